@@ -1,0 +1,21 @@
+"""Offline signature verification with Riemannian dissimilarity vectors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rdv_torch.descriptors import describe
+    from rdv_torch.geometry import rdv
+    from rdv_torch.learners import KernelSVM
+
+__version__ = "0.1.0"
+__all__ = ["KernelSVM", "describe", "rdv"]
+
+# Loaded on first use, because importing torch takes seconds.
+_HOMES = {"KernelSVM": "learners", "describe": "descriptors", "rdv": "geometry"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,12 @@
+"""Where and how numbers are computed: devices, backends, threads and SIMD lanes."""
+
+from rdv_torch.compute.backend import Backend, resolve_device, uses_cpu_kernels
+from rdv_torch.compute.threads import map_in_threads, split_across_threads
+
+__all__ = [
+    "Backend",
+    "map_in_threads",
+    "resolve_device",
+    "split_across_threads",
+    "uses_cpu_kernels",
+]

@@ -1,0 +1,26 @@
+"""The choice of a device, and between the plain torch form and a hand-written kernel."""
+
+from typing import Literal, get_args
+
+import torch
+
+from rdv_torch.errors import InputError, require_choice
+
+Backend = Literal["auto", "torch"]
+
+
+def uses_cpu_kernels(backend: Backend, device: torch.device) -> bool:
+    """Whether work on ``device`` goes to the Numba kernels."""
+    require_choice("backend", backend, get_args(Backend))
+    return backend == "auto" and device.type == "cpu"
+
+
+def resolve_device(device: str | torch.device) -> torch.device:
+    """The device that ``auto``, ``cpu``, ``cuda`` or ``cuda:N`` stands for."""
+    kind = str(device).partition(":")[0]
+    require_choice("device", kind, ("auto", "cpu", "cuda"))
+    if kind == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if kind == "cuda" and not torch.cuda.is_available():
+        raise InputError("device is cuda, but torch sees no CUDA device; use device=cpu")
+    return torch.device(device)

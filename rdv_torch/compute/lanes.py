@@ -1,0 +1,179 @@
+"""SIMD values for Numba, so that a kernel reads as scalar code and runs on many items at once.
+
+A *lanes* value is 64 bytes of floats. It supports ``+ - * /``, ``<``, ``>`` and ``abs``, with
+scalars broadcast. In memory it is the last axis of a C-contiguous array, which ``load`` and
+``store`` index without that axis. LLVM maps it to whatever vector registers the CPU has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANE_BYTES = 64
+
+#: The decorator of every CPU kernel: cached on disk, free of the GIL, IEEE division by zero.
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+class Lanes(types.Type):
+    """The Numba type of ``width`` floats, or of the truth values that comparing them gives."""
+
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype = dtype
+        self.width = width
+        super().__init__(f"Lanes({dtype}, {width})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+def _lanes_of(array: Any) -> Lanes:
+    return Lanes(array.dtype, 8 * LANE_BYTES // array.dtype.bitwidth)
+
+
+def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    if isinstance(kind, Lanes):
+        return value
+    blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
+    scalar = context.cast(builder, value, kind, lanes.dtype)
+    first = builder.insert_element(blank, scalar, ir.IntType(32)(0))
+    zeros = ir.Constant(ir.VectorType(ir.IntType(32), lanes.width), None)
+    return builder.shuffle_vector(first, blank, zeros)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    indices = cgutils.unpack_tuple(builder, args[1]) if kind.ndim > 2 else [args[1]]
+    offset = indices[0]
+    extents = cgutils.unpack_tuple(builder, array.shape)[1:-1]
+    for extent, index in zip(extents, indices[1:], strict=True):
+        offset = builder.add(builder.mul(offset, extent), index)
+    vector = context.get_value_type(_lanes_of(kind))
+    return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [offset])
+
+
+def _index_type(array: Any) -> Any:
+    return types.UniTuple(types.intp, array.ndim - 1) if array.ndim > 2 else types.intp
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """``array[index]`` as lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return _lanes_of(array)(array, _index_type(array)), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """``array[index] = value``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = _broadcast(context, builder, args[2], value, _lanes_of(array))
+        builder.store(vector, _address(context, builder, signature, args), align=4)
+
+    return types.void(array, _index_type(array), value), emit
+
+
+@intrinsic
+def splat(typing: Any, array: Any, value: Any) -> Any:
+    """``value`` in every lane, in the precision of ``array``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _broadcast(context, builder, args[1], value, signature.return_type)
+
+    return _lanes_of(array)(array, value), emit
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    """``chosen`` in the lanes where ``mask`` holds, else ``other``."""
+    lanes = chosen if isinstance(chosen, Lanes) else other
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(
+            args[0],
+            _broadcast(context, builder, args[1], chosen, lanes),
+            _broadcast(context, builder, args[2], other, lanes),
+        )
+
+    return lanes(mask, chosen, other), emit
+
+
+@intrinsic
+def any_lane(typing: Any, mask: Any) -> Any:
+    """Whether ``mask`` holds in some lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(mask.width))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), emit
+
+
+def _llvm_function(name: str) -> Any:
+    @intrinsic
+    def apply(typing: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            prototype = ir.FunctionType(args[0].type, [args[0].type])
+            symbol = f"llvm.{name}.v{lanes.width}f{lanes.dtype.bitwidth}"
+            function = cgutils.get_or_insert_function(builder.module, prototype, symbol)
+            return builder.call(function, args)
+
+        return lanes(lanes), emit
+
+    return apply
+
+
+sqrt = _llvm_function("sqrt")
+log = _llvm_function("log")
+_fabs = _llvm_function("fabs")
+
+
+@overload(abs, strict=False)
+def _abs(value: Any) -> Any:
+    return (lambda value: _fabs(value)) if isinstance(value, Lanes) else None
+
+
+def _define(operators: tuple[Any, ...], build: Callable[..., Any], mask: bool = False) -> None:
+    @intrinsic
+    def apply(typing: Any, left: Any, right: Any) -> Any:
+        lanes = left if isinstance(left, Lanes) else right
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return build(
+                builder,
+                _broadcast(context, builder, args[0], left, lanes),
+                _broadcast(context, builder, args[1], right, lanes),
+            )
+
+        return (Lanes(types.boolean, lanes.width) if mask else lanes)(left, right), emit
+
+    def select(left: Any, right: Any) -> Any:
+        if isinstance(left, Lanes) or isinstance(right, Lanes):
+            return lambda left, right: apply(left, right)
+        return None
+
+    for each in operators:
+        overload(each, strict=False)(select)
+
+
+_FUSED = ("contract",)  # allows a fused multiply-add, and no other liberty
+_define((operator.add, operator.iadd), lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
+_define((operator.sub, operator.isub), lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
+_define((operator.mul, operator.imul), lambda builder, a, b: builder.fmul(a, b, flags=_FUSED))
+_define((operator.truediv,), lambda builder, a, b: builder.fdiv(a, b))
+_define((operator.lt,), lambda builder, a, b: builder.fcmp_ordered("<", a, b), mask=True)
+_define((operator.gt,), lambda builder, a, b: builder.fcmp_ordered(">", a, b), mask=True)

@@ -1,0 +1,49 @@
+"""A thread pool as wide as torch's, for serial kernels that release the GIL.
+
+Numba's own ``parallel=True`` resets torch's thread count and does not survive a fork.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@cache
+def _pool(width: int, process: int) -> ThreadPoolExecutor:
+    # Keyed by process, because a forked child inherits the pool but not its threads.
+    return ThreadPoolExecutor(width, thread_name_prefix="rdv")
+
+
+def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """``map`` on the pool, in order, running only a few items ahead of the consumer.
+
+    ``work`` must not itself wait for the pool.
+    """
+    width = torch.get_num_threads()
+    pool = _pool(width, os.getpid())
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > 2 * width:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def split_across_threads(work: Callable[[slice], Result], count: int, grain: int) -> list[Result]:
+    """Call ``work`` on slices that tile ``range(count)``: one a thread, none under ``grain``."""
+    width = torch.get_num_threads()
+    shares = max(1, min(width, count // grain))
+    edges = (count * share // shares for share in range(shares + 1))
+    own, *others = (slice(start, stop) for start, stop in pairwise(edges))
+    futures = [_pool(width, os.getpid()).submit(work, part) for part in others]
+    return [work(own), *(future.result() for future in futures)]

@@ -1,0 +1,16 @@
+"""Signature collections: their layouts on disk, synthetic writers, and the descriptor cache."""
+
+from rdv_torch.data.cache import Cache
+from rdv_torch.data.dataset import Dataset, Source, Writer, Writers, load_dataset
+from rdv_torch.data.sources import Benchmark, Folder
+
+__all__ = [
+    "Benchmark",
+    "Cache",
+    "Dataset",
+    "Folder",
+    "Source",
+    "Writer",
+    "Writers",
+    "load_dataset",
+]

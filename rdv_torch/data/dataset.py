@@ -1,0 +1,153 @@
+"""A collection made ready for use: its writers, less whatever cannot or must not be used."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple, Protocol
+
+import torch
+
+from rdv_torch.compute import map_in_threads
+from rdv_torch.data.cache import Cache, Record
+from rdv_torch.data.layouts import Entry, natural_key
+from rdv_torch.data.sources import Listing
+from rdv_torch.errors import ImageError, require_choice
+from rdv_torch.imaging import Sample, read_tones
+from rdv_torch.imaging.sample import pixel_digest
+from rdv_torch.imaging.threshold import histogram
+
+Half = Literal["all", "first_half", "second_half"]
+
+
+class Writer(NamedTuple):
+    """A person's genuine signatures, and the skilled forgeries of them."""
+
+    name: str
+    genuine: tuple[Sample, ...]
+    forged: tuple[Sample, ...] = ()
+
+
+Writers = Sequence[Writer]
+
+
+class Source(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def find(self) -> Listing:
+        """List the files, or raise ``DatasetError`` saying what was expected where."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    listing: Listing
+    writers: tuple[Writer, ...]
+    #: From a file's name to why it was left out.
+    unusable: dict[str, str] = field(default_factory=dict)
+    #: From the name of each surplus copy to that of the first file with the same pixels.
+    copies: dict[str, str] = field(default_factory=dict)
+    #: From a writer's name to why it was left out.
+    skipped: dict[str, str] = field(default_factory=dict)
+    #: The hash of the pixels of each usable file, by its name.
+    pixels: dict[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def has_forgeries(self) -> bool:
+        return any(writer.forged for writer in self.writers)
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of who has which files, by name and content."""
+        content = [
+            (name, [[(sample.name, sample.digest) for sample in side] for side in sides])
+            for name, *sides in self.writers
+        ]
+        return sha256(json.dumps([content, self.unusable, self.copies]).encode()).hexdigest()
+
+    def requiring(self, genuine: int) -> "Dataset":
+        """Without the writers who have fewer than ``genuine`` genuine samples."""
+        skipped = {
+            writer.name: f"{len(writer.genuine)} usable genuine samples; {genuine} are needed"
+            for writer in self.writers
+            if len(writer.genuine) < genuine
+        }
+        writers = tuple(writer for writer in self.writers if writer.name not in skipped)
+        return replace(self, writers=writers, skipped=self.skipped | skipped)
+
+    def summary(self) -> dict[str, Any]:
+        """What was used and what was left out, for JSON."""
+        return {
+            "name": self.name,
+            "root": str(self.listing.root),
+            "layout": self.listing.layout,
+            "published": self.listing.published,
+            "synthetic": self.listing.synthetic,
+            "fingerprint": self.fingerprint,
+            "counts": {
+                "writers": len(self.writers),
+                "genuine": sum(len(writer.genuine) for writer in self.writers),
+                "forged": sum(len(writer.forged) for writer in self.writers),
+                "unusable_images": len(self.unusable),
+                "copies": len(self.copies),
+                "skipped_writers": len(self.skipped),
+            },
+            "unusable_images": self.unusable,
+            "copies": self.copies,
+            "skipped_writers": self.skipped,
+        }
+
+
+def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True) -> Dataset:
+    """Find the files and open each one once. Halves are taken in the order of writers' names."""
+    require_choice("data.writers", writers, ("all", "first_half", "second_half"))
+    listing = source.find()
+    names = sorted({entry.writer for entry in listing.entries}, key=natural_key)
+    middle = (len(names) + 1) // 2
+    chosen = {"all": names, "first_half": names[:middle], "second_half": names[middle:]}[writers]
+    rank = {name: index for index, name in enumerate(chosen)}
+    # Genuine files come first, so that a forgery that copies one is what gets dropped.
+    entries = sorted(
+        (entry for entry in listing.entries if entry.writer in rank),
+        key=lambda entry: (entry.forged, rank[entry.writer]),
+    )
+    unusable = dict.fromkeys(listing.unplaced, f"its path does not fit the {listing.layout} layout")
+    opened: dict[Entry, Sample] = {}
+    for entry in entries:
+        try:
+            opened[entry] = Sample.from_file(listing.root / entry.path, entry.path)
+        except ImageError as error:
+            unusable[entry.path] = error.reason
+
+    cache = Cache("inspection", torch.device("cpu"))
+    records = cache.get(list(opened.values()), lambda batch: list(map_in_threads(_inspect, batch)))
+    kept: dict[tuple[str, bool], list[Sample]] = defaultdict(list)
+    pixels, copies, first_with = {}, {}, dict[str, str]()
+    for (entry, sample), record in zip(opened.items(), records, strict=True):
+        ((outcome, text),) = ((key, value.numpy().tobytes().decode()) for key, value in record.items())
+        if outcome == "fault":
+            unusable[entry.path] = text
+            continue
+        pixels[entry.path] = text
+        if first_with.setdefault(text, entry.path) != entry.path:
+            copies[entry.path] = first_with[text]
+        if not (drop_copies and entry.path in copies):
+            kept[entry.writer, entry.forged].append(sample)
+
+    people = tuple(Writer(n, tuple(kept[n, False]), tuple(kept[n, True])) for n in chosen)
+    if writers != "all":
+        listing = listing._replace(published=None)
+    return Dataset(source.name, listing, people, unusable, copies, pixels=pixels)
+
+
+def _inspect(sample: Sample) -> Record:
+    """The hash of the image's ``pixels``, or the ``fault`` that its content has."""
+    try:
+        grey = sample.load()
+        read_tones(torch.tensor([histogram(grey)]), [sample.name])
+        outcome, text = "pixels", pixel_digest(grey)
+    except ImageError as error:
+        outcome, text = "fault", error.reason
+    return {outcome: torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)}

@@ -1,0 +1,48 @@
+"""Errors that the user's input causes. Entry points print them without a traceback."""
+
+from collections.abc import Collection
+
+
+class InputError(ValueError):
+    """A file, a tensor or a setting cannot be used. The message names the cause."""
+
+
+class ImageError(InputError):
+    """An image is unreadable or holds no signature."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reason}"
+
+
+class DatasetError(InputError):
+    """A dataset is missing, ambiguous or too small."""
+
+
+class NotPositiveDefiniteError(InputError):
+    """The matrix at ``index`` of the batch called ``argument`` is not on the SPD manifold."""
+
+    def __init__(self, argument: str, index: tuple[int, ...]) -> None:
+        super().__init__(argument, index)
+        self.argument = argument
+        self.index = index
+
+    def __str__(self) -> str:
+        where = list(self.index) if self.index else ""
+        return f"{self.argument}{where} is not positive definite, or holds NaN or infinity"
+
+
+def require_choice(setting: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a ``value`` that is not one of ``choices``."""
+    if value not in choices:
+        raise InputError(f"{setting} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def require_count(setting: str, value: object, least: int = 1) -> None:
+    """Refuse a ``value`` that is not a whole number of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        raise InputError(f"{setting} must be a whole number of at least {least}, not {value!r}")

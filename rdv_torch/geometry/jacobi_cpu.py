@@ -1,0 +1,278 @@
+"""The CPU kernel from matrices to dissimilarity vectors, one matrix to a SIMD lane.
+
+With A = GGᵀ, rotating the columns of G until they are orthogonal leaves √λ · u in each column, for
+the eigenpairs (λ, u) of A. Starting from a Cholesky factor keeps small eigenvalues accurate in
+relative terms (Demmel and Veselić 1992), which a logarithm needs.
+
+Work arrays are indexed ``[column, row, lane]``. ``axis`` is ``tuple(range(d))``: a tuple's length
+is part of its type, so each size compiles with its loops unrolled.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import split_across_threads
+from rdv_torch.compute.lanes import (
+    LANE_BYTES,
+    any_lane,
+    kernel,
+    load,
+    log,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from rdv_torch.geometry.measures import Airm, Jeffrey, Measure, Stein
+
+Array = np.ndarray
+Axis = tuple[int, ...]
+
+_AIRM, _STEIN, _JEFFREY = range(3)
+_CODES = {Airm: _AIRM, Stein: _STEIN, Jeffrey: _JEFFREY}
+_EMBED, _COMMON, _LOCAL = range(3)
+_MAX_SIZE = 32
+_MAX_SWEEPS = 64  # convergence takes about 6; a matrix that reaches this is reported as invalid
+
+#: Two columns count as orthogonal when their cosine is below this.
+_TOLERANCE = {torch.float32: 2e-6, torch.float64: 1e-14}
+
+
+def supports(measure: Measure, size: int) -> bool:
+    """Whether the kernel covers this measure and matrix size."""
+    return type(measure) in _CODES and size <= _MAX_SIZE
+
+
+def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Tensor:
+    """Write the vectors into ``out``. Returns which matrices were valid, ``(len(chunks), n)``."""
+    arrays = [chunk.detach().contiguous().flatten(1).numpy() for chunk in chunks]
+    mode = _LOCAL if local else _COMMON if len(chunks) == 2 else _EMBED
+    settings = (mode, _CODES[type(measure)], _TOLERANCE[out.dtype])
+    axis = tuple(range(chunks[0].shape[-1]))
+    target, valid = out.numpy(), np.ones((2, len(out)), dtype=np.bool_)
+
+    def work(rows: slice) -> None:
+        x, y = arrays[0][rows], arrays[-1][rows]
+        _vectors(x, y, target[rows], valid[0, rows], valid[1, rows], axis, *settings)
+
+    split_across_threads(work, len(out), grain=256)
+    return torch.from_numpy(valid[: len(chunks)])
+
+
+@kernel
+def _vectors(
+    x: Array,
+    y: Array,
+    out: Array,
+    x_valid: Array,
+    y_valid: Array,
+    axis: Axis,
+    mode: int,
+    measure: int,
+    tolerance: float,
+) -> None:
+    size, width = len(axis), LANE_BYTES // x.itemsize
+    matrix = np.empty((size * size, width), x.dtype)
+    factors = np.empty((2, size, size, width), x.dtype)
+    packed = np.empty((2, out.shape[1], width), x.dtype)
+    scratch = np.empty((4, size, width), x.dtype)
+    pole, columns, weights = factors[0], factors[1], scratch[0]
+    for start in range(0, len(x), width):
+        for side in range(2 if mode == _COMMON else 1):
+            if mode == _LOCAL:
+                _factor(x, start, matrix, pole, x_valid, axis)
+            source, valid = (y, y_valid) if side == 1 or mode == _LOCAL else (x, x_valid)
+            _factor(source, start, matrix, columns, valid, axis)
+            if mode == _LOCAL:
+                _solve(pole, columns, axis)
+            if not _orthogonalise(columns, scratch, tolerance, axis):
+                valid[start] = False
+            _weigh(weights, scratch[1], measure, axis)
+            if mode == _LOCAL:
+                _multiply(pole, columns, axis)
+            _pack(columns, weights, packed[side], axis)
+        if mode == _COMMON:
+            for k in range(out.shape[1]):
+                store(packed, (0, k), abs(load(packed, (0, k)) - load(packed, (1, k))))
+        for lane in range(min(width, len(x) - start)):
+            for k in range(size * (size + 1) // 2):
+                out[start + lane, k] = packed[0, k, lane]
+
+
+@kernel
+def _factor(
+    source: Array, start: int, matrix: Array, factor: Array, valid: Array, axis: Axis
+) -> None:
+    """Cholesky factors of the matrices from ``start`` on. Clears ``valid`` where there is none."""
+    size, width = len(axis), LANE_BYTES // source.itemsize
+    for lane in range(width):
+        row = min(start + lane, len(source) - 1)
+        for k in range(size * size):
+            matrix[k, lane] = source[row, k]
+    for j in range(size):
+        pivot = load(matrix, j * size + j)
+        for k in range(j):
+            pivot -= load(factor, (k, j)) * load(factor, (k, j))
+            store(factor, (j, k), 0.0)
+        root = sqrt(pivot)
+        store(factor, (j, j), root)
+        inverse = 1.0 / root
+        for i in range(j + 1, size):
+            entry = (load(matrix, i * size + j) + load(matrix, j * size + i)) * 0.5
+            for k in range(j):
+                entry -= load(factor, (k, i)) * load(factor, (k, j))
+            store(factor, (j, i), entry * inverse)
+    # NaN, infinity or a pivot that is not positive all leave a diagonal entry r with r / r = NaN.
+    health = splat(matrix, 0.0)
+    for j in range(size):
+        health += load(factor, (j, j)) / load(factor, (j, j))
+    store(matrix, 0, health)
+    for lane in range(min(width, len(source) - start)):
+        valid[start + lane] = matrix[0, lane] == size
+
+
+@kernel
+def _solve(lower: Array, columns: Array, axis: Axis) -> None:
+    """columns ← lower⁻¹ · columns, both triangular. Equal factors give exactly the identity."""
+    for i in range(len(axis)):
+        for j in range(i + 1):
+            entry = load(columns, (j, i))
+            for k in range(j, i):
+                entry -= load(lower, (k, i)) * load(columns, (j, k))
+            store(columns, (j, i), entry / load(lower, (i, i)))
+
+
+@kernel
+def _multiply(lower: Array, columns: Array, axis: Axis) -> None:
+    """columns ← lower · columns."""
+    for i in range(len(axis) - 1, -1, -1):
+        for j in range(len(axis)):
+            entry = splat(lower, 0.0)
+            for k in range(i + 1):
+                entry += load(lower, (k, i)) * load(columns, (j, k))
+            store(columns, (j, i), entry)
+
+
+@kernel
+def _dot(columns: Array, p: int, q: int, axis: Axis) -> Any:
+    total = load(columns, (p, 0)) * load(columns, (q, 0))
+    for i in range(1, len(axis)):
+        total += load(columns, (p, i)) * load(columns, (q, i))
+    return total
+
+
+@kernel
+def _orthogonalise(columns: Array, scratch: Array, tolerance: float, axis: Axis) -> bool:
+    """Rotate until the columns are orthogonal, and leave their squared norms in ``scratch[0]``.
+
+    Rotations are applied without their cosine, which halves the arithmetic; ``shrink`` collects
+    each column's squared cosines until the sweep ends. A lane that has converged is rotated by
+    exactly zero, so no matrix depends on its neighbours.
+    """
+    size = len(axis)
+    norms, shrink, step, products = scratch[0], scratch[1], scratch[2], scratch[3]
+    for _ in range(_MAX_SWEEPS):
+        total = splat(norms, 0.0)
+        for p in range(size):
+            store(norms, p, _dot(columns, p, p, axis))
+            store(shrink, p, 1.0)
+            total += load(norms, p)
+        unit = 1.0 / total  # keeps the fourth powers below within range
+        rotated = False
+        # The pairs with p + q = turn (mod size) are disjoint, so their latencies overlap.
+        for turn in range(size):
+            for p in range(size):
+                q = turn - p + (size if p > turn else 0)
+                if p < q:
+                    store(products, p, _dot(columns, p, q, axis))
+            needed = False
+            for p in range(size):
+                q = turn - p + (size if p > turn else 0)
+                if p < q:
+                    first, second = load(norms, p), load(norms, q)
+                    p_shrink, q_shrink = load(shrink, p), load(shrink, q)
+                    product = load(products, p) * unit
+                    weighted = product * (p_shrink * q_shrink)
+                    coupling = product * weighted
+                    active = coupling > (first * unit) * (second * unit) * tolerance**2
+                    needed |= any_lane(active)
+                    gap = (second - first) * unit
+                    radius = sqrt(gap * gap + 4.0 * coupling)
+                    reach = abs(gap) + radius
+                    tangent = where(active, 2.0 * product / where(gap < 0.0, -1.0 * reach, reach), 0.0)
+                    cosine = where(active, reach / (2.0 * radius), 1.0)
+                    moved = tangent * weighted * total
+                    store(norms, p, first - moved)
+                    store(norms, q, second + moved)
+                    store(step, p, tangent * q_shrink)
+                    store(step, q, tangent * p_shrink)
+                    store(shrink, p, p_shrink * cosine)
+                    store(shrink, q, q_shrink * cosine)
+            if not needed:
+                continue
+            rotated = True
+            for p in range(size):
+                q = turn - p + (size if p > turn else 0)
+                if p < q:
+                    p_step, q_step = load(step, p), load(step, q)
+                    for i in range(size):
+                        left, right = load(columns, (p, i)), load(columns, (q, i))
+                        store(columns, (p, i), left - p_step * right)
+                        store(columns, (q, i), right + q_step * left)
+        if not rotated:
+            return True
+        for p in range(size):
+            scale = sqrt(load(shrink, p))
+            for i in range(size):
+                store(columns, (p, i), load(columns, (p, i)) * scale)
+    return False
+
+
+@kernel
+def _weigh(values: Array, terms: Array, measure: int, axis: Axis) -> None:
+    """Replace each eigenvalue λ by Ψ's eigenvalue over λ, as the columns have squared norm λ."""
+    size = len(axis)
+    if measure == _AIRM:
+        for k in range(size):
+            store(values, k, log(load(values, k)) / load(values, k))
+        return
+    squared, norm = splat(values, 0.0), splat(values, 0.0)
+    for k in range(size):
+        value = load(values, k)
+        inverse = 1.0 / value
+        relative = (value - 1.0) * inverse
+        store(terms, k, relative * (value - 1.0))
+        squared += load(terms, k) * 0.5
+        descent = (value - 1.0) / (value + 1.0) if measure == _STEIN else relative * (value + 1.0)
+        norm += descent * descent
+        store(values, k, descent * inverse)
+    if measure == _STEIN:
+        for lane in range(values.shape[1]):
+            # Σ log1p(t) is log1p(Π(1 + t) − 1): one logarithm, unless the product grows too large.
+            total = excess = 0.0
+            for k in range(size):
+                excess += (1.0 + excess) * terms[k, lane] * 0.25
+                if excess > 1e100:
+                    total, excess = total + math.log(excess), 0.0
+            terms[0, lane] = (total + math.log1p(excess)) * 0.5
+        squared = load(terms, 0)
+    scale = where(norm > 0.0, sqrt(squared / norm), 0.0)
+    for k in range(size):
+        store(values, k, load(values, k) * scale)
+
+
+@kernel
+def _pack(columns: Array, weights: Array, packed: Array, axis: Axis) -> None:
+    """vec_I of G · diag(weights) · Gᵀ."""
+    size, position = len(axis), 0
+    for i in range(size):
+        for j in range(i, size):
+            entry = splat(packed, 0.0)
+            for k in range(size):
+                entry += load(weights, k) * load(columns, (k, i)) * load(columns, (k, j))
+            store(packed, position, entry if i == j else entry * math.sqrt(2.0))
+            position += 1

@@ -1,0 +1,188 @@
+"""Measures on the SPD manifold, and the tangent vector Ψ that each one defines.
+
+Ψ(X, Y) = −δ · G / ‖G‖ₓ, with G the Riemannian gradient of δ² at X (Vasilakis, Chorianopoulos and
+Zois 2025, Eq. 12). It points from X to Y and has length δ.
+"""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rdv_torch.errors import InputError, require_choice
+from rdv_torch.geometry.spectral import Spectrum, decompose, map_eigenvalues, symmetric
+
+
+@cache
+def _manifold() -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*torch.jit.script")
+        import geoopt
+
+    return geoopt.SymmetricPositiveDefinite()
+
+
+def _root_of_ratio(above: Tensor, below: Tensor, limit: float) -> Tensor:
+    """sqrt(above / below), and ``limit`` where both vanish, with a finite gradient there."""
+    apart = (above > 0) & (below > 0)
+    return (above.where(apart, 1) / below.where(apart, 1)).sqrt().where(apart, limit)
+
+
+class Measure(ABC):
+    """A dissimilarity between SPD matrices. Define ``squared``; autograd supplies the rest."""
+
+    @abstractmethod
+    def squared(self, x: Tensor, y: Tensor) -> Tensor:
+        """δ²(X, Y): ``(..., d, d)`` twice to ``(...)``."""
+
+    def tangent(self, x: Tensor, y: Tensor) -> Tensor:
+        """Ψ(X, Y): ``(..., d, d)`` twice to ``(..., d, d)``, zero where X equals Y."""
+        tracked = torch.is_grad_enabled() and (x.requires_grad or y.requires_grad)
+        with torch.inference_mode(False), torch.enable_grad():
+            x, y = (matrix.clone() for matrix in torch.broadcast_tensors(x, y))
+            pole = x if x.requires_grad else x.detach().requires_grad_()
+            squared = self.squared(pole, y)
+            if squared.shape != x.shape[:-2]:
+                raise InputError(
+                    f"a measure must give one δ² a pair: expected shape {tuple(x.shape[:-2])}, "
+                    f"got {tuple(squared.shape)}"
+                )
+            (slope,) = torch.autograd.grad(squared.sum(), pole, create_graph=tracked)
+        apart = (x != y).flatten(-2).any(-1)[..., None, None]
+        slope = slope.where(apart, 0)
+        if not slope.isfinite().all():
+            raise InputError(
+                "the measure's gradient is not finite. Autograd through torch.linalg.eigh fails at "
+                "repeated eigenvalues, as at the identity; use rdv_torch.geometry.map_eigenvalues"
+            )
+        gradient = _manifold().egrad2rgrad(x, slope)
+        # ‖G‖ₓ² is the Euclidean slope applied to G, which needs no inverse of X.
+        norm = (gradient * slope).sum((-2, -1))
+        scale = _root_of_ratio(squared if tracked else squared.detach(), norm, 0.0)
+        return -scale[..., None, None] * gradient
+
+    def tangent_at_identity(self, y: Tensor) -> Tensor:
+        """Ψ(I, Y)."""
+        return self.tangent(torch.eye(y.shape[-1], dtype=y.dtype, device=y.device), y)
+
+
+class SpectralMeasure(Measure):
+    """A measure that depends only on the eigenvalues λ of X⁻¹Y, so that Ψ has a closed form."""
+
+    #: The limit of δ / ‖descent‖ as Y approaches X.
+    limit: float
+
+    @abstractmethod
+    def term(self, values: Tensor) -> Tensor:
+        """Each eigenvalue's share of δ²."""
+
+    @abstractmethod
+    def descent(self, values: Tensor) -> Tensor:
+        """The eigenvalues of −X^-½ G X^-½, up to a constant factor."""
+
+    def squared(self, x: Tensor, y: Tensor) -> Tensor:
+        _, whitened, spectrum = _whiten(x, y)
+        return self._squared(whitened, spectrum)
+
+    def tangent(self, x: Tensor, y: Tensor) -> Tensor:
+        factor, whitened, spectrum = _whiten(x, y)
+        return factor @ self._tangent(whitened, spectrum) @ factor.mT
+
+    def tangent_at_identity(self, y: Tensor) -> Tensor:
+        return self._tangent(y, decompose(symmetric(y.detach())))
+
+    def _squared(self, whitened: Tensor, spectrum: Spectrum) -> Tensor:
+        return map_eigenvalues(whitened, self.term, spectrum).diagonal(0, -2, -1).sum(-1)
+
+    def _tangent(self, whitened: Tensor, spectrum: Spectrum) -> Tensor:
+        direction = map_eigenvalues(whitened, self.descent, spectrum)
+        norm = direction.square().sum((-2, -1))
+        scale = _root_of_ratio(self._squared(whitened, spectrum), norm, self.limit)
+        return scale[..., None, None] * direction
+
+
+def _whiten(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Spectrum]:
+    """L with X = LLᵀ, then L⁻¹YL⁻ᵀ and its spectrum."""
+    factor, other = (torch.linalg.cholesky_ex(symmetric(matrix)).L for matrix in (x, y))
+    identity = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+    # Solving for the difference makes the root exactly the identity where X equals Y.
+    root = identity + torch.linalg.solve_triangular(factor, other - factor, upper=False)
+    # The whitened matrix can be as ill-conditioned as X and Y multiplied; its root is not.
+    vectors, singular, _ = torch.linalg.svd(root.detach())
+    return factor, root @ root.mT, Spectrum(singular.square(), vectors)
+
+
+class Airm(SpectralMeasure):
+    """δ² = ‖logm(X^-½ Y X^-½)‖², the affine-invariant metric. Ψ is the logarithmic map."""
+
+    limit = 1.0
+
+    def term(self, values: Tensor) -> Tensor:
+        return values.log().square()
+
+    def descent(self, values: Tensor) -> Tensor:
+        return values.log()
+
+    def _tangent(self, whitened: Tensor, spectrum: Spectrum) -> Tensor:
+        return map_eigenvalues(whitened, self.descent, spectrum)  # already of length δ
+
+
+class Stein(SpectralMeasure):
+    """δ² = ln det((X + Y) / 2) − ½ ln det(XY)."""
+
+    limit = 0.5**0.5
+
+    def term(self, values: Tensor) -> Tensor:
+        return ((values - 1).square() / (4 * values)).log1p() / 2
+
+    def descent(self, values: Tensor) -> Tensor:
+        return (values - 1) / (values + 1)
+
+
+class Jeffrey(SpectralMeasure):
+    """δ² = ½ tr(X⁻¹Y) + ½ tr(Y⁻¹X) − d."""
+
+    limit = 0.125**0.5
+
+    def term(self, values: Tensor) -> Tensor:
+        return (values - 1).square() / (2 * values)
+
+    def descent(self, values: Tensor) -> Tensor:
+        return (values - 1) * (values + 1) / values
+
+
+class Euclidean(Measure):
+    """δ² = ‖X − Y‖², the control that ignores the manifold. Ψ is Y − X."""
+
+    def squared(self, x: Tensor, y: Tensor) -> Tensor:
+        return symmetric(y - x).square().sum((-2, -1))
+
+    def tangent(self, x: Tensor, y: Tensor) -> Tensor:
+        return symmetric(y - x)
+
+
+class _FunctionMeasure(Measure):
+    def __init__(self, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+        self.function = function
+
+    def squared(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.function(x, y)
+
+
+MeasureLike = str | Measure | Callable[[Tensor, Tensor], Tensor]
+
+_BY_NAME = {"airm": Airm(), "stein": Stein(), "jeffrey": Jeffrey(), "euclidean": Euclidean()}
+
+
+def resolve_measure(measure: MeasureLike) -> Measure:
+    """The measure that a name, a ``Measure`` or a function δ²(x, y) stands for."""
+    if isinstance(measure, Measure):
+        return measure
+    if callable(measure):
+        return _FunctionMeasure(measure)
+    require_choice("measure", measure, _BY_NAME)
+    return _BY_NAME[measure]

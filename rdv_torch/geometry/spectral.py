@@ -1,0 +1,87 @@
+"""Functions of symmetric matrices, all built on one primitive that maps eigenvalues."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+#: CUDA's batched eigensolver fails at about twice this many matrices.
+MAX_BATCH = 16_384
+
+
+class Spectrum(NamedTuple):
+    """Eigenvalues ``(..., d)``, and eigenvectors as the columns of ``(..., d, d)``."""
+
+    values: Tensor
+    vectors: Tensor
+
+
+def symmetric(matrix: Tensor) -> Tensor:
+    """(M + Mᵀ) / 2."""
+    return (matrix + matrix.mT) / 2
+
+
+def decompose(matrix: Tensor) -> Spectrum:
+    """The spectrum of each symmetric matrix, in a batch of any size."""
+    flat = matrix.reshape(-1, *matrix.shape[-2:])
+    values, vectors = zip(*map(torch.linalg.eigh, flat.split(MAX_BATCH)), strict=True)
+    return Spectrum(
+        torch.cat(values).reshape(matrix.shape[:-1]), torch.cat(vectors).reshape(matrix.shape)
+    )
+
+
+def _divided_differences(values: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
+    """(f(λᵢ) − f(λⱼ)) / (λᵢ − λⱼ), and the slope of f where the two nearly coincide."""
+    mapped, pull_back, *_ = torch.func.vjp(function, values)
+    (slope,) = pull_back(torch.ones_like(values))
+    gap = values[..., :, None] - values[..., None, :]
+    tied = gap.abs() <= torch.finfo(values.dtype).eps ** (1 / 3) * values[..., None].abs()
+    quotient = (mapped[..., :, None] - mapped[..., None, :]) / gap.where(~tied, 1)
+    return quotient.where(~tied, (slope[..., :, None] + slope[..., None, :]) / 2)
+
+
+class _MapEigenvalues(torch.autograd.Function):
+    """Autograd through ``eigh`` divides by eigenvalue gaps; this backward pass does not."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: Tensor, function: Any, spectrum: Spectrum) -> Tensor:
+        ctx.save_for_backward(matrix)
+        ctx.function, ctx.spectrum = function, spectrum
+        values, vectors = spectrum
+        return vectors * function(values)[..., None, :] @ vectors.mT
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
+        # A second derivative needs a spectrum that autograd has seen being made.
+        second = torch.is_grad_enabled()
+        values, vectors = decompose(*ctx.saved_tensors) if second else ctx.spectrum
+        rotated = vectors.mT @ symmetric(grads[0]) @ vectors
+        weighted = rotated * _divided_differences(values, ctx.function)
+        return vectors @ weighted @ vectors.mT, None, None
+
+
+def map_eigenvalues(
+    matrix: Tensor, function: Callable[[Tensor], Tensor], spectrum: Spectrum | None = None
+) -> Tensor:
+    """V f(Λ) Vᵀ for an element-wise ``function``, with finite gradients at repeated eigenvalues.
+
+    ``spectrum`` is that of ``matrix``, for callers that already have it.
+    """
+    matrix = symmetric(matrix)
+    return _MapEigenvalues.apply(matrix, function, spectrum or decompose(matrix.detach()))
+
+
+def logm(matrix: Tensor) -> Tensor:
+    """The matrix logarithm.
+
+    >>> logm(torch.tensor([[torch.e, 0.0], [0.0, 1.0]])).round(decimals=4)
+    tensor([[1., 0.],
+            [0., 0.]])
+    """
+    return map_eigenvalues(matrix, torch.log)
+
+
+def powm(matrix: Tensor, exponent: float) -> Tensor:
+    """The matrix power."""
+    return map_eigenvalues(matrix, lambda values: values**exponent)

@@ -1,0 +1,66 @@
+"""Which grey values are ink and how dark each is, decided per image from its own histogram."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from rdv_torch.errors import ImageError
+
+_MIN_INK_PIXELS = 50
+_MIN_CONTRAST = 0.08
+#: In standard deviations of the paper. Otsu's split of mere noise gives 2.7, of a ramp 3.5.
+_MIN_SEPARATION = 4.0
+
+
+class Tones(NamedTuple):
+    """Look-up tables ``(images, 256)`` from a grey value to what it means."""
+
+    is_ink: Tensor
+    darkness: Tensor
+
+
+def histogram(pixels: np.ndarray) -> list[int]:
+    """The count of each of the 256 grey values."""
+    return Image.fromarray(pixels).histogram()
+
+
+def otsu(histograms: Tensor) -> Tensor:
+    """Otsu's threshold for each row of ``(images, 256)``: the last grey value of the dark class."""
+    counts = histograms.double()
+    dark = counts.cumsum(-1)
+    dark_sum = (counts * torch.arange(256, device=counts.device)).cumsum(-1)
+    light, light_sum = dark[:, -1:] - dark, dark_sum[:, -1:] - dark_sum
+    between = dark * light * (dark_sum / dark - light_sum / light).square()
+    return between.nan_to_num(0).argmax(-1)
+
+
+def read_tones(histograms: Tensor, names: Sequence[str], divide_paper: bool = True) -> Tones:
+    """Split each image into ink and paper. Raises ``ImageError`` for the first blank one.
+
+    Ink is the smaller of Otsu's classes, so light ink on dark reads like its negative. Darkness is
+    ``clip(1 − grey / paper, 0, 1)``, where paper is the larger class's median, or plain white
+    without ``divide_paper``.
+    """
+    grey = torch.arange(256, device=histograms.device)
+    counts = histograms.double()
+    negative = (2 * (counts * (grey <= otsu(counts)[:, None])).sum(-1) > counts.sum(-1))[:, None]
+    counts = counts.where(~negative, counts.flip(-1))
+    is_ink = grey <= otsu(counts)[:, None]
+    ink, paper = counts * is_ink, counts * ~is_ink
+
+    ink_mean, paper_mean = ((side * grey).sum(-1) / side.sum(-1) for side in (ink, paper))
+    noise = ((paper * (grey - paper_mean[:, None]).square()).sum(-1) / paper.sum(-1)).sqrt()
+    needed = torch.maximum(_MIN_CONTRAST * paper_mean, _MIN_SEPARATION * noise)
+    written = (ink.sum(-1) >= _MIN_INK_PIXELS) & (paper_mean - ink_mean > needed)
+    for name, has_ink in zip(names, written.tolist(), strict=True):
+        if not has_ink:
+            raise ImageError(name, "blank: no ink stands out from the paper; scan it again")
+
+    median = (2 * paper.cumsum(-1) < paper.sum(-1, keepdim=True)).sum(-1, keepdim=True)
+    white = median if divide_paper else torch.full_like(median, 255)
+    darkness = (1 - grey.double() / white).clamp(0, 1)
+    return Tones(*(table.where(~negative, table.flip(-1)) for table in (is_ink, darkness)))

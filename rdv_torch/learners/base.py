@@ -1,0 +1,70 @@
+"""What all learners share: their interface, their input and the figure that they are chosen by."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+from rdv_torch.errors import InputError
+
+
+class Labelled(NamedTuple):
+    """Vectors ``x`` of shape ``(n, features)`` and their labels ``y``, +1 or −1."""
+
+    x: Tensor
+    y: Tensor
+
+
+class Step(NamedTuple):
+    """One unit of learning: the candidate's ``parameters``, and its AUC on validation data."""
+
+    parameters: dict[str, float]
+    auc: float
+
+
+class Learner(Protocol):
+    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        """Try candidates one step at a time. Once exhausted, the first best one is kept."""
+
+    def decision_function(self, x: Tensor) -> Tensor:
+        """``(..., features)`` to ``(...)``; higher means +1."""
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """The settings, with a stable ``kind``, and what was learned."""
+
+
+def auc(scores: Tensor, labels: Tensor) -> Tensor:
+    """The chance that a positive outscores a negative, with ties counting half.
+
+    >>> auc(torch.tensor([0.1, 0.4, 0.4, 0.8]), torch.tensor([-1, -1, 1, 1])).item()
+    0.875
+    """
+    ordered, order = scores.sort()
+    positive = labels[order] > 0
+    doubled_ranks = sum(torch.searchsorted(ordered, ordered, right=side) for side in (False, True))
+    count = positive.sum().double()
+    return ((doubled_ranks * positive).sum() - count.square()) / (2 * count * (len(scores) - count))
+
+
+def as_vectors(x: Any, features: int | None = None) -> Tensor:
+    """``x`` as a float tensor, checked to be finite and ``features`` wide."""
+    x = torch.as_tensor(x).detach()
+    x = x if x.dtype in (torch.float32, torch.float64) else x.float()
+    if features is not None and x.shape[-1:] != (features,):
+        raise InputError(f"x must have {features} features as in fitting, not {tuple(x.shape)}")
+    if x.numel() and not x.sum().isfinite() and not x.isfinite().all():
+        raise InputError(f"x{x.isfinite().logical_not().nonzero()[0].tolist()} is NaN or infinite")
+    return x
+
+
+def as_labelled(x: Any, y: Any) -> Labelled:
+    """Check a user's training data."""
+    x = as_vectors(x)
+    y = torch.as_tensor(y, device=x.device)
+    if x.ndim != 2 or y.shape != x.shape[:1]:
+        found = f"{tuple(x.shape)} and {tuple(y.shape)}"
+        raise InputError(f"x must have shape (n, features) and y shape (n,), not {found}")
+    if y.unique().tolist() != [-1, 1]:
+        raise InputError(f"y must hold both +1 and -1 and nothing else, not {y.unique().tolist()}")
+    return Labelled(x, y)

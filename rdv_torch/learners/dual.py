@@ -1,0 +1,122 @@
+"""The SVM's dual problem, solved a block of variables at a time.
+
+With β = y·α it reads: maximise yᵀβ − ½ βᵀKβ, subject to Σβ = 0 and 0 ≤ y·β ≤ C. Its gradient is
+y − Kβ. The *violation* is the largest gradient among variables that can rise, less the smallest
+among those that can fall; the KKT conditions say that it is at most zero.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import Backend, uses_cpu_kernels
+from rdv_torch.errors import InputError
+from rdv_torch.learners import smo_cpu
+from rdv_torch.learners.rbf import KernelRows
+
+BLOCK = 1024
+#: A block is left once its violation has fallen to this share, as the rest has moved on by then.
+_BLOCK_PROGRESS = 0.1
+_MAX_BLOCKS = 100_000
+_PAIRS = 32
+
+
+class DualSolver:
+    """Solves for one C after another, each from the last solution and with the same kernel rows."""
+
+    def __init__(self, rows: KernelRows, y: Tensor, tolerance: float, backend: Backend) -> None:
+        self._rows, self._y, self._tolerance = rows, y.double(), tolerance
+        on_cpu = uses_cpu_kernels(backend, y.device)
+        self._solve_block = smo_cpu.solve_block if on_cpu else solve_block
+        self._cost = 0.0
+        self.beta = torch.zeros_like(self._y)
+        self.gradient = self._y.clone()
+        self.bias = self.violation = math.nan
+
+    def solve(self, cost: float) -> bool:
+        """Bring the violation under the tolerance. Returns whether β had to change."""
+        low, high = (cost * self._y).clamp(max=0), (cost * self._y).clamp(min=0)
+        changed = self._warm_start(cost)
+        chosen = torch.zeros(0, dtype=torch.long, device=low.device)
+        for _ in range(_MAX_BLOCKS):
+            rising = self.gradient.where(self.beta < high, -math.inf)
+            falling = self.gradient.where(self.beta > low, math.inf)
+            top, bottom = torch.stack([rising.max(), falling.min()]).tolist()
+            self.violation = top - bottom
+            if self.violation < self._tolerance:
+                free = (self.beta > low) & (self.beta < high)
+                self.bias = float(self.gradient[free].mean()) if free.any() else (top + bottom) / 2
+                return changed
+            block, chosen = self._select(rising, falling, chosen)
+            target = max(self._tolerance / 2, _BLOCK_PROGRESS * self.violation)
+            before = self.beta[block]
+            after = self._solve_block(
+                self._rows.block(block),
+                self.gradient[block],
+                before,
+                low[block],
+                high[block],
+                target,
+            )
+            moved = (after != before).nonzero()[:, 0]
+            self.beta[block], changed = after, True
+            self.gradient -= self._rows.combine(block[moved], (after - before)[moved])
+        raise InputError(
+            f"the SVM did not converge at C={cost:g} (violation {self.violation:.2g}); "
+            "lower C, or raise the tolerance"
+        )
+
+    def _warm_start(self, cost: float) -> bool:
+        """Scale β with C if that is needed for feasibility or gives the better objective."""
+        ratio = cost / self._cost if self._cost else 1.0
+        bounded = self.beta.abs() == self._cost
+        self._cost = cost
+        linear, quadratic = self._y @ self.beta, (self._y - self.gradient) @ self.beta
+        if ratio == 1 or (ratio > 1 and linear < (ratio + 1) * quadratic / 2):
+            return False
+        self.beta = (cost * self._y).where(bounded, ratio * self.beta)
+        self.gradient = self._y - ratio * (self._y - self.gradient)
+        return True
+
+    def _select(self, rising: Tensor, falling: Tensor, last: Tensor) -> tuple[Tensor, Tensor]:
+        """The worst violators, joined by the last block's newcomers, which damps zigzagging."""
+        if len(rising) <= BLOCK:
+            return torch.arange(len(rising), device=last.device), last
+        count = BLOCK // 4
+        up = rising.index_fill(0, last, -math.inf).topk(count, sorted=False).indices
+        down = falling.index_fill(0, last, math.inf).topk(count, largest=False, sorted=False)
+        new = torch.cat([up, down.indices])
+        return torch.cat([last, new]).unique(), new
+
+
+def solve_block(
+    kernel: Tensor, gradient: Tensor, beta: Tensor, low: Tensor, high: Tensor, target: float
+) -> Tensor:
+    """The block's β with its violation brought towards ``target``.
+
+    Plain SMO moves one pair a step, which leaves a device idle. This moves many disjoint pairs at
+    once by their own Newton steps, damped by whichever power of two gains most. The strongest
+    damping, one over the number of pairs, is certain to gain.
+    """
+    kernel, gradient, beta = kernel.double(), gradient.clone(), beta.clone()
+    pairs = min(_PAIRS, len(beta) // 2)
+    damping = 0.5 ** torch.arange(pairs.bit_length() + 1, device=beta.device)[:, None]
+    for step in range(len(beta)):
+        top, up = gradient.where(beta < high, -math.inf).topk(pairs)
+        bottom, down = gradient.where(beta > low, math.inf).topk(pairs, largest=False)
+        # Where the gap is positive the pairs are disjoint, because both lists are sorted.
+        gap = (top - bottom).clamp(min=0)
+        if step % 8 == 0 and gap[0] < target:
+            break
+        effect = kernel[up] - kernel[down]
+        curvature = effect[:, up] - effect[:, down]
+        newton = gap / curvature.diagonal().clamp(min=smo_cpu.MIN_CURVATURE)
+        up_room, down_room = high[up] - beta[up], beta[down] - low[down]
+        moves = (damping * newton).minimum(up_room.minimum(down_room))
+        gains = moves @ gap - (moves @ curvature * moves).sum(-1) / 2
+        move = moves[gains.argmax(keepdim=True)][0]
+        beta[up] = high[up].where(move == up_room, beta[up] + move)
+        beta[down] = low[down].where(move == down_room, beta[down] - move)
+        gradient -= move @ effect
+    return beta

@@ -1,0 +1,64 @@
+"""The search for each feature's best threshold, over quantile bins."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from rdv_torch.learners.standardiser import varying
+
+BINS = 256
+_EDGE_SAMPLE = 4096
+_CELLS_AT_ONCE = 2**24
+
+
+class Binned(NamedTuple):
+    """Training data with its rows taken in ``order``, which puts the ``negatives`` first.
+
+    ``codes[f, i] > b`` exactly when the value exceeds ``edges[f, b]``.
+    """
+
+    codes: Tensor
+    edges: Tensor
+    order: Tensor
+    negatives: int
+
+
+def bin_features(x: Tensor, y: Tensor) -> Binned:
+    """Edges lie midway between neighbouring values, at evenly spaced quantiles."""
+    order = y.argsort(stable=True)
+    sample = order[:: max(1, len(x) // _EDGE_SAMPLE)]
+    ranks = torch.arange(1, BINS, device=x.device) * len(sample) // BINS
+    codes = torch.empty(x.shape[::-1], dtype=torch.uint8, device=x.device)
+    edges = x.new_empty(x.shape[1], BINS - 1)
+    usable, width = varying(x), max(1, _CELLS_AT_ONCE // len(x))
+    for start in range(0, x.shape[1], width):
+        part = slice(start, start + width)
+        ordered = x[sample, part].T.contiguous().sort().values
+        lower = ordered[:, (ranks - 1).clamp(min=0)]
+        following = torch.searchsorted(ordered, lower, right=True).clamp(max=len(sample) - 1)
+        edges[part] = ((lower + ordered.gather(1, following)) / 2).where(usable[part, None], torch.inf)
+        codes[part] = torch.searchsorted(edges[part], x[order, part].T.contiguous())
+    return Binned(codes, edges, order, int((y < 0).sum()))
+
+
+def fixed_point(weights: Tensor) -> Tensor:
+    """Weights that sum to 1, as integers: their sums are then the same in any order."""
+    return (weights * 2**52).long()
+
+
+def best_splits(binned: Binned, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """For each feature, the best gain and the last bin below that split.
+
+    The gain is Σ (w₊ − w₋)² / (w₊ + w₋) over both leaves, the fall in weighted squared error.
+    """
+    positive = torch.arange(len(weights), device=weights.device) >= binned.negatives
+    found = []
+    for codes in binned.codes.split(max(1, _CELLS_AT_ONCE // len(weights))):
+        sums = weights.new_zeros(len(codes), 2 * BINS)
+        sums.scatter_add_(1, codes + BINS * positive, weights.expand_as(codes))
+        below = sums.view(-1, 2, BINS).cumsum(-1)
+        leaves = torch.stack([below, below[..., -1:] - below])[..., :-1].double()
+        gains = leaves.diff(dim=2)[:, :, 0].square() / leaves.sum(2).clamp(min=1)
+        found.append(gains.sum(0).max(-1))
+    return torch.cat([gain for gain, _ in found]), torch.cat([last for _, last in found])

@@ -1,0 +1,80 @@
+"""Gentle AdaBoost on decision stumps (Friedman, Hastie and Tibshirani 2000)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import Backend, uses_cpu_kernels
+from rdv_torch.errors import require_count
+from rdv_torch.learners import splits, splits_cpu
+from rdv_torch.learners.base import Labelled, Step, as_labelled, as_vectors, auc
+
+
+class Stumps(NamedTuple):
+    """Stump t gives ``above[t]`` where ``x[feature[t]] > threshold[t]``, else ``below[t]``."""
+
+    feature: Tensor
+    threshold: Tensor
+    below: Tensor
+    above: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        exceeds = (x[..., self.feature] > self.threshold).to(self.above.dtype)
+        return exceeds @ (self.above - self.below) + self.below.sum()
+
+
+@dataclass
+class BoostedStumps:
+    """A step adds one stump. Stops after ``patience`` rounds without a better validation AUC."""
+
+    rounds: int = 2000
+    patience: int = 100
+    backend: Backend = "auto"
+
+    def __post_init__(self) -> None:
+        require_count("learner.rounds", self.rounds)
+        require_count("learner.patience", self.patience)
+
+    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        grown: list[Stumps] = []
+        scores = torch.zeros(len(validation.y), dtype=torch.float64, device=validation.y.device)
+        best, kept = -1.0, 0
+        for stump in self._boost(*as_labelled(*train)):
+            grown.append(stump)
+            scores += stump(validation.x)
+            area = float(auc(scores, validation.y))
+            if area > best:
+                best, kept = area, len(grown)
+            yield Step({"round": len(grown)}, area)
+            if len(grown) >= min(self.rounds, kept + self.patience):
+                break
+        self._features = train.x.shape[1]
+        self.stumps = Stumps(*map(torch.cat, zip(*grown[:kept], strict=True)))
+
+    def _boost(self, x: Tensor, y: Tensor) -> Iterator[Stumps]:
+        binned = splits.bin_features(x, y)
+        on_cpu = uses_cpu_kernels(self.backend, x.device)
+        best_splits = splits_cpu.best_splits if on_cpu else splits.best_splits
+        sign = y[binned.order].double()
+        weights = torch.full_like(sign, 1 / len(sign))
+        while True:
+            gains, bins = best_splits(binned, splits.fixed_point(weights))
+            feature = gains.argmax(keepdim=True)
+            last_bin = bins[feature]
+            exceeds = binned.codes[feature][0] > last_bin
+            sides = torch.stack([~exceeds, exceeds]) * weights
+            below, above = (sides @ sign / sides.sum(-1)).nan_to_num(0).split(1)
+            yield Stumps(feature, binned.edges[feature, last_bin], below, above)
+            weights = weights * (-sign * above.where(exceeds, below)).exp()
+            weights /= weights.sum()
+
+    def decision_function(self, x: Tensor) -> Tensor:
+        x = as_vectors(x, self._features)
+        rows = x.reshape(-1, self._features).split(max(1, 2**20 // len(self.stumps.feature)))
+        return torch.cat([self.stumps(part) for part in rows]).reshape(x.shape[:-1])
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        return {"kind": "stumps", "features": self._features}, self.stumps._asdict()

@@ -1,0 +1,81 @@
+"""A support vector machine with an RBF kernel and a bias term."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import Backend
+from rdv_torch.errors import InputError
+from rdv_torch.learners.base import as_labelled, as_vectors
+from rdv_torch.learners.dual import BLOCK, DualSolver
+from rdv_torch.learners.rbf import KernelRows, weighted_sum
+
+
+class Solution(NamedTuple):
+    """f(x) = Σ weights · k(x, vectors) + bias. ``support`` indexes the training data."""
+
+    support: Tensor
+    vectors: Tensor
+    weights: Tensor
+    bias: float
+    violation: float
+
+
+@dataclass
+class KernelSVM:
+    """Solves the dual until no pair of variables violates the KKT conditions by ``tolerance``.
+
+    It computes on the device and in the precision of ``x``, which it does not rescale, and keeps
+    at most ``cache_mb`` of kernel rows.
+
+    >>> x = torch.tensor([[0.0], [1.0], [3.0], [4.0]])
+    >>> KernelSVM(C=1.0, gamma=0.5).fit(x, [-1, -1, 1, 1]).decision_function(x).sign()
+    tensor([-1., -1.,  1.,  1.])
+    """
+
+    C: float = 1.0
+    gamma: float = 0.02
+    tolerance: float = 1e-3
+    cache_mb: int = 2048
+    backend: Backend = "auto"
+    solution: Solution | None = field(default=None, repr=False, compare=False)
+
+    def fit(self, x: Any, y: Any) -> Self:
+        """Learn from ``x`` of shape ``(n, features)`` and ``y`` of +1 and −1."""
+        self.solution = next(self.path(x, y, [self.gamma], [self.C])).solution
+        return self
+
+    def path(
+        self, x: Any, y: Any, gammas: Sequence[float], costs: Sequence[float]
+    ) -> Iterator["KernelSVM"]:
+        """A fitted copy for each γ and each C within it: far faster than fitting them apart.
+
+        Copies share their ``solution`` object where raising C changed nothing.
+        """
+        if not all(0 < value < torch.inf for value in (*gammas, *costs, self.tolerance)):
+            raise InputError("C, gamma and tolerance must be positive and finite")
+        x, y = as_labelled(x, y)
+        # The kernel is computed from products, which cancel badly far from the origin.
+        rows = KernelRows(x - x.mean(0), gammas[0], self.cache_mb * 2**20, BLOCK)
+        for gamma in gammas:
+            rows.reset(gamma)
+            solver, solution = DualSolver(rows, y, self.tolerance, self.backend), None
+            for cost in costs:
+                if solver.solve(cost) or solution is None or solution.bias != solver.bias:
+                    support = solver.beta.nonzero()[:, 0]
+                    weights = solver.beta[support].to(x.dtype)
+                    solution = Solution(support, x[support], weights, solver.bias, solver.violation)
+                yield replace(self, C=cost, gamma=gamma, solution=solution)
+
+    def decision_function(self, x: Any) -> Tensor:
+        """``(..., features)`` to ``(...)``; positive means +1."""
+        if self.solution is None:
+            raise InputError("this KernelSVM is not fitted yet; call fit first")
+        _, vectors, weights, bias, _ = self.solution
+        x = as_vectors(x, vectors.shape[1]).to(vectors)
+        centre = vectors.mean(0)
+        sums = weighted_sum(x.reshape(-1, len(centre)) - centre, vectors - centre, weights, self.gamma)
+        return sums.reshape(x.shape[:-1]) + bias

@@ -1,0 +1,56 @@
+"""The SVM as a learner: standardised inputs, and C and γ chosen by validation AUC."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import Backend
+from rdv_torch.errors import InputError
+from rdv_torch.learners.base import Labelled, Step, auc
+from rdv_torch.learners.standardiser import Standardiser
+from rdv_torch.learners.svm import KernelSVM
+
+
+@dataclass
+class SvmSearch:
+    """A step solves one SVM. γ is each of ``gamma_factors`` over the number of features."""
+
+    costs: Sequence[float] = tuple(2.0**power for power in range(13))
+    gamma_factors: Sequence[float] = (0.5, 1.0, 2.0)
+    tolerance: float = 1e-3
+    cache_mb: int = 2048
+    backend: Backend = "auto"
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(grid, Sequence) and grid for grid in (self.costs, self.gamma_factors)):
+            raise InputError("learner.costs and learner.gamma_factors must be lists, such as [1,4]")
+
+    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        self._standardise = Standardiser.fit(train.x)
+        x, held_out = self._standardise(train.x), self._standardise(validation.x)
+        gammas = [factor / x.shape[1] for factor in sorted(self.gamma_factors)]
+        svm = KernelSVM(tolerance=self.tolerance, cache_mb=self.cache_mb, backend=self.backend)
+        best, last, area = -1.0, None, 0.0
+        for candidate in svm.path(x, train.y, gammas, sorted(self.costs)):
+            if candidate.solution is not last:
+                last = candidate.solution
+                area = float(auc(candidate.decision_function(held_out), validation.y))
+            if area > best:
+                best, self._svm = area, candidate
+            yield Step({"C": candidate.C, "gamma": candidate.gamma}, area)
+
+    def decision_function(self, x: Tensor) -> Tensor:
+        return self._svm.decision_function(self._standardise(x))
+
+    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        solution = self._svm.solution
+        assert solution is not None
+        return {"kind": "svm", "C": self._svm.C, "gamma": self._svm.gamma}, {
+            **self._standardise._asdict(),
+            "vectors": solution.vectors,
+            "weights": solution.weights,
+            "bias": torch.tensor(solution.bias, dtype=torch.float64),
+        }

@@ -1,0 +1,15 @@
+"""How a system is measured: splits, reference draws and error rates. It knows only ``System``."""
+
+from rdv_torch.protocol.evaluation import FoldResult, evaluate_fold
+from rdv_torch.protocol.splits import CrossDataset, Fold, Protocol, TwoFold
+from rdv_torch.protocol.summary import summarise
+
+__all__ = [
+    "CrossDataset",
+    "Fold",
+    "FoldResult",
+    "Protocol",
+    "TwoFold",
+    "evaluate_fold",
+    "summarise",
+]

@@ -1,0 +1,105 @@
+"""Questioning a fitted system: reference draws, scores, and the threshold that it would deploy."""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from rdv_torch.data import Writer, Writers
+from rdv_torch.errors import InputError
+from rdv_torch.imaging import Sample
+from rdv_torch.protocol.rates import curve
+from rdv_torch.protocol.splits import Fold, Protocol
+from rdv_torch.systems import Graded, System
+
+Array = np.ndarray
+
+
+class Kind(IntEnum):
+    """What a questioned image is in one draw."""
+
+    GENUINE = 0
+    SKILLED = 1
+    RANDOM = 2
+    REFERENCE = 3  # drawn as a reference, so its score is never used
+
+
+class Trial(NamedTuple):
+    """One writer: ``kinds`` is ``(draws, questions)`` and ``scores`` ``(draws, questions, A)``."""
+
+    writer: str
+    questions: list[Sample]
+    kinds: Array
+    scores: Array
+
+    def of(self, kind: Kind, column: int) -> Array:
+        """The scores of one kind, over all draws."""
+        return self.scores[self.kinds == kind, column]
+
+
+class FoldResult(NamedTuple):
+    """``thresholds`` has one entry for each a; the configured a is at ``column``."""
+
+    name: str
+    trials: list[Trial]
+    thresholds: Array
+    column: int
+
+
+def pooled(trials: Sequence[Trial], kind: Kind, column: int) -> Array:
+    return np.concatenate([trial.of(kind, column) for trial in trials])
+
+
+def evaluate_fold(
+    system: System, fold: Fold, protocol: Protocol, advance: Callable[[], None] = lambda: None
+) -> FoldResult:
+    """Fix the threshold on the learning writers, then test. ``advance`` is called once a writer."""
+    held_out = []
+    for train, validation in zip(fold.train, fold.validation, strict=True):
+        held_out.append(_trial(system, protocol, fold.name, validation, fold.validation, train))
+        advance()
+    trials = []
+    for writer in fold.test:
+        trials.append(_trial(system, protocol, fold.name, writer, fold.test))
+        advance()
+    negative = Kind.SKILLED if any(writer.forged for writer in fold.validation) else Kind.RANDOM
+    thresholds = [
+        curve(pooled(held_out, Kind.GENUINE, a), pooled(held_out, negative, a)).eer_threshold
+        for a in range(trials[0].scores.shape[-1])
+    ]
+    column = system.a - 1 if isinstance(system, Graded) else 0
+    return FoldResult(fold.name, trials, np.array(thresholds), column)
+
+
+def _trial(
+    system: System,
+    protocol: Protocol,
+    fold: str,
+    writer: Writer,
+    everyone: Writers,
+    source: Writer | None = None,
+) -> Trial:
+    """Question ``writer`` against references from ``source``, or from its own genuine samples."""
+    random = protocol.random("test" if source is None else "threshold", fold, writer.name)
+    pool = (source or writer).genuine
+    size = min(protocol.references, len(pool))
+    draws = [random.sample(range(len(pool)), size) for _ in range(protocol.draws)]
+    others = [sample for other in everyone if other.name != writer.name for sample in other.genuine]
+    wanted = source is None or not any(other.forged for other in everyone)
+    strangers = random.sample(others, min(protocol.strangers, len(others))) if wanted else []
+
+    questions = [*writer.genuine, *writer.forged, *strangers]
+    counts = [len(writer.genuine), len(writer.forged), len(strangers)]
+    kinds = np.tile(np.repeat([Kind.GENUINE, Kind.SKILLED, Kind.RANDOM], counts), (len(draws), 1))
+    if source is None:
+        np.put_along_axis(kinds, np.array(draws), Kind.REFERENCE, axis=1)
+
+    templates = [system.enroll([pool[index] for index in draw]) for draw in draws]
+    if isinstance(system, Graded):
+        scores = system.score_by_a(templates, questions).cpu().numpy()
+    else:
+        scores = system.score(templates, questions).cpu().numpy()[..., None]
+    if not np.isfinite(scores[kinds != Kind.REFERENCE]).all():
+        raise InputError(f"the system gave writer {writer.name} a score that is not finite")
+    return Trial(writer.name, questions, kinds, scores)

@@ -1,0 +1,58 @@
+"""Error rates, as shares, from genuine and forged scores. A score at the threshold is accepted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+Array = np.ndarray
+
+
+class Curve(NamedTuple):
+    """The two error rates at every threshold that changes them, in rising order."""
+
+    thresholds: Array
+    far: Array
+    frr: Array
+
+    @property
+    def min_hter(self) -> float:
+        """The least mean of the two rates."""
+        return float((self.far + self.frr).min() / 2)
+
+    @property
+    def eer(self) -> float:
+        """Where the two rates are equal, interpolated between the thresholds on either side."""
+        return float(crossing(self.far, self.frr))
+
+    @property
+    def eer_threshold(self) -> float:
+        """The middle of the gap between scores in which the two rates come closest."""
+        best = np.abs(self.far - self.frr)[1:].argmin() + 1
+        return float(self.thresholds[best - 1 : best + 1].mean())
+
+
+def accepted(scores: Array, thresholds: Array) -> Array:
+    """How many ``scores`` reach each of ``thresholds``."""
+    return len(scores) - np.searchsorted(np.sort(scores), thresholds)
+
+
+def curve(genuine: Array, forged: Array) -> Curve:
+    """The detection error trade-off.
+
+    >>> rates = curve(np.array([2.0, 4.0, 5.0, 6.0]), np.array([0.0, 1.0, 1.5, 3.0]))
+    >>> rates.eer, rates.min_hter, rates.eer_threshold
+    (0.25, 0.125, 2.5)
+    """
+    levels = np.unique(np.concatenate([genuine, forged]).astype(np.float64))
+    thresholds = np.append(levels, np.nextafter(levels[-1], np.inf) + 1e-6)
+    far = accepted(forged, thresholds) / len(forged)
+    return Curve(thresholds, far, 1 - accepted(genuine, thresholds) / len(genuine))
+
+
+def crossing(far: Array, frr: Array) -> Array:
+    """The equal error rate of curves along the last axis that run from FAR = 1 to FRR = 1."""
+    after = (frr >= far).argmax(-1)[..., None]
+    around = np.concatenate([after - 1, after], -1)
+    far, lead = (np.take_along_axis(rate, around, -1) for rate in (far, far - frr))
+    share = lead[..., 0] / (lead[..., 0] - lead[..., 1])
+    return far[..., 0] + share * (far[..., 1] - far[..., 0])

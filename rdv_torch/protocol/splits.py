@@ -1,0 +1,122 @@
+"""Who learns and who is tested, and which images train and which validate."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from random import Random
+from typing import Any, ClassVar, NamedTuple
+
+from rdv_torch.data import Dataset, Writer, Writers
+from rdv_torch.errors import DatasetError, InputError, require_count
+from rdv_torch.imaging import Sample
+
+
+class Fold(NamedTuple):
+    """``train`` and ``validation`` hold the learning writers' images; ``test`` other writers."""
+
+    name: str
+    train: Writers
+    validation: Writers
+    test: Writers
+
+    def summary(self) -> dict[str, Any]:
+        """The names of each side's files, by writer."""
+        return {
+            side: {w.name: [sample.name for sample in w.genuine + w.forged] for w in writers}
+            for side, writers in zip(self._fields[1:], self[1:], strict=True)
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol(ABC):
+    """What all protocols share. Each random choice has its own stream, derived from ``seed``."""
+
+    repeats: int = 5
+    references: int = 10
+    draws: int = 10
+    #: Other writers' genuine signatures questioned against each writer, for ``far_random``.
+    strangers: int = 10
+    train_share: float = 0.7
+    #: At 100, no skilled forgery of a learning writer is shown to the system or the threshold.
+    random_forgeries: float = 0
+    seed: int = 0
+
+    needs_test_data: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for setting in ("repeats", "references", "draws", "strangers"):
+            require_count(f"protocol.{setting}", getattr(self, setting))
+        if not 0 < self.train_share < 1:
+            raise InputError(f"protocol.train_share must lie between 0 and 1: {self.train_share}")
+
+    @abstractmethod
+    def folds(self, data: Dataset, test_data: Dataset) -> list[Fold]:
+        """``test_data`` is ``data`` itself unless ``needs_test_data``."""
+
+    def random(self, *purpose: object) -> Random:
+        return Random(repr((self.seed, *purpose)))
+
+    def usable(self, data: Dataset) -> Dataset:
+        """Without the writers who would have no genuine question left after the references."""
+        return data.requiring(self.references + 1)
+
+    def fold(self, name: str, learning: Writers, test: Writers) -> Fold:
+        """Split each learning writer's images before any pairing, so none is on both sides."""
+        train, validation = [], []
+        for writer in learning:
+            random = self.random("images", name, writer.name)
+            genuine = self._split(writer.genuine, random, held_out=2)
+            forged = self._split(writer.forged if self.random_forgeries < 100 else (), random, 1)
+            train.append(Writer(writer.name, genuine[0], forged[0]))
+            validation.append(Writer(writer.name, genuine[1], forged[1]))
+        return Fold(name, train, validation, test)
+
+    def _split(
+        self, samples: tuple[Sample, ...], random: Random, held_out: int
+    ) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
+        shuffled = tuple(random.sample(samples, len(samples)))
+        cut = max(1, min(round(self.train_share * len(samples)), len(samples) - held_out))
+        return shuffled[:cut], shuffled[cut:]
+
+    def _require(self, data: Dataset, writers: int) -> None:
+        if len(data.writers) < writers:
+            raise DatasetError(
+                f"{data.listing.root} has {len(data.writers)} writers with more than "
+                f"{self.references} usable genuine samples, and {len(data.skipped)} with fewer. "
+                f"This protocol needs {writers}: add writers, or lower protocol.references"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoFold(Protocol):
+    """Writers are halved at random ``repeats`` times; each half learns once and is tested once."""
+
+    def folds(self, data: Dataset, test_data: Dataset) -> list[Fold]:
+        self._require(data, 4)
+        folds = []
+        for repeat in range(1, self.repeats + 1):
+            names = [writer.name for writer in data.writers]
+            chosen = set(self.random("writers", repeat).sample(names, (len(names) + 1) // 2))
+            first = [writer for writer in data.writers if writer.name in chosen]
+            second = [writer for writer in data.writers if writer.name not in chosen]
+            folds += [self.fold(f"{repeat}a", first, second), self.fold(f"{repeat}b", second, first)]
+        return folds
+
+
+class SameWritersError(DatasetError):
+    """A transfer was asked for between a collection and itself."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossDataset(Protocol):
+    """All of one collection learns and all of another is tested."""
+
+    needs_test_data: ClassVar[bool] = True
+
+    def folds(self, data: Dataset, test_data: Dataset) -> list[Fold]:
+        self._require(data, 2)
+        self._require(test_data, 2)
+        if shared := set(data.pixels.values()) & set(test_data.pixels.values()):
+            raise SameWritersError(
+                f"data and test_data share {len(shared)} images, so test writers would be learned"
+            )
+        return [self.fold(str(k + 1), data.writers, test_data.writers) for k in range(self.repeats)]

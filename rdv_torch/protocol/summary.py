@@ -1,0 +1,80 @@
+"""The error rates of a whole run, in percent."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rdv_torch.protocol.evaluation import FoldResult, Kind, Trial, pooled
+from rdv_torch.protocol.rates import curve
+
+Rates = dict[str, float]
+
+#: In the order in which they are shown. Without skilled forgeries only the last three exist.
+METRICS = ("min_hter_user", "eer_user", "eer_global", "far", "frr", "far_random", "eer_random")
+
+
+def _mean(rows: Iterable[Rates]) -> Rates:
+    columns = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            columns[name].append(value)
+    return {name: fmean(columns[name]) for name in METRICS if name in columns}
+
+
+def _user_rates(trial: Trial, column: int) -> Rates:
+    """The rates at the best threshold for this writer in each draw."""
+    curves = [
+        curve(scores[kinds == Kind.GENUINE], scores[kinds == Kind.SKILLED])
+        for scores, kinds in zip(trial.scores[..., column], trial.kinds, strict=True)
+        if Kind.SKILLED in kinds
+    ]
+    return _mean({"min_hter_user": 100 * c.min_hter, "eer_user": 100 * c.eer} for c in curves)
+
+
+def _shared_rates(trials: Sequence[Trial], column: int, threshold: float) -> Rates:
+    """The rates at one threshold for all of ``trials``."""
+    genuine = pooled(trials, Kind.GENUINE, column)
+    rates = {"frr": np.mean(genuine < threshold)}
+    for kind, far, eer in (
+        (Kind.SKILLED, "far", "eer_global"),
+        (Kind.RANDOM, "far_random", "eer_random"),
+    ):
+        if len(forged := pooled(trials, kind, column)):
+            rates |= {far: np.mean(forged >= threshold), eer: curve(genuine, forged).eer}
+    return {name: 100 * float(rate) for name, rate in rates.items()}
+
+
+def fold_rates(fold: FoldResult, column: int) -> Rates:
+    """Every error rate of one fold, at the a in ``column``."""
+    users = [_user_rates(trial, column) for trial in fold.trials]
+    return _mean([*users, _shared_rates(fold.trials, column, fold.thresholds[column])])
+
+
+def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
+    """``metrics``, ``by_a``, ``by_fold``, ``by_writer`` and ``questions``, for JSON."""
+    column, width = folds[0].column, len(folds[0].thresholds)
+    table = [[fold_rates(fold, a) for a in range(width)] for fold in folds]
+    by_a = {str(a + 1): _mean(row[a] for row in table) for a in range(width)}
+    by_writer = defaultdict(list)
+    for fold in folds:
+        for trial in fold.trials:
+            shared = _shared_rates([trial], column, fold.thresholds[column])
+            own = {name: rate for name, rate in shared.items() if not name.startswith("eer")}
+            by_writer[trial.writer].append(_user_rates(trial, column) | own)
+    trials = [trial for fold in folds for trial in fold.trials]
+    return {
+        "metrics": by_a[str(column + 1)],
+        "by_a": by_a if width > 1 else {},
+        "by_fold": [
+            {"fold": fold.name, "threshold": float(fold.thresholds[column]), **row[column]}
+            for fold, row in zip(folds, table, strict=True)
+        ],
+        "by_writer": {writer: _mean(rows) for writer, rows in by_writer.items()},
+        "questions": {
+            kind.name.lower(): len(pooled(trials, kind, column))
+            for kind in (Kind.GENUINE, Kind.SKILLED, Kind.RANDOM)
+        },
+    }

@@ -1,0 +1,5 @@
+"""From descriptors to dissimilarities."""
+
+from rdv_torch.spaces.riemannian import RdvSpace
+
+__all__ = ["RdvSpace"]
