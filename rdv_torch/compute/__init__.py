@@ -1,10 +1,12 @@
 """Where and how numbers are computed: devices, backends, threads and SIMD lanes."""
 
 from rdv_torch.compute.backend import Backend, resolve_device, uses_cpu_kernels
+from rdv_torch.compute.memory import allocate
 from rdv_torch.compute.threads import map_in_threads, split_across_threads
 
 __all__ = [
     "Backend",
+    "allocate",
     "map_in_threads",
     "resolve_device",
     "split_across_threads",

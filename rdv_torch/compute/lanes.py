@@ -18,6 +18,8 @@ LANE_BYTES = 64
 
 #: The decorator of every CPU kernel: cached on disk, free of the GIL, IEEE division by zero.
 kernel = njit(cache=True, nogil=True, error_model="numpy")
+#: For a kernel's innermost helpers, where a call would spill the vector registers.
+inlined = njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 
 
 class Lanes(types.Type):
@@ -121,6 +123,31 @@ def any_lane(typing: Any, mask: Any) -> Any:
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(mask), emit
+
+
+@intrinsic
+def power_of_two(typing: Any, whole: Any) -> Any:
+    """2 to the power of float32 lanes that hold whole numbers from −126 to 127."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(32), whole.width)
+        biased = builder.add(builder.fptosi(args[0], integers), integers(127))
+        return builder.bitcast(builder.shl(biased, integers(23)), args[0].type)
+
+    return whole(whole), emit
+
+
+@intrinsic
+def binade(typing: Any, value: Any) -> Any:
+    """Positive ``value`` rounded down to a power of two."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(value.dtype.bitwidth), value.width)
+        exponent_bits = integers(-(2 ** (23 if value.dtype.bitwidth == 32 else 52)))
+        masked = builder.and_(builder.bitcast(args[0], integers), exponent_bits)
+        return builder.bitcast(masked, args[0].type)
+
+    return value(value), emit
 
 
 def _llvm_function(name: str) -> Any:

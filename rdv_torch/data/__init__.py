@@ -3,6 +3,7 @@
 from rdv_torch.data.cache import Cache
 from rdv_torch.data.dataset import Dataset, Source, Writer, Writers, load_dataset
 from rdv_torch.data.sources import Benchmark, Folder
+from rdv_torch.data.synthetic import Synthetic, write_collection
 
 __all__ = [
     "Benchmark",
@@ -10,7 +11,9 @@ __all__ = [
     "Dataset",
     "Folder",
     "Source",
+    "Synthetic",
     "Writer",
     "Writers",
     "load_dataset",
+    "write_collection",
 ]

@@ -126,7 +126,9 @@ def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True
     kept: dict[tuple[str, bool], list[Sample]] = defaultdict(list)
     pixels, copies, first_with = {}, {}, dict[str, str]()
     for (entry, sample), record in zip(opened.items(), records, strict=True):
-        ((outcome, text),) = ((key, value.numpy().tobytes().decode()) for key, value in record.items())
+        ((outcome, text),) = (
+            (key, value.numpy().tobytes().decode()) for key, value in record.items()
+        )
         if outcome == "fault":
             unusable[entry.path] = text
             continue

@@ -134,7 +134,9 @@ class Folder:
         return _listing(base, *found[0], files)
 
 
-def _listing(base: Path, layout: str, folder: str, entries: list[Entry], files: list[str]) -> Listing:
+def _listing(
+    base: Path, layout: str, folder: str, entries: list[Entry], files: list[str]
+) -> Listing:
     """Paths are taken from the collection's own folder, so that nesting changes no result."""
     placed, known = {entry.path for entry in entries}, LAYOUTS.get(layout, PER_WRITER)
     unplaced = [

@@ -23,9 +23,8 @@ def moments(
     images: Sequence[Array], tones: Tones, settings: CovarianceSettings, level: int | None
 ) -> tuple[Tensor, Tensor]:
     """Each segment's Σ zzᵀ for z = (planes, 1), ``(images, 14, 11, 11)``, and the levels used."""
-    offsets, weights = _taps(settings)
     margin = filter_radius(settings)
-    is_ink, darkness = (table.numpy() for table in tones)
+    is_ink, darkness, two_level = (table.numpy() for table in tones)
     sums, levels = np.empty((len(images), SEGMENTS, PLANES + 1, PLANES + 1)), []
     for index, grey in enumerate(images):
         stride = grey.shape[1] + 2 * margin
@@ -35,9 +34,10 @@ def moments(
         morphology_cpu.thin(depth, ink, stride, SKELETON - 1 if level is None else level)
         if level is None:
             drop = morphology_cpu.steepest_drop(depth, ink, stride)
-            levels.append(drop + (settings.thinning == "end"))
+            levels.append(max(1, drop + (settings.thinning == "end")))
         else:
             levels.append(level)
+        offsets, weights = _taps(settings, bool(two_level[index]))
         sums[index] = _moments(
             grey,
             darkness[index],
@@ -55,12 +55,12 @@ def moments(
 
 
 @cache
-def _taps(settings: CovarianceSettings) -> tuple[Array, Array]:
+def _taps(settings: CovarianceSettings, two_level: bool) -> tuple[Array, Array]:
     """The plain form's filters, read off its response to one dark pixel: offsets and weights."""
     centre = 2 * filter_radius(settings)
     impulse = torch.zeros(1, 2 * centre + 1, 2 * centre + 1, dtype=torch.float64)
     impulse[0, centre, centre] = 1
-    response = linear_planes(impulse, settings)[0].permute(1, 2, 0)
+    response = linear_planes(impulse, settings, two_level)[0].permute(1, 2, 0)
     used = response.any(-1)
     weights = torch.nn.functional.pad(response[used], (0, _LANES - response.shape[-1]))
     return (centre - used.nonzero()).contiguous().numpy(), weights.numpy()

@@ -22,19 +22,23 @@ def moments(
     grey = _pad(images, filter_radius(settings)).to(device).long()
     mask, darkness = (
         torch.nn.functional.pad(table, (0, 1)).gather(1, grey.flatten(1)).view_as(grey)
-        for table in tones
+        for table in (tones.is_ink, tones.darkness)
     )
     if settings.drop_specks:
         mask = morphology.drop_specks(mask)
     if level is None:
         depth = morphology.thinning_depth(mask)
         levels = morphology.steepest_drop(morphology.patch_density(depth))
-        levels += settings.thinning == "end"
+        levels = (levels + (settings.thinning == "end")).clamp(min=1)
     else:
         depth = morphology.thinning_depth(mask, level)
         levels = torch.full((len(images),), level, device=device)
     trace = depth > levels[:, None, None]
-    linear = linear_planes(darkness * trace if settings.zero_off_trace else darkness, settings)
+    darkness = darkness * trace if settings.zero_off_trace else darkness
+    linear = darkness.new_empty(len(images), 6, *darkness.shape[1:])
+    for two_level in tones.two_level.unique().tolist():
+        alike = tones.two_level == two_level
+        linear[alike] = linear_planes(darkness[alike], settings, two_level)
 
     # Each image's trace pixels in reading order, padded to the longest trace.
     mass = trace.sum((-2, -1))

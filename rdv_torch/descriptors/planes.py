@@ -16,7 +16,7 @@ def filter_radius(settings: CovarianceSettings) -> int:
     return math.ceil(3 * settings.smoothing) + 2
 
 
-def linear_planes(darkness: Tensor, settings: CovarianceSettings) -> Tensor:
+def linear_planes(darkness: Tensor, settings: CovarianceSettings, two_level: bool) -> Tensor:
     """I, Ix, Iy, Ixx, Ixy, Iyy: ``(images, height, width)`` to ``(images, 6, height, width)``.
 
     kornia pads by replication, so the caller leaves ``filter_radius`` of paper around the ink.
@@ -27,5 +27,6 @@ def linear_planes(darkness: Tensor, settings: CovarianceSettings) -> Tensor:
     if settings.smoothing:
         size = 2 * math.ceil(3 * settings.smoothing) + 1
         image = gaussian_blur2d(image, size, (settings.smoothing,) * 2, border_type="constant")
-    slopes = [spatial_gradient(image, settings.stencil, order)[:, 0] for order in (1, 2)]
+    stencil = settings.stencil_for(two_level)
+    slopes = [spatial_gradient(image, stencil, order)[:, 0] for order in (1, 2)]
     return torch.cat([image, *slopes], dim=1)

@@ -17,11 +17,12 @@ class CovarianceSettings:
 
     divide_paper: bool = True
     drop_specks: bool = True
-    #: The start or the end of the patch density's steepest drop, or one level for every image.
+    #: The start or the end of the patch density's steepest drop, at least 1; or a fixed level.
     thinning: Literal["start", "end"] | int = "start"
     zero_off_trace: bool = True
     smoothing: float = 0.0
-    stencil: Literal["sobel", "diff"] = "sobel"
+    #: ``auto`` is ``sobel`` for a two-level image, whose edges are staircases, else ``diff``.
+    stencil: Literal["auto", "sobel", "diff"] = "auto"
     angle: Literal["atan2", "atan"] = "atan2"
     split_first: Literal["columns", "rows"] = "columns"
     ridge: float = 1e-4
@@ -33,9 +34,12 @@ class CovarianceSettings:
             require_choice("descriptor.thinning", self.thinning, ("start", "end"))
         else:
             require_count("descriptor.thinning", self.thinning, least=0)
-        require_choice("descriptor.stencil", self.stencil, ("sobel", "diff"))
+        require_choice("descriptor.stencil", self.stencil, ("auto", "sobel", "diff"))
         require_choice("descriptor.angle", self.angle, ("atan2", "atan"))
         require_choice("descriptor.split_first", self.split_first, ("columns", "rows"))
         require_choice("descriptor.regularise", self.regularise, ("always", "singular"))
         if not (self.ridge > 0 and self.smoothing >= 0):
             raise InputError("descriptor.ridge must be above 0, and descriptor.smoothing not below")
+
+    def stencil_for(self, two_level: bool) -> str:
+        return self.stencil if self.stencil != "auto" else "sobel" if two_level else "diff"

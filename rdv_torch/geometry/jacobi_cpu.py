@@ -4,11 +4,15 @@ With A = GGᵀ, rotating the columns of G until they are orthogonal leaves √λ
 the eigenpairs (λ, u) of A. Starting from a Cholesky factor keeps small eigenvalues accurate in
 relative terms (Demmel and Veselić 1992), which a logarithm needs.
 
-Work arrays are indexed ``[column, row, lane]``. ``axis`` is ``tuple(range(d))``: a tuple's length
+Jacobi converges sooner when large variances come first, and a descriptor has them last, so rows and
+columns are reversed inside the kernel. Work arrays are indexed ``[column, row, lane]``.
+ ``axis`` is ``tuple(range(d))``: a tuple's length
 is part of its type, so each size compiles with its loops unrolled.
 """
 
 import math
+from functools import cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -19,6 +23,8 @@ from rdv_torch.compute import split_across_threads
 from rdv_torch.compute.lanes import (
     LANE_BYTES,
     any_lane,
+    binade,
+    inlined,
     kernel,
     load,
     log,
@@ -33,13 +39,13 @@ Array = np.ndarray
 Axis = tuple[int, ...]
 
 _AIRM, _STEIN, _JEFFREY = range(3)
-_CODES = {Airm: _AIRM, Stein: _STEIN, Jeffrey: _JEFFREY}
+_CODES: dict[type, int] = {Airm: _AIRM, Stein: _STEIN, Jeffrey: _JEFFREY}
 _EMBED, _COMMON, _LOCAL = range(3)
 _MAX_SIZE = 32
 _MAX_SWEEPS = 64  # convergence takes about 6; a matrix that reaches this is reported as invalid
 
 #: Two columns count as orthogonal when their cosine is below this.
-_TOLERANCE = {torch.float32: 2e-6, torch.float64: 1e-14}
+_TOLERANCE = {torch.float32: 4e-6, torch.float64: 1e-13}
 
 
 def supports(measure: Measure, size: int) -> bool:
@@ -51,8 +57,9 @@ def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Te
     """Write the vectors into ``out``. Returns which matrices were valid, ``(len(chunks), n)``."""
     arrays = [chunk.detach().contiguous().flatten(1).numpy() for chunk in chunks]
     mode = _LOCAL if local else _COMMON if len(chunks) == 2 else _EMBED
-    settings = (mode, _CODES[type(measure)], _TOLERANCE[out.dtype])
-    axis = tuple(range(chunks[0].shape[-1]))
+    size = chunks[0].shape[-1]
+    settings = (_schedule(size), mode, _CODES[type(measure)], _TOLERANCE[out.dtype])
+    axis = tuple(range(size))
     target, valid = out.numpy(), np.ones((2, len(out)), dtype=np.bool_)
 
     def work(rows: slice) -> None:
@@ -63,6 +70,19 @@ def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Te
     return torch.from_numpy(valid[: len(chunks)])
 
 
+@cache
+def _schedule(size: int) -> Array:
+    """A sweep's column pairs, no column twice within three slots. An idle slot holds (0, 0)."""
+    # Ordered by (p + q) mod size, which converges like the row-cyclic order.
+    waiting = sorted(combinations(range(size), 2), key=lambda pair: sum(pair) % size)
+    slots: list[tuple[int, ...]] = [(), ()]
+    while waiting:
+        busy = {*slots[-1], *slots[-2]}
+        slots.append(next((pair for pair in waiting if busy.isdisjoint(pair)), ()))
+        waiting = [pair for pair in waiting if pair != slots[-1]]
+    return np.array([pair or (0, 0) for pair in (*slots, (), ())], np.uint8)
+
+
 @kernel
 def _vectors(
     x: Array,
@@ -71,6 +91,7 @@ def _vectors(
     x_valid: Array,
     y_valid: Array,
     axis: Axis,
+    pairs: Array,
     mode: int,
     measure: int,
     tolerance: float,
@@ -79,7 +100,7 @@ def _vectors(
     matrix = np.empty((size * size, width), x.dtype)
     factors = np.empty((2, size, size, width), x.dtype)
     packed = np.empty((2, out.shape[1], width), x.dtype)
-    scratch = np.empty((4, size, width), x.dtype)
+    scratch = np.empty((3, size, width), x.dtype)
     pole, columns, weights = factors[0], factors[1], scratch[0]
     for start in range(0, len(x), width):
         for side in range(2 if mode == _COMMON else 1):
@@ -89,7 +110,7 @@ def _vectors(
             _factor(source, start, matrix, columns, valid, axis)
             if mode == _LOCAL:
                 _solve(pole, columns, axis)
-            if not _orthogonalise(columns, scratch, tolerance, axis):
+            if not _orthogonalise(columns, scratch, pairs, tolerance, axis):
                 valid[start] = False
             _weigh(weights, scratch[1], measure, axis)
             if mode == _LOCAL:
@@ -112,7 +133,7 @@ def _factor(
     for lane in range(width):
         row = min(start + lane, len(source) - 1)
         for k in range(size * size):
-            matrix[k, lane] = source[row, k]
+            matrix[size * size - 1 - k, lane] = source[row, k]
     for j in range(size):
         pivot = load(matrix, j * size + j)
         for k in range(j):
@@ -157,7 +178,7 @@ def _multiply(lower: Array, columns: Array, axis: Axis) -> None:
             store(columns, (j, i), entry)
 
 
-@kernel
+@inlined
 def _dot(columns: Array, p: int, q: int, axis: Axis) -> Any:
     total = load(columns, (p, 0)) * load(columns, (q, 0))
     for i in range(1, len(axis)):
@@ -165,8 +186,16 @@ def _dot(columns: Array, p: int, q: int, axis: Axis) -> Any:
     return total
 
 
+@inlined
+def _scale(columns: Array, p: int, factor: Any, axis: Axis) -> None:
+    for i in range(len(axis)):
+        store(columns, (p, i), load(columns, (p, i)) * factor)
+
+
 @kernel
-def _orthogonalise(columns: Array, scratch: Array, tolerance: float, axis: Axis) -> bool:
+def _orthogonalise(
+    columns: Array, scratch: Array, pairs: Array, tolerance: float, axis: Axis
+) -> bool:
     """Rotate until the columns are orthogonal, and leave their squared norms in ``scratch[0]``.
 
     Rotations are applied without their cosine, which halves the arithmetic; ``shrink`` collects
@@ -174,62 +203,73 @@ def _orthogonalise(columns: Array, scratch: Array, tolerance: float, axis: Axis)
     exactly zero, so no matrix depends on its neighbours.
     """
     size = len(axis)
-    norms, shrink, step, products = scratch[0], scratch[1], scratch[2], scratch[3]
+    norms, shrink, steps = scratch[0], scratch[1], scratch[2]
+    total = splat(norms, 0.0)
+    for p in range(size):
+        total += _dot(columns, p, p, axis)
+    unit = binade(sqrt(total))  # an exact scaling that keeps fourth powers within range
+    for p in range(size):
+        _scale(columns, p, 1.0 / unit, axis)
+
     for _ in range(_MAX_SWEEPS):
-        total = splat(norms, 0.0)
         for p in range(size):
             store(norms, p, _dot(columns, p, p, axis))
             store(shrink, p, 1.0)
-            total += load(norms, p)
-        unit = 1.0 / total  # keeps the fourth powers below within range
-        rotated = False
-        # The pairs with p + q = turn (mod size) are disjoint, so their latencies overlap.
-        for turn in range(size):
-            for p in range(size):
-                q = turn - p + (size if p > turn else 0)
-                if p < q:
-                    store(products, p, _dot(columns, p, q, axis))
-            needed = False
-            for p in range(size):
-                q = turn - p + (size if p > turn else 0)
-                if p < q:
-                    first, second = load(norms, p), load(norms, q)
-                    p_shrink, q_shrink = load(shrink, p), load(shrink, q)
-                    product = load(products, p) * unit
-                    weighted = product * (p_shrink * q_shrink)
-                    coupling = product * weighted
-                    active = coupling > (first * unit) * (second * unit) * tolerance**2
-                    needed |= any_lane(active)
-                    gap = (second - first) * unit
-                    radius = sqrt(gap * gap + 4.0 * coupling)
-                    reach = abs(gap) + radius
-                    tangent = where(active, 2.0 * product / where(gap < 0.0, -1.0 * reach, reach), 0.0)
-                    cosine = where(active, reach / (2.0 * radius), 1.0)
-                    moved = tangent * weighted * total
-                    store(norms, p, first - moved)
-                    store(norms, q, second + moved)
-                    store(step, p, tangent * q_shrink)
-                    store(step, q, tangent * p_shrink)
-                    store(shrink, p, p_shrink * cosine)
-                    store(shrink, q, q_shrink * cosine)
-            if not needed:
-                continue
-            rotated = True
-            for p in range(size):
-                q = turn - p + (size if p > turn else 0)
-                if p < q:
-                    p_step, q_step = load(step, p), load(step, q)
-                    for i in range(size):
-                        left, right = load(columns, (p, i)), load(columns, (q, i))
-                        store(columns, (p, i), left - p_step * right)
-                        store(columns, (q, i), right + q_step * left)
+        # Three disjoint pairs are in flight, so that the latency of each stage hides in the others.
+        product, due, rotated = splat(norms, 0.0), False, False
+        for slot in range(2, len(pairs)):
+            previous, was_due, due = product, due, False
+            p, q = pairs[slot, 0], pairs[slot, 1]
+            product = _dot(columns, p, q, axis)
+            p, q = pairs[slot - 1, 0], pairs[slot - 1, 1]
+            if p != q:
+                due = _plan(previous, p, q, norms, shrink, steps, tolerance)
+            if was_due:
+                _rotate(columns, pairs[slot - 2, 0], pairs[slot - 2, 1], steps, axis)
+                rotated = True
         if not rotated:
+            for p in range(size):
+                _scale(columns, p, unit, axis)
+                store(norms, p, load(norms, p) * unit * unit)
             return True
         for p in range(size):
-            scale = sqrt(load(shrink, p))
-            for i in range(size):
-                store(columns, (p, i), load(columns, (p, i)) * scale)
+            _scale(columns, p, sqrt(load(shrink, p)), axis)
     return False
+
+
+@inlined
+def _plan(
+    product: Any, p: int, q: int, norms: Array, shrink: Array, steps: Array, tolerance: float
+) -> bool:
+    """Find the rotation that makes two columns orthogonal. Returns whether any lane needs it."""
+    first, second = load(norms, p), load(norms, q)
+    p_shrink, q_shrink = load(shrink, p), load(shrink, q)
+    weighted = product * (p_shrink * q_shrink)
+    coupling = product * weighted
+    active = coupling > first * second * (tolerance * tolerance)
+    if not any_lane(active):
+        return False
+    gap = (second - first) * 0.5
+    radius = sqrt(gap * gap + coupling)
+    radius = where(gap < 0.0, 0.0 - radius, radius)
+    tangent = where(active, product / (gap + radius), 0.0)
+    squared_cosine = where(active, 0.5 + 0.5 * gap / radius, 1.0)
+    store(norms, p, first - tangent * weighted)
+    store(norms, q, second + tangent * weighted)
+    store(steps, p, tangent * q_shrink)
+    store(steps, q, tangent * p_shrink)
+    store(shrink, p, p_shrink * squared_cosine)
+    store(shrink, q, q_shrink * squared_cosine)
+    return True
+
+
+@inlined
+def _rotate(columns: Array, p: int, q: int, steps: Array, axis: Axis) -> None:
+    p_step, q_step = load(steps, p), load(steps, q)
+    for i in range(len(axis)):
+        left, right = load(columns, (p, i)), load(columns, (q, i))
+        store(columns, (p, i), left - p_step * right)
+        store(columns, (q, i), right + q_step * left)
 
 
 @kernel
@@ -269,8 +309,8 @@ def _weigh(values: Array, terms: Array, measure: int, axis: Axis) -> None:
 def _pack(columns: Array, weights: Array, packed: Array, axis: Axis) -> None:
     """vec_I of G · diag(weights) · Gᵀ."""
     size, position = len(axis), 0
-    for i in range(size):
-        for j in range(i, size):
+    for i in range(size - 1, -1, -1):
+        for j in range(i, -1, -1):
             entry = splat(packed, 0.0)
             for k in range(size):
                 entry += load(weights, k) * load(columns, (k, i)) * load(columns, (k, j))

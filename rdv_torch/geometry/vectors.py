@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, uses_cpu_kernels
+from rdv_torch.compute import Backend, allocate, uses_cpu_kernels
 from rdv_torch.errors import InputError, NotPositiveDefiniteError, require_choice
 from rdv_torch.geometry import jacobi_cpu
 from rdv_torch.geometry.measures import Measure, MeasureLike, resolve_measure
@@ -89,7 +89,7 @@ def _vectors(
     tracked = torch.is_grad_enabled() and any(m.requires_grad for m in matrices.values())
     fused = uses_cpu_kernels(backend, first.device) and not tracked
     fill = jacobi_cpu.fill if fused and jacobi_cpu.supports(measure, size) else _fill_plain
-    out = first.new_empty(math.prod(batch), size * (size + 1) // 2)
+    out = allocate(first, math.prod(batch), size * (size + 1) // 2)
     for start in range(0, len(out), MAX_BATCH):
         rows = slice(start, min(start + MAX_BATCH, len(out)))
         chunks = [_rows(matrix, batch, rows) for matrix in matrices.values()]

@@ -101,7 +101,7 @@ def thin(depth: Array, ink: Array, stride: int, levels: int) -> None:
             for at in removed[:gone]:
                 middle[at + one] = 0
                 depth[at + np.uint64(stride + 1)] = level
-            count = np.int64(kept)
+            count -= len(removed[:gone])
         if count == before:
             return
 

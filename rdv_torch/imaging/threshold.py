@@ -17,10 +17,11 @@ _MIN_SEPARATION = 4.0
 
 
 class Tones(NamedTuple):
-    """Look-up tables ``(images, 256)`` from a grey value to what it means."""
+    """Look-up tables ``(images, 256)`` from a grey value, and whether all ink has one value."""
 
     is_ink: Tensor
     darkness: Tensor
+    two_level: Tensor
 
 
 def histogram(pixels: np.ndarray) -> list[int]:
@@ -63,4 +64,5 @@ def read_tones(histograms: Tensor, names: Sequence[str], divide_paper: bool = Tr
     median = (2 * paper.cumsum(-1) < paper.sum(-1, keepdim=True)).sum(-1, keepdim=True)
     white = median if divide_paper else torch.full_like(median, 255)
     darkness = (1 - grey.double() / white).clamp(0, 1)
-    return Tones(*(table.where(~negative, table.flip(-1)) for table in (is_ink, darkness)))
+    is_ink, darkness = (table.where(~negative, table.flip(-1)) for table in (is_ink, darkness))
+    return Tones(is_ink, darkness, ink.count_nonzero(-1) == 1)

@@ -15,9 +15,9 @@ from rdv_torch.errors import InputError
 from rdv_torch.learners import smo_cpu
 from rdv_torch.learners.rbf import KernelRows
 
-BLOCK = 1024
+BLOCK = 4096
 #: A block is left once its violation has fallen to this share, as the rest has moved on by then.
-_BLOCK_PROGRESS = 0.1
+_BLOCK_PROGRESS = 0.3
 _MAX_BLOCKS = 100_000
 _PAIRS = 32
 
@@ -99,7 +99,7 @@ def solve_block(
     once by their own Newton steps, damped by whichever power of two gains most. The strongest
     damping, one over the number of pairs, is certain to gain.
     """
-    kernel, gradient, beta = kernel.double(), gradient.clone(), beta.clone()
+    kernel, gradient, beta = kernel[:, : len(beta)], gradient.clone(), beta.clone()
     pairs = min(_PAIRS, len(beta) // 2)
     damping = 0.5 ** torch.arange(pairs.bit_length() + 1, device=beta.device)[:, None]
     for step in range(len(beta)):
@@ -109,7 +109,7 @@ def solve_block(
         gap = (top - bottom).clamp(min=0)
         if step % 8 == 0 and gap[0] < target:
             break
-        effect = kernel[up] - kernel[down]
+        effect = kernel[up].double() - kernel[down]
         curvature = effect[:, up] - effect[:, down]
         newton = gap / curvature.diagonal().clamp(min=smo_cpu.MIN_CURVATURE)
         up_room, down_room = high[up] - beta[up], beta[down] - low[down]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from rdv_torch.compute.lanes import LANE_BYTES, kernel, load, splat, store, where
+from rdv_torch.compute.lanes import LANE_BYTES, inlined, kernel, load, splat, store, where
 
 Array = np.ndarray
 
@@ -24,9 +24,8 @@ def solve_block(
 ) -> Tensor:
     """The block's β with its violation brought towards ``target``."""
     width = LANE_BYTES // matrix.element_size()
-    padding = (0, -len(beta) % width)
-    rows = (pad(matrix, padding) if padding[1] else matrix).view(len(beta), -1, width)
-    slopes = pad(gradient.to(matrix.dtype), padding).view(-1, width)
+    rows = matrix.view(len(beta), -1, width)
+    slopes = pad(gradient.to(matrix.dtype), (0, matrix.shape[1] - len(beta))).view(-1, width)
     result = beta.numpy().copy()
     _smo(rows.numpy(), slopes.numpy(), result, low.numpy(), high.numpy(), target)
     return torch.from_numpy(result)
@@ -77,7 +76,7 @@ def _smo(rows: Array, slopes: Array, beta: Array, low: Array, high: Array, targe
         rise[j], fall[j] = 0.0, 0.0 if beta[j] > low[j] else np.inf
 
 
-@kernel
+@inlined
 def _position(best: Any, at: Any, spill: Array) -> int:
     """The variable that has the greatest of ``best``, given the group each lane found it in."""
     store(spill, 0, best)

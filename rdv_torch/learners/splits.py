@@ -37,7 +37,9 @@ def bin_features(x: Tensor, y: Tensor) -> Binned:
         ordered = x[sample, part].T.contiguous().sort().values
         lower = ordered[:, (ranks - 1).clamp(min=0)]
         following = torch.searchsorted(ordered, lower, right=True).clamp(max=len(sample) - 1)
-        edges[part] = ((lower + ordered.gather(1, following)) / 2).where(usable[part, None], torch.inf)
+        edges[part] = ((lower + ordered.gather(1, following)) / 2).where(
+            usable[part, None], torch.inf
+        )
         codes[part] = torch.searchsorted(edges[part], x[order, part].T.contiguous())
     return Binned(codes, edges, order, int((y < 0).sum()))
 

@@ -58,8 +58,7 @@ class KernelSVM:
         if not all(0 < value < torch.inf for value in (*gammas, *costs, self.tolerance)):
             raise InputError("C, gamma and tolerance must be positive and finite")
         x, y = as_labelled(x, y)
-        # The kernel is computed from products, which cancel badly far from the origin.
-        rows = KernelRows(x - x.mean(0), gammas[0], self.cache_mb * 2**20, BLOCK)
+        rows = KernelRows(x, self.cache_mb * 2**20, BLOCK, self.backend)
         for gamma in gammas:
             rows.reset(gamma)
             solver, solution = DualSolver(rows, y, self.tolerance, self.backend), None
@@ -76,6 +75,5 @@ class KernelSVM:
             raise InputError("this KernelSVM is not fitted yet; call fit first")
         _, vectors, weights, bias, _ = self.solution
         x = as_vectors(x, vectors.shape[1]).to(vectors)
-        centre = vectors.mean(0)
-        sums = weighted_sum(x.reshape(-1, len(centre)) - centre, vectors - centre, weights, self.gamma)
+        sums = weighted_sum(x.reshape(-1, x.shape[-1]), vectors, weights, self.gamma, self.backend)
         return sums.reshape(x.shape[:-1]) + bias

@@ -25,7 +25,9 @@ class SvmSearch:
     backend: Backend = "auto"
 
     def __post_init__(self) -> None:
-        if not all(isinstance(grid, Sequence) and grid for grid in (self.costs, self.gamma_factors)):
+        if not all(
+            isinstance(grid, Sequence) and grid for grid in (self.costs, self.gamma_factors)
+        ):
             raise InputError("learner.costs and learner.gamma_factors must be lists, such as [1,4]")
 
     def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:

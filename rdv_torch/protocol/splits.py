@@ -98,7 +98,10 @@ class TwoFold(Protocol):
             chosen = set(self.random("writers", repeat).sample(names, (len(names) + 1) // 2))
             first = [writer for writer in data.writers if writer.name in chosen]
             second = [writer for writer in data.writers if writer.name not in chosen]
-            folds += [self.fold(f"{repeat}a", first, second), self.fold(f"{repeat}b", second, first)]
+            folds += [
+                self.fold(f"{repeat}a", first, second),
+                self.fold(f"{repeat}b", second, first),
+            ]
         return folds
 
 

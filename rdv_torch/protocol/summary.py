@@ -9,11 +9,15 @@ import numpy as np
 
 from rdv_torch.protocol.evaluation import FoldResult, Kind, Trial, pooled
 from rdv_torch.protocol.rates import curve
+from rdv_torch.protocol.resampling import mean_interval, pooled_intervals
 
 Rates = dict[str, float]
 
 #: In the order in which they are shown. Without skilled forgeries only the last three exist.
 METRICS = ("min_hter_user", "eer_user", "eer_global", "far", "frr", "far_random", "eer_random")
+
+_QUESTIONS = (Kind.GENUINE, Kind.SKILLED, Kind.RANDOM)
+_FAR_GRID = np.geomspace(1e-4, 1, 81)
 
 
 def _mean(rows: Iterable[Rates]) -> Rates:
@@ -37,7 +41,7 @@ def _user_rates(trial: Trial, column: int) -> Rates:
 def _shared_rates(trials: Sequence[Trial], column: int, threshold: float) -> Rates:
     """The rates at one threshold for all of ``trials``."""
     genuine = pooled(trials, Kind.GENUINE, column)
-    rates = {"frr": np.mean(genuine < threshold)}
+    rates: dict[str, Any] = {"frr": np.mean(genuine < threshold)}
     for kind, far, eer in (
         (Kind.SKILLED, "far", "eer_global"),
         (Kind.RANDOM, "far_random", "eer_random"),
@@ -53,8 +57,18 @@ def fold_rates(fold: FoldResult, column: int) -> Rates:
     return _mean([*users, _shared_rates(fold.trials, column, fold.thresholds[column])])
 
 
+def trade_off(folds: Sequence[FoldResult]) -> dict[str, list[float]]:
+    """The folds' mean ``frr`` at each ``far``, of skilled forgeries if there are any."""
+    curves = []
+    for fold in folds:
+        genuine, skilled, random = (pooled(fold.trials, kind, fold.column) for kind in _QUESTIONS)
+        rates = curve(genuine, skilled if len(skilled) else random)
+        curves.append(rates.frr[np.searchsorted(-rates.far, -_FAR_GRID)])
+    return {"far": (100 * _FAR_GRID).tolist(), "frr": (100 * np.mean(curves, 0)).tolist()}
+
+
 def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
-    """``metrics``, ``by_a``, ``by_fold``, ``by_writer`` and ``questions``, for JSON."""
+    """The figures of ``results.json``."""
     column, width = folds[0].column, len(folds[0].thresholds)
     table = [[fold_rates(fold, a) for a in range(width)] for fold in folds]
     by_a = {str(a + 1): _mean(row[a] for row in table) for a in range(width)}
@@ -65,16 +79,20 @@ def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
             own = {name: rate for name, rate in shared.items() if not name.startswith("eer")}
             by_writer[trial.writer].append(_user_rates(trial, column) | own)
     trials = [trial for fold in folds for trial in fold.trials]
+    writers = {writer: _mean(rows) for writer, rows in by_writer.items()}
+    intervals = pooled_intervals(folds)
+    for name in ("min_hter_user", "eer_user"):
+        if values := [rates[name] for rates in writers.values() if name in rates]:
+            intervals[name] = mean_interval(values)
     return {
         "metrics": by_a[str(column + 1)],
+        "intervals": intervals,
         "by_a": by_a if width > 1 else {},
         "by_fold": [
             {"fold": fold.name, "threshold": float(fold.thresholds[column]), **row[column]}
             for fold, row in zip(folds, table, strict=True)
         ],
-        "by_writer": {writer: _mean(rows) for writer, rows in by_writer.items()},
-        "questions": {
-            kind.name.lower(): len(pooled(trials, kind, column))
-            for kind in (Kind.GENUINE, Kind.SKILLED, Kind.RANDOM)
-        },
+        "by_writer": writers,
+        "det": trade_off(folds),
+        "questions": {kind.name.lower(): len(pooled(trials, kind, column)) for kind in _QUESTIONS},
     }

@@ -30,13 +30,15 @@ class RdvSpace:
         resolve_measure(self.measure)
 
     def vectors(self, matrices: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        """Float32 ``(pairs, segments, 55)`` for pairs of indices into ``(images, segments, d, d)``."""
+        """Float32 ``(pairs, segments, 55)`` for index pairs into ``(images, segments, d, d)``."""
         if self.pole == "common":
             points = embed(matrices, self.measure, self.backend).float()
             return points.index_select(0, reference).sub_(points.index_select(0, questioned)).abs_()
         inverse_roots = powm(matrices, -0.5) if self.whiten else None
         parts = []
-        for x, y in zip(reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True):
+        for x, y in zip(
+            reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True
+        ):
             if inverse_roots is None:
                 part = rdv(matrices[x], matrices[y], self.measure, "local", self.backend)
             else:

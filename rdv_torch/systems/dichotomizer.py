@@ -36,6 +36,9 @@ class Dichotomizer:
 
     Serial fusion learns on the whole image's vector, scores all 14 segments with that model and
     averages the ``a`` highest scores. Parallel fusion learns on the 14 vectors joined.
+
+    Small segments vary more than whole images, so their vectors lie where the serial model has seen
+    no data. ``level_segments`` scales each coordinate to the whole image's mean size in training.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Dichotomizer:
         pairs: PairSampler,
         fusion: Literal["serial", "parallel"] = "serial",
         a: int = 8,
+        level_segments: bool = True,
         device: str = "auto",
         backend: Backend = "auto",
     ) -> None:
@@ -54,11 +58,13 @@ class Dichotomizer:
             raise InputError(f"a must be a whole number from 1 to {SEGMENTS}, not {a!r}")
         self.descriptor, self.space, self.learner, self.pairs = descriptor, space, learner, pairs
         self.fusion, self.a = fusion, a if fusion == "serial" else 1
+        self.level_segments = level_segments and fusion == "serial"
         self.device, self.backend = resolve_device(device), backend
         self._caches: dict[int | None, Cache] = {}
 
     def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
-        yield from self.learner.learn(self._labelled(train), self._labelled(validation))
+        learning = self._labelled(train, measure_gains=True)
+        yield from self.learner.learn(learning, self._labelled(validation))
 
     def enroll(self, references: Sequence[Sample]) -> References:
         if not references:
@@ -100,28 +106,39 @@ class Dichotomizer:
             "learner": learner,
             "fusion": self.fusion,
             "a": self.a,
-        }, tensors
+        }, {**tensors, "gains": self._gains}
 
-    def _labelled(self, writers: Writers) -> Labelled:
+    def _labelled(self, writers: Writers, measure_gains: bool = False) -> Labelled:
         samples, *indices = self.pairs(writers)
         reference, questioned, label = (index.to(self.device) for index in indices)
         matrices = self._matrices(samples, None)
+        if measure_gains:
+            self._gains = self._segment_gains(matrices, reference, questioned)
         used = matrices[:, :1] if self.fusion == "serial" else matrices
         return Labelled(self.space.vectors(used, reference, questioned).flatten(1), label)
+
+    def _segment_gains(self, matrices: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+        if not self.level_segments:
+            return torch.ones((), device=self.device)
+        some = slice(None, None, 1 + len(reference) // _PAIRS_AT_ONCE)
+        sizes = self.space.vectors(matrices, reference[some], questioned[some]).abs().mean(0)
+        return (sizes[:1] / sizes).where(sizes > 0, 1)
 
     def _pair_scores(self, references: Tensor, questioned: Tensor) -> Tensor:
         """``(references, questioned, A)``."""
         matrices = torch.cat([references, questioned])
         indices = torch.arange(len(matrices), device=self.device)
         pairs = torch.cartesian_prod(*indices.split([len(references), len(questioned)]))
-        parts = [self.space.vectors(matrices, *part.unbind(1)) for part in pairs.split(_PAIRS_AT_ONCE)]
+        parts = [
+            self.space.vectors(matrices, *part.unbind(1)) for part in pairs.split(_PAIRS_AT_ONCE)
+        ]
         scores = torch.cat([self._fuse(vectors) for vectors in parts])
         return scores.view(len(references), len(questioned), -1)
 
     def _fuse(self, vectors: Tensor) -> Tensor:
         if self.fusion == "parallel":
             return self.learner.decision_function(vectors.flatten(1))[:, None]
-        scores = self.learner.decision_function(vectors)
+        scores = self.learner.decision_function(vectors.mul_(self._gains))
         counts = torch.arange(1, SEGMENTS + 1, device=self.device)
         means = scores.sort(descending=True).values.cumsum(-1) / counts
         return torch.cat([scores[:, :1], means[:, 1:]], -1)

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /data: hindi
+
+random_forgeries: 100

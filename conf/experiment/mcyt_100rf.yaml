@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - override /data: mcyt
+
+random_forgeries: 100

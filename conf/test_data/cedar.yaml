@@ -1,0 +1,2 @@
+defaults:
+  - /data@_here_: cedar

@@ -1,0 +1,1 @@
+"""Running experiments and presenting them: Lightning, TensorBoard, result files and reports."""

@@ -1,0 +1,56 @@
+"""What goes to TensorBoard."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.loggers import TensorBoardLogger
+
+from rdv_torch.experiment import plots
+from rdv_torch.learners import Step
+
+
+def open_log(folder: Path, name: str, part: str) -> TensorBoardLogger:
+    """TensorBoard names a run by its path, so the path holds the settings' ``name`` once."""
+    group = "" if name in folder.as_posix() else name
+    return TensorBoardLogger(folder / "tensorboard", group, part, default_hp_metric=False)
+
+
+def log_step(logger: TensorBoardLogger, step: Step) -> None:
+    """Steps on TensorBoard's axis are whole numbers, hence log₂ C."""
+    if "round" in step.parameters:
+        logger.log_metrics({"validation_auc/by_round": step.auc}, int(step.parameters["round"]))
+    if "C" in step.parameters:
+        tag = f"validation_auc/by_log2_C_at_gamma_{step.parameters['gamma']:.3g}"
+        logger.log_metrics({tag: step.auc}, round(math.log2(step.parameters["C"])))
+
+
+def log_search(logger: TensorBoardLogger, steps: Sequence[Step]) -> None:
+    """The best validation AUC at each γ, and the whole grid as a figure."""
+    solved = [step for step in steps if "gamma" in step.parameters]
+    for gamma in sorted({step.parameters["gamma"] for step in solved}):
+        best = max(step.auc for step in solved if step.parameters["gamma"] == gamma)
+        logger.log_metrics({"validation_auc/by_gamma_x10000": best}, round(1e4 * gamma))
+    if solved:
+        logger.experiment.add_figure(
+            "validation_auc/grid", plots.search_figure(solved), close=False
+        )
+
+
+def log_results(
+    logger: TensorBoardLogger, summary: Mapping[str, Any], settings: Mapping[str, Any]
+) -> None:
+    """Curves, error against a, and the settings with the final error rates."""
+    curves = {"test writers": summary["det"]}
+    figures = {"test/roc": plots.roc_figure(curves), "test/det": plots.det_figure(curves)}
+    for a, rates in summary["by_a"].items():
+        logger.log_metrics({f"error_by_a/{name}": rate for name, rate in rates.items()}, int(a))
+    if rows := list(summary["by_a"].values()):
+        series = {name: [rates[name] for rates in rows] for name in summary["metrics"]}
+        figures["test/error_by_a"] = plots.by_a_figure(series)
+    for tag, figure in figures.items():
+        logger.experiment.add_figure(tag, figure, close=False)
+    final = {f"final/{name}": rate for name, rate in summary["metrics"].items()}
+    logger.log_hyperparams(dict(settings), final)
+    logger.finalize("success")

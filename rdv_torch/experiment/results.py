@@ -1,0 +1,78 @@
+"""A run's files. ``results.json`` is written last and whole, so it marks a finished run."""
+
+import csv
+import gzip
+import json
+import platform
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from rdv_torch import __version__
+from rdv_torch.data.storage import replacing, source_digest
+from rdv_torch.errors import InputError
+from rdv_torch.protocol import FoldResult
+from rdv_torch.protocol.evaluation import Kind
+
+Results = dict[str, Any]
+
+FORMAT_VERSION = 1
+RESULTS_FILE = "results.json"
+
+
+def versions() -> dict[str, str]:
+    """``source`` is a hash of the package's code, which also tells edited copies apart."""
+    libraries = ("torch", "numpy", "numba", "kornia", "geoopt", "pillow", "lightning", "hydra-core")
+    own = {"rdv_torch": __version__, "source": source_digest("")[:16]}
+    return {**own, "python": platform.python_version(), **{n: version(n) for n in libraries}}
+
+
+def write_json(path: Path, content: Any) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_results(path: Path) -> Results:
+    try:
+        results = json.loads(path.read_bytes())
+        found = int(results["format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a results file of rdv_torch ({error!r})") from None
+    if found > FORMAT_VERSION:
+        raise InputError(f"{path} has format {found}, from a newer rdv_torch; upgrade to read it")
+    return results
+
+
+def as_text(name: str) -> str:
+    """A CSV cell that no spreadsheet takes for a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+
+
+def write_scores(path: Path, folds: Sequence[FoldResult]) -> None:
+    """Every question's score at the configured a. A draw's references have rows with no score."""
+    kinds = [kind.name.lower() for kind in Kind]
+    with (
+        replacing(path) as draft,
+        gzip.open(draft, "wt", 1, "utf-8", "backslashreplace", newline="") as file,
+    ):
+        table = csv.writer(file)
+        table.writerow(["fold", "writer", "draw", "file", "kind", "score"])
+        for fold in folds:
+            for trial in fold.trials:
+                writer, files = as_text(trial.writer), [as_text(q.name) for q in trial.questions]
+                draws = zip(
+                    trial.kinds.tolist(), trial.scores[..., fold.column].tolist(), strict=True
+                )
+                table.writerows(
+                    (
+                        fold.name,
+                        writer,
+                        draw,
+                        name,
+                        kinds[kind],
+                        "" if kind == Kind.REFERENCE else f"{score:.9g}",
+                    )
+                    for draw, row in enumerate(draws, 1)
+                    for name, kind, score in zip(files, *row, strict=True)
+                )

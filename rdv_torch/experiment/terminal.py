@@ -1,0 +1,64 @@
+"""What a run shows in the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from rdv_torch.experiment.published import published_error
+
+MEANINGS = {
+    "min_hter_user": "least mean error, own threshold*",
+    "eer_user": "equal errors, own threshold*",
+    "eer_global": "equal errors, one threshold",
+    "far": "skilled forgeries accepted†",
+    "frr": "genuine rejected†",
+    "far_random": "other writers accepted†",
+    "eer_random": "equal errors against other writers",
+}
+_NOTES = (
+    "* Chosen for each writer with its forgeries in hand, which no user can do.\n"
+    "† At a threshold fixed before the test."
+)
+
+
+def console(stderr: bool = False) -> Console:
+    """One that prints names as they are, whatever brackets or colons they hold."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def progress() -> Progress:
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    output = console(stderr=True)
+    return Progress(*columns, console=output, transient=True, disable=not output.is_terminal)
+
+
+def data_line(summary: Mapping[str, Any]) -> str:
+    """What was used of a dataset, and how much was not."""
+    counts = summary["counts"]
+    line = "{writers} writers, {genuine} genuine, {forged} forged".format(**counts)
+    others = [
+        f"{counts[key]} {key.replace('_', ' ')}"
+        for key in ("copies", "unusable_images", "skipped_writers")
+        if counts[key]
+    ]
+    return f"{summary['name']}: {line}" + (f"; found {', '.join(others)}" if others else "")
+
+
+def rates_table(results: Mapping[str, Any]) -> Table:
+    """All error rates. The paper's figure stands beside both rates that it may be."""
+    paper = published_error(results) if "labels" in results else None
+    table = Table(
+        title=results["name"], caption=_NOTES, caption_justify="left", min_width=76, box=None
+    )
+    table.add_column("rate")
+    for heading in ("%", "95% interval", *(["paper"] if paper is not None else [])):
+        table.add_column(heading, justify="right")
+    table.add_column("")
+    for name, rate in results["metrics"].items():
+        beside = [] if paper is None else [f"{paper:.2f}" if name.endswith("_user") else ""]
+        spread = "{:.2f}–{:.2f}".format(*results["intervals"][name])
+        table.add_row(name, f"{rate:.2f}", spread, *beside, MEANINGS[name])
+    return table

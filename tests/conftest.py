@@ -1,0 +1,43 @@
+import pytest
+import torch
+
+from rdv_torch.data import Folder, load_dataset, write_collection
+
+NO_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=[NO_CUDA, pytest.mark.cuda])])
+def device(request):
+    return torch.device(request.param)
+
+
+@pytest.fixture(params=[torch.float32, torch.float64], ids=["float32", "float64"])
+def dtype(request):
+    return request.param
+
+
+@pytest.fixture(params=["auto", "torch"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """No test reads the user's data or cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RDV_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("RDV_DATA", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def collection(tmp_path_factory):
+    """Eight synthetic writers, with 8 genuine and 6 forged samples each. Do not change it."""
+    folder = tmp_path_factory.mktemp("collection")
+    write_collection(folder, writers=8, genuine=8, forged=6)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dataset(collection, isolated_environment):
+    return load_dataset(Folder(str(collection)))

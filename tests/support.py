@@ -1,0 +1,44 @@
+"""Inputs and commands that several test files use."""
+
+import subprocess
+import sys
+
+import torch
+from hydra import compose, initialize_config_dir
+
+from rdv_torch import train
+from rdv_torch.experiment.config import resolve
+
+CONF = train.__file__.replace("train.py", "conf")
+QUICK = ["protocol.repeats=1", "protocol.references=4", "protocol.draws=3"]
+
+
+def random_spd(*batch, size=10, condition=100.0, seed=0):
+    """Float64 matrices with random eigenvectors, and eigenvalues from 1 / condition to 1."""
+    generator = torch.Generator().manual_seed(seed)
+    noise = torch.randn(*batch, size, size, generator=generator, dtype=torch.float64)
+    basis = torch.linalg.qr(noise).Q
+    exponents = torch.rand(*batch, 1, size, generator=generator, dtype=torch.float64)
+    exponents[..., 0], exponents[..., -1] = 0, 1
+    matrices = basis * condition**-exponents @ basis.mT
+    return (matrices + matrices.mT) / 2
+
+
+def relative_error(found, expected):
+    """The worst error of a vector, relative to its length."""
+    found, expected = found.cpu().double(), torch.as_tensor(expected).cpu()
+    return ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max().item()
+
+
+def config_of(*overrides):
+    with initialize_config_dir(CONF, version_base="1.3"):
+        return resolve(compose("config", list(overrides)))
+
+
+def on_folder(folder):
+    return ["data=folder", f"data.root='{folder}'", *QUICK]
+
+
+def run_module(module, *arguments, cwd, **options):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False, **options)

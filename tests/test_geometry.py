@@ -1,0 +1,238 @@
+import geoopt
+import mpmath
+import numpy as np
+import pytest
+import torch
+from pyriemann.geometry import distance, tangentspace
+
+from rdv_torch import rdv
+from rdv_torch.errors import InputError, NotPositiveDefiniteError
+from rdv_torch.geometry import Measure, embed, logm, resolve_measure, vec
+from rdv_torch.geometry.spectral import MAX_BATCH
+from tests.support import random_spd, relative_error
+
+TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-11}
+
+
+def airm(x, y):
+    root = torch.linalg.solve_triangular(
+        torch.linalg.cholesky(x), torch.linalg.cholesky(y), upper=False
+    )
+    return (2 * torch.linalg.svdvals(root).log()).square().sum(-1)
+
+
+def stein(x, y):
+    return ((x + y) / 2).logdet() - (x.logdet() + y.logdet()) / 2
+
+
+def jeffrey(x, y):
+    both = torch.linalg.solve(x, y) + torch.linalg.solve(y, x)
+    return both.diagonal(0, -2, -1).sum(-1) / 2 - x.shape[-1]
+
+
+FORMULAS = {"airm": airm, "stein": stein, "jeffrey": jeffrey}
+
+
+@pytest.fixture(params=list(FORMULAS))
+def measure(request):
+    return request.param
+
+
+@pytest.fixture(params=["common", "local"])
+def pole(request):
+    return request.param
+
+
+@pytest.mark.parametrize(
+    ("name", "oracle"),
+    [
+        ("airm", lambda x, y: distance.distance_riemann(x, y) ** 2),
+        ("stein", lambda x, y: distance.distance_logdet(x, y) ** 2),
+        ("jeffrey", distance.distance_kullback_sym),
+        ("euclidean", lambda x, y: distance.distance_euclid(x, y) ** 2),
+    ],
+)
+def test_distances_match_pyriemann(name, oracle, device):
+    x, y = random_spd(2, 20)
+    found = resolve_measure(name).squared(x.to(device), y.to(device))
+    np.testing.assert_allclose(found.cpu(), oracle(x.numpy(), y.numpy()), rtol=1e-10)
+
+
+def test_airm_vectors_match_pyriemann(device, dtype, backend):
+    x, y = random_spd(2, 37)
+    first, second = (tangentspace.tangent_space(m.numpy(), np.eye(10)) for m in (x, y))
+    pairs = zip(x.numpy(), y.numpy(), strict=True)
+    maps = [tangentspace.upper(tangentspace.log_map_riemann(b, a, C12=True)) for a, b in pairs]
+    for pole, expected in (("common", abs(first - second)), ("local", np.stack(maps))):
+        found = rdv(x.to(device, dtype), y.to(device, dtype), "airm", pole, backend)
+        assert (found.dtype, found.device.type) == (dtype, device.type)
+        assert relative_error(found, expected) < TOLERANCE[dtype]
+
+
+def test_closed_forms_match_autograd_of_the_formula(measure, pole, device, dtype, backend):
+    x, y = random_spd(2, 21).to(device)
+    found = rdv(x.to(dtype), y.to(dtype), measure, pole, backend)
+    assert relative_error(found, rdv(x, y, FORMULAS[measure], pole)) < TOLERANCE[dtype]
+
+
+def test_tangent_has_length_delta_and_points_at_y(measure):
+    x, y = random_spd(2, 20)
+    tangent, formula = resolve_measure(measure).tangent(x, y), FORMULAS[measure]
+    length = geoopt.SymmetricPositiveDefinite().inner(x, tangent)
+    torch.testing.assert_close(length, formula(x, y))
+    assert (formula(x + 1e-4 * tangent, y) < formula(x, y)).all()
+
+
+def test_measures_are_symmetric_and_invariant(measure):
+    x, y, other = random_spd(3, 20)
+    move, chosen = other + other.roll(1, -1) / 3, resolve_measure(measure)
+    moved = [move @ matrix @ move.mT for matrix in (x, y)]
+    for pair in ((y, x), moved, (x.inverse(), y.inverse())):
+        torch.testing.assert_close(chosen.squared(*pair), chosen.squared(x, y))
+    torch.testing.assert_close(chosen.tangent(*moved), move @ chosen.tangent(x, y) @ move.mT)
+
+
+def test_vec_keeps_the_frobenius_norm_and_euclidean_is_a_difference():
+    x, y = random_spd(2, 5)
+    torch.testing.assert_close(vec(x).norm(dim=-1), x.norm(dim=(-2, -1)))
+    torch.testing.assert_close(rdv(x, y, "euclidean"), vec(x - y).abs())
+
+
+@pytest.mark.parametrize("name", [*FORMULAS, "euclidean", stein])
+def test_equal_matrices_give_zero(name, pole, device, dtype, backend):
+    x = torch.cat([random_spd(9, condition=1e4), torch.eye(10)[None]]).to(device, dtype)
+    assert not rdv(x, x.clone(), name, pole, backend).any()
+
+
+def test_nearly_equal_matrices_keep_their_precision(measure, backend):
+    x, change = random_spd(2, 9)
+    slope = {"airm": 1, "stein": 8**-0.5, "jeffrey": 2**-0.5}[measure]
+    found = rdv(x, x + 1e-9 * change, measure, "local", backend)
+    assert relative_error(found, 1e-9 * slope * vec(change)) < 1e-4
+
+
+def exact_logmap(x, y):
+    with mpmath.workdps(50):
+        factor = mpmath.cholesky(mpmath.matrix(x.tolist()))
+        values, vectors = mpmath.eigsy(factor**-1 * mpmath.matrix(y.tolist()) * factor.T**-1)
+        lifted = factor * vectors
+        tangent = lifted * mpmath.diag([mpmath.log(value) for value in values]) * lifted.T
+    return vec(torch.from_numpy(np.array(tangent.tolist(), dtype=float)))
+
+
+def test_near_singular_matrices_against_fifty_digits(device, backend):
+    x, y = random_spd(2, 4, condition=1e6)
+    local = torch.stack([exact_logmap(a, b) for a, b in zip(x, y, strict=True)])
+    logs = torch.stack([exact_logmap(torch.eye(10), b) for b in y])
+    assert relative_error(rdv(x.to(device), y.to(device), "airm", "local", backend), local) < 1e-9
+    assert relative_error(embed(y.to(device), "airm", backend), logs) < 1e-9
+
+
+def test_a_constant_plane_gives_zero_coordinates(measure, pole, device, dtype, backend):
+    matrices = random_spd(2, 20)
+    matrices[..., 0, :] = matrices[..., :, 0] = 0
+    x, y = (matrices + 1e-4 * torch.eye(10)).to(device, dtype)
+    found = rdv(x, y, measure, pole, backend)
+    assert found[:, 1:10].abs().max() < 1e-9
+    assert found[:, 10:].norm(dim=-1).min() > 0.01
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_scale_does_not_overflow(scale, backend):
+    x = random_spd(20) * scale
+    assert relative_error(embed(x.float(), backend=backend), vec(logm(x))) < 1e-5
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7, 32, 33])
+def test_other_sizes(size, device):
+    x, y = random_spd(2, 11, size=size) * torch.tensor([1.0, 3.0])[:, None, None, None]
+    for name, pole in (("airm", "local"), ("stein", "common"), ("jeffrey", "local")):
+        found = rdv(x.to(device), y.to(device), name, pole)
+        assert relative_error(found, rdv(x, y, FORMULAS[name], pole)) < 1e-9
+
+
+def test_batches_broadcast_and_strides_do_not_matter(pole, device, backend):
+    x, y = random_spd(6, 1).to(device)[::2], random_spd(4, seed=1).to(device).mT
+    found = rdv(x, y, "airm", pole, backend)
+    assert found.shape == (3, 4, 55)
+    torch.testing.assert_close(
+        found[2, 1], rdv(x[2, 0].clone(), y[1].clone(), "airm", pole, backend)
+    )
+    assert rdv(x[:0], y, "airm", pole, backend).shape == (0, 4, 55)
+
+
+def test_a_matrix_does_not_depend_on_its_neighbours(dtype):
+    easy, hard = random_spd(20, condition=2).to(dtype), random_spd(20, condition=1e5).to(dtype)
+    assert torch.equal(embed(torch.stack([easy, hard], 1))[:, 0], embed(easy))
+
+
+@pytest.mark.parametrize("fault", [-1.0, 0.0, torch.nan, torch.inf])
+def test_a_bad_matrix_is_named_by_its_index(fault, pole, device, backend):
+    x, y = random_spd(2, 3, 20).to(device)
+    y[2, 13, 4, 4] = fault
+    with pytest.raises(NotPositiveDefiniteError, match=r"y\[2, 13\] is not positive definite"):
+        rdv(x, y, "airm", pole, backend)
+    with pytest.raises(NotPositiveDefiniteError, match=r"x\[13\]"):
+        rdv(y[2], x, "stein", pole, backend)
+
+
+def test_nan_above_the_diagonal_in_a_later_chunk_is_found(device, backend):
+    x = torch.eye(2, device=device).repeat(MAX_BATCH + 9, 1, 1).double()
+    x[-2, 0, 1] = torch.nan
+    with pytest.raises(NotPositiveDefiniteError) as caught:
+        embed(x, backend=backend)
+    assert caught.value.index == (MAX_BATCH + 7,)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((torch.ones(3), torch.eye(3)), r"shape \(..., d, d\)"),
+        ((torch.eye(2), torch.eye(3)), "one size"),
+        ((torch.eye(2).long(), torch.eye(2)), "float32 or float64"),
+        ((torch.ones(2, 1, 1), torch.ones(3, 1, 1)), "do not broadcast"),
+        ((torch.eye(2), torch.eye(2), "riemann"), "one of airm, stein"),
+        ((torch.eye(2), torch.eye(2), "airm", "north"), "one of common, local"),
+    ],
+)
+def test_bad_arguments(arguments, message):
+    with pytest.raises(InputError, match=message):
+        rdv(*arguments)
+
+
+@pytest.mark.parametrize("name", [*FORMULAS, stein])
+def test_gradients(name, pole, device):
+    x, y = (matrix.to(device).requires_grad_() for matrix in random_spd(2, 2, size=3, condition=5))
+    assert torch.autograd.gradcheck(lambda x, y: rdv(x, y, name, pole), (x, y))
+
+
+def test_gradients_at_repeated_eigenvalues_and_equal_matrices(measure, device):
+    x = torch.diag(torch.tensor([2.0, 2.0, 0.5], dtype=torch.float64, device=device))
+    pair = x.clone().requires_grad_(), x.clone().requires_grad_()
+    assert torch.autograd.gradcheck(lambda x: embed(x, measure), pair[:1])
+    assert torch.autograd.gradcheck(lambda x, y: rdv(x, y, measure, "local"), pair)
+
+
+class LogEuclidean(Measure):
+    def squared(self, x, y):
+        return (logm(x) - logm(y)).square().sum((-2, -1))
+
+
+def test_a_users_measure_works_at_the_identity_and_without_grad(device):
+    x, y = random_spd(2, 5).to(device)
+    with torch.inference_mode():
+        found = rdv(x.clone(), y.clone(), LogEuclidean())
+    torch.testing.assert_close(found, rdv(x, y, "airm"))
+
+
+def test_a_users_measure_on_map_eigenvalues_is_differentiable():
+    x, y = (matrix.clone().requires_grad_() for matrix in random_spd(2, 1, size=3, condition=5))
+    assert torch.autograd.gradcheck(lambda x, y: rdv(x, y, LogEuclidean(), "local"), (x, y))
+
+
+def test_a_measure_with_a_nan_gradient_is_told_the_cure():
+    def naive(x, y):
+        return (geoopt.linalg.sym_logm(x) - geoopt.linalg.sym_logm(y)).square().sum((-2, -1))
+
+    with pytest.raises(InputError, match="map_eigenvalues"):
+        rdv(*random_spd(2, 3), naive)

@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeRegressor
+
+from rdv_torch import KernelSVM
+from rdv_torch.errors import InputError
+from rdv_torch.learners import BoostedStumps, Labelled, SvmSearch, auc, dual, svm
+
+
+def overlapping(count, features=8, seed=0):
+    """Two classes that differ in spread, so that no plane separates them."""
+    generator = torch.Generator().manual_seed(seed)
+    y = torch.where(torch.rand(count, generator=generator) < 0.4, 1, -1)
+    x = torch.randn(count, features, generator=generator, dtype=torch.float64)
+    return Labelled(x.abs() * (1.5 - y[:, None] / 2), y)
+
+
+def on(device, data):
+    return Labelled(data.x.to(device, torch.float32), data.y.to(device))
+
+
+def objective(x, support, weights, gamma):
+    return np.abs(weights).sum() - weights @ rbf_kernel(x[support], gamma=gamma) @ weights / 2
+
+
+def assert_matches_libsvm(model, x, y):
+    oracle = SVC(C=model.C, gamma=model.gamma, tol=1e-6).fit(x, y)
+    support, weights = model.solution.support.cpu(), model.solution.weights.cpu().double().numpy()
+    expected = objective(x, oracle.support_, oracle.dual_coef_[0], model.gamma)
+    assert objective(x, support, weights, model.gamma) == pytest.approx(expected, rel=1e-4)
+    unseen = overlapping(200, seed=9).x + x.min()
+    found = model.decision_function(unseen).cpu()
+    np.testing.assert_allclose(found, oracle.decision_function(unseen), atol=0.02)
+
+
+@pytest.mark.parametrize("cost", [0.001, 1.0, 30.0])
+def test_svm_matches_scikit_learn(cost, device, dtype, backend):
+    x, y = overlapping(500)
+    model = KernelSVM(cost, 0.05, backend=backend).fit(x.to(device, dtype), y)
+    assert_matches_libsvm(model, x, y)
+
+
+def test_svm_meets_its_kkt_tolerance_with_few_cached_rows(device, backend, monkeypatch):
+    for module in (dual, svm):
+        monkeypatch.setattr(module, "BLOCK", 128)
+    x, y = overlapping(1200)
+    model = KernelSVM(4.0, 0.1, 1e-4, cache_mb=0, backend=backend).fit(x.to(device), y)
+    alpha = torch.zeros(1200, dtype=torch.float64)
+    alpha[model.solution.support.cpu()] = model.solution.weights.cpu().abs()
+    margin = y * model.decision_function(x).cpu()
+    assert margin[alpha < 4].min() > 1 - 1e-4
+    assert margin[alpha > 0].max() < 1 + 1e-4
+    assert alpha.max() == 4
+    assert abs((alpha * y).sum()) < 1e-9
+
+
+def test_warm_starts_reach_the_same_solutions(device):
+    x, y = overlapping(2500)
+    path = list(KernelSVM().path(x.to(device).float(), y, [0.05, 0.3], [1, 2, 8, 4]))
+    assert [(model.gamma, model.C) for model in path[3:5]] == [(0.05, 4), (0.3, 1)]
+    for model in path[1:6]:
+        assert_matches_libsvm(model, x, y)
+
+
+def test_svm_copes_with_repeated_rows_far_from_the_origin(backend):
+    x, y = overlapping(150)
+    x, y = torch.cat([x, x, x[:20]]) + 1000, torch.cat([y, y, -y[:20]])
+    assert_matches_libsvm(KernelSVM(2.0, 0.1, backend=backend).fit(x.float(), y), x, y)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        ([[0.0], [1.0]], [0, 1], "both \\+1 and -1"),
+        ([[0.0], [1.0]], [1, 1], "both \\+1 and -1"),
+        ([[0.0], [torch.nan]], [-1, 1], r"x\[1, 0\] is NaN"),
+        ([0.0, 1.0], [-1, 1], "shape"),
+    ],
+)
+def test_svm_refuses_bad_data(x, y, message):
+    with pytest.raises(InputError, match=message):
+        KernelSVM().fit(x, y)
+
+
+def test_svm_refuses_to_score_unfitted_or_at_another_width():
+    with pytest.raises(InputError, match="call fit first"):
+        KernelSVM().decision_function(torch.zeros(1, 8))
+    with pytest.raises(InputError, match="8 features"):
+        KernelSVM().fit(*overlapping(30)).decision_function(torch.zeros(1, 7))
+
+
+def test_auc_matches_scikit_learn_with_ties(device):
+    x, y = overlapping(400)
+    scores = x[:, 0].round()
+    assert auc(scores.to(device), y.to(device)).item() == pytest.approx(roc_auc_score(y, scores))
+
+
+def test_stumps_are_gentle_adaboost(device, backend):
+    x, y = overlapping(200)
+    x = (4 * x).round()
+    learner = BoostedStumps(rounds=12, backend=backend)
+    data = on(device, Labelled(x, y))
+    steps = list(learner.learn(data, data))
+    total = np.zeros(len(y))
+    for step in steps[: len(learner.stumps.feature)]:
+        weights = np.exp(-y.numpy() * total)
+        total += DecisionTreeRegressor(max_depth=1).fit(x, y, weights).predict(x)
+        assert step.auc == pytest.approx(roc_auc_score(y, total))
+    assert len(learner.stumps.feature) > 8
+    np.testing.assert_allclose(learner.decision_function(data.x).cpu(), total, atol=1e-9)
+
+
+def test_stumps_stop_after_their_patience():
+    learner = BoostedStumps(patience=7)
+    steps = list(learner.learn(overlapping(100), overlapping(100, seed=1)))
+    assert len(steps) == len(learner.stumps.feature) + 7
+
+
+@pytest.fixture(params=["svm", "stumps"])
+def learner(request):
+    return SvmSearch(costs=(1, 8, 64)) if request.param == "svm" else BoostedStumps(rounds=150)
+
+
+def test_a_learner_keeps_its_best_step(learner, device):
+    validation = on(device, overlapping(300, seed=1))
+    steps = list(learner.learn(on(device, overlapping(400)), validation))
+    kept = auc(learner.decision_function(validation.x), validation.y).item()
+    assert kept == pytest.approx(max(step.auc for step in steps))
+    assert kept > max(0.85, min(step.auc for step in steps))
+
+
+def test_a_learner_ignores_a_feature_that_was_all_but_constant(learner, device):
+    train, validation = on(device, overlapping(400)), on(device, overlapping(300, seed=1))
+    train.x[:, 0] = 0
+    train.x[(train.y < 0).nonzero()[:12, 0], 0] = 0.01
+    list(learner.learn(train, validation))
+    changed = validation.x.clone()
+    changed[:, 0] = 0
+    assert torch.equal(learner.decision_function(validation.x), learner.decision_function(changed))
