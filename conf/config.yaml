@@ -18,7 +18,7 @@ drop_copies: true  # keep one of each set of pixel-identical images
 
 seed: 0
 device: auto  # auto, cpu or cuda
-backend: auto  # torch: no hand-written kernel
+backend: auto  # torch: no hand-written kernel; triton: also the CUDA one
 
 hydra:
   run:

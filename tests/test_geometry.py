@@ -8,7 +8,6 @@ from pyriemann.geometry import distance, tangentspace
 from rdv_torch import rdv
 from rdv_torch.errors import InputError, NotPositiveDefiniteError
 from rdv_torch.geometry import Measure, embed, logm, resolve_measure, vec
-from rdv_torch.geometry.spectral import MAX_BATCH
 from tests.support import random_spd, relative_error
 
 TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-11}
@@ -177,11 +176,11 @@ def test_a_bad_matrix_is_named_by_its_index(fault, pole, device, backend):
 
 
 def test_nan_above_the_diagonal_in_a_later_chunk_is_found(device, backend):
-    x = torch.eye(2, device=device).repeat(MAX_BATCH + 9, 1, 1).double()
+    x = torch.eye(2, device=device).repeat(70_000, 1, 1).double()
     x[-2, 0, 1] = torch.nan
     with pytest.raises(NotPositiveDefiniteError) as caught:
         embed(x, backend=backend)
-    assert caught.value.index == (MAX_BATCH + 7,)
+    assert caught.value.index == (69_998,)
 
 
 @pytest.mark.parametrize(

@@ -141,3 +141,15 @@ def test_a_learner_ignores_a_feature_that_was_all_but_constant(learner, device):
     changed = validation.x.clone()
     changed[:, 0] = 0
     assert torch.equal(learner.decision_function(validation.x), learner.decision_function(changed))
+
+
+def test_leaving_poor_candidates_rough_changes_no_choice():
+    data = overlapping(600), overlapping(600, seed=1)
+    quick, thorough = SvmSearch(gamma_factors=(1,)), SvmSearch(gamma_factors=(1,), margin=1)
+    rough, exact = ([step.auc for step in search.learn(*data)] for search in (quick, thorough))
+    assert rough != exact
+    assert rough == pytest.approx(exact, abs=0.002)
+    assert quick.state()[0] == thorough.state()[0]
+    torch.testing.assert_close(
+        *(s.decision_function(data[1].x) for s in (quick, thorough)), atol=0.01, rtol=0
+    )

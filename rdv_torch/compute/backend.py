@@ -6,13 +6,15 @@ import torch
 
 from rdv_torch.errors import InputError, require_choice
 
-Backend = Literal["auto", "torch"]
+#: ``auto`` is the Numba kernels on a CPU and the plain form on CUDA. ``triton`` adds the CUDA
+#: kernel, which stays opt-in until ``make gpu-check`` has passed on a real GPU.
+Backend = Literal["auto", "torch", "triton"]
 
 
 def uses_cpu_kernels(backend: Backend, device: torch.device) -> bool:
     """Whether work on ``device`` goes to the Numba kernels."""
     require_choice("backend", backend, get_args(Backend))
-    return backend == "auto" and device.type == "cpu"
+    return backend != "torch" and device.type == "cpu"
 
 
 def resolve_device(device: str | torch.device) -> torch.device:

@@ -39,18 +39,18 @@ Array = np.ndarray
 Axis = tuple[int, ...]
 
 _AIRM, _STEIN, _JEFFREY = range(3)
-_CODES: dict[type, int] = {Airm: _AIRM, Stein: _STEIN, Jeffrey: _JEFFREY}
+CODES: dict[type, int] = {Airm: _AIRM, Stein: _STEIN, Jeffrey: _JEFFREY}
 _EMBED, _COMMON, _LOCAL = range(3)
 _MAX_SIZE = 32
-_MAX_SWEEPS = 64  # convergence takes about 6; a matrix that reaches this is reported as invalid
+MAX_SWEEPS = 64  # convergence takes about 6; a matrix that reaches this is reported as invalid
 
 #: Two columns count as orthogonal when their cosine is below this.
-_TOLERANCE = {torch.float32: 4e-6, torch.float64: 1e-13}
+TOLERANCE = {torch.float32: 4e-6, torch.float64: 1e-13}
 
 
 def supports(measure: Measure, size: int) -> bool:
     """Whether the kernel covers this measure and matrix size."""
-    return type(measure) in _CODES and size <= _MAX_SIZE
+    return type(measure) in CODES and size <= _MAX_SIZE
 
 
 def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Tensor:
@@ -58,7 +58,7 @@ def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Te
     arrays = [chunk.detach().contiguous().flatten(1).numpy() for chunk in chunks]
     mode = _LOCAL if local else _COMMON if len(chunks) == 2 else _EMBED
     size = chunks[0].shape[-1]
-    settings = (_schedule(size), mode, _CODES[type(measure)], _TOLERANCE[out.dtype])
+    settings = (_schedule(size), mode, CODES[type(measure)], TOLERANCE[out.dtype])
     axis = tuple(range(size))
     target, valid = out.numpy(), np.ones((2, len(out)), dtype=np.bool_)
 
@@ -211,7 +211,7 @@ def _orthogonalise(
     for p in range(size):
         _scale(columns, p, 1.0 / unit, axis)
 
-    for _ in range(_MAX_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         for p in range(size):
             store(norms, p, _dot(columns, p, p, axis))
             store(shrink, p, 1.0)

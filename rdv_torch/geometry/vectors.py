@@ -1,7 +1,8 @@
 """Riemannian dissimilarity vectors: input checks, chunking, and the choice of implementation."""
 
 import math
-from typing import Literal, get_args
+from importlib import import_module
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
@@ -9,11 +10,12 @@ from torch import Tensor
 
 from rdv_torch.compute import Backend, allocate, uses_cpu_kernels
 from rdv_torch.errors import InputError, NotPositiveDefiniteError, require_choice
-from rdv_torch.geometry import jacobi_cpu
 from rdv_torch.geometry.measures import Measure, MeasureLike, resolve_measure
 from rdv_torch.geometry.spectral import MAX_BATCH, symmetric
 
 Pole = Literal["common", "local"]
+
+_FUSED_CHUNK = {"cpu": 2**16, "cuda": 2**21}
 
 
 def vec(matrix: Tensor) -> Tensor:
@@ -87,11 +89,14 @@ def _vectors(
     first = matrices["x"] if "x" in matrices else matrices["y"]
     size = first.shape[-1]
     tracked = torch.is_grad_enabled() and any(m.requires_grad for m in matrices.values())
-    fused = uses_cpu_kernels(backend, first.device) and not tracked
-    fill = jacobi_cpu.fill if fused and jacobi_cpu.supports(measure, size) else _fill_plain
+    kernels = _kernels(backend, first.device)
+    fused = kernels is not None and kernels.supports(measure, size) and not tracked
+    fill, chunk = (
+        (kernels.fill, _FUSED_CHUNK[first.device.type]) if fused else (_fill_plain, MAX_BATCH)
+    )
     out = allocate(first, math.prod(batch), size * (size + 1) // 2)
-    for start in range(0, len(out), MAX_BATCH):
-        rows = slice(start, min(start + MAX_BATCH, len(out)))
+    for start in range(0, len(out), chunk):
+        rows = slice(start, min(start + chunk, len(out)))
         chunks = [_rows(matrix, batch, rows) for matrix in matrices.values()]
         valid = fill(out[rows], chunks, measure, pole == "local")
         if not valid.all():
@@ -99,6 +104,13 @@ def _vectors(
             name, matrix = list(matrices.items())[argument]
             raise NotPositiveDefiniteError(name, _own_index(start + row, batch, matrix))
     return out.reshape(*batch, out.shape[-1])
+
+
+def _kernels(backend: Backend, device: torch.device) -> Any:
+    """The module with the hand-written kernel for this backend and device, if there is one."""
+    if uses_cpu_kernels(backend, device):
+        return import_module("rdv_torch.geometry.jacobi_cpu")
+    return import_module("rdv_torch.geometry.jacobi_cuda") if backend == "triton" else None
 
 
 def _rows(matrix: Tensor, batch: torch.Size, rows: slice) -> Tensor:

@@ -25,8 +25,8 @@ _PAIRS = 32
 class DualSolver:
     """Solves for one C after another, each from the last solution and with the same kernel rows."""
 
-    def __init__(self, rows: KernelRows, y: Tensor, tolerance: float, backend: Backend) -> None:
-        self._rows, self._y, self._tolerance = rows, y.double(), tolerance
+    def __init__(self, rows: KernelRows, y: Tensor, backend: Backend) -> None:
+        self._rows, self._y = rows, y.double()
         on_cpu = uses_cpu_kernels(backend, y.device)
         self._solve_block = smo_cpu.solve_block if on_cpu else solve_block
         self._cost = 0.0
@@ -34,8 +34,8 @@ class DualSolver:
         self.gradient = self._y.clone()
         self.bias = self.violation = math.nan
 
-    def solve(self, cost: float) -> bool:
-        """Bring the violation under the tolerance. Returns whether β had to change."""
+    def solve(self, cost: float, tolerance: float) -> bool:
+        """Bring the violation under ``tolerance``. Returns whether β had to change."""
         low, high = (cost * self._y).clamp(max=0), (cost * self._y).clamp(min=0)
         changed = self._warm_start(cost)
         chosen = torch.zeros(0, dtype=torch.long, device=low.device)
@@ -44,12 +44,12 @@ class DualSolver:
             falling = self.gradient.where(self.beta > low, math.inf)
             top, bottom = torch.stack([rising.max(), falling.min()]).tolist()
             self.violation = top - bottom
-            if self.violation < self._tolerance:
+            if self.violation < tolerance:
                 free = (self.beta > low) & (self.beta < high)
                 self.bias = float(self.gradient[free].mean()) if free.any() else (top + bottom) / 2
                 return changed
             block, chosen = self._select(rising, falling, chosen)
-            target = max(self._tolerance / 2, _BLOCK_PROGRESS * self.violation)
+            target = max(tolerance / 2, _BLOCK_PROGRESS * self.violation)
             before = self.beta[block]
             after = self._solve_block(
                 self._rows.block(block),

@@ -1,6 +1,6 @@
 """A support vector machine with an RBF kernel and a bias term."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +12,8 @@ from rdv_torch.errors import InputError
 from rdv_torch.learners.base import as_labelled, as_vectors
 from rdv_torch.learners.dual import BLOCK, DualSolver
 from rdv_torch.learners.rbf import KernelRows, weighted_sum
+
+ROUGH_TOLERANCE = 0.1
 
 
 class Solution(NamedTuple):
@@ -49,25 +51,41 @@ class KernelSVM:
         return self
 
     def path(
-        self, x: Any, y: Any, gammas: Sequence[float], costs: Sequence[float]
+        self,
+        x: Any,
+        y: Any,
+        gammas: Sequence[float],
+        costs: Sequence[float],
+        promising: Callable[["KernelSVM"], bool] | None = None,
     ) -> Iterator["KernelSVM"]:
         """A fitted copy for each γ and each C within it: far faster than fitting them apart.
 
-        Copies share their ``solution`` object where raising C changed nothing.
+        With ``promising``, each is first solved to ``ROUGH_TOLERANCE``, and further only if that
+        function likes it. Copies share their ``solution`` object where nothing changed.
         """
         if not all(0 < value < torch.inf for value in (*gammas, *costs, self.tolerance)):
             raise InputError("C, gamma and tolerance must be positive and finite")
         x, y = as_labelled(x, y)
         rows = KernelRows(x, self.cache_mb * 2**20, BLOCK, self.backend)
+        stages = [max(ROUGH_TOLERANCE, self.tolerance)] * bool(promising) + [self.tolerance]
         for gamma in gammas:
             rows.reset(gamma)
-            solver, solution = DualSolver(rows, y, self.tolerance, self.backend), None
+            solver, solution = DualSolver(rows, y, self.backend), None
             for cost in costs:
-                if solver.solve(cost) or solution is None or solution.bias != solver.bias:
-                    support = solver.beta.nonzero()[:, 0]
-                    weights = solver.beta[support].to(x.dtype)
-                    solution = Solution(support, x[support], weights, solver.bias, solver.violation)
-                yield replace(self, C=cost, gamma=gamma, solution=solution)
+                for tolerance in stages:
+                    changed = solver.solve(cost, tolerance)
+                    if changed or solution is None or solution.bias != solver.bias:
+                        support = solver.beta.nonzero()[:, 0]
+                        weights = solver.beta[support].to(x.dtype)
+                        solution = Solution(
+                            support, x[support], weights, solver.bias, solver.violation
+                        )
+                    model = replace(
+                        self, C=cost, gamma=gamma, tolerance=tolerance, solution=solution
+                    )
+                    if promising and not promising(model):
+                        break
+                yield model
 
     def decision_function(self, x: Any) -> Tensor:
         """``(..., features)`` to ``(...)``; positive means +1."""

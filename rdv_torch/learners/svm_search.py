@@ -16,11 +16,16 @@ from rdv_torch.learners.svm import KernelSVM
 
 @dataclass
 class SvmSearch:
-    """A step solves one SVM. γ is each of ``gamma_factors`` over the number of features."""
+    """A step solves one SVM. γ is each of ``gamma_factors`` over the number of features.
+
+    Most of a solver's time goes on the last digits at large C. So a candidate whose rough solution
+    trails the best AUC by more than ``margin`` is left rough; the one kept meets ``tolerance``.
+    """
 
     costs: Sequence[float] = tuple(2.0**power for power in range(13))
     gamma_factors: Sequence[float] = (0.5, 1.0, 2.0)
     tolerance: float = 1e-3
+    margin: float = 0.002
     cache_mb: int = 2048
     backend: Backend = "auto"
 
@@ -35,14 +40,22 @@ class SvmSearch:
         x, held_out = self._standardise(train.x), self._standardise(validation.x)
         gammas = [factor / x.shape[1] for factor in sorted(self.gamma_factors)]
         svm = KernelSVM(tolerance=self.tolerance, cache_mb=self.cache_mb, backend=self.backend)
-        best, last, area = -1.0, None, 0.0
-        for candidate in svm.path(x, train.y, gammas, sorted(self.costs)):
+        best, last, last_area = -1.0, None, 0.0
+
+        def area(candidate: KernelSVM) -> float:
+            nonlocal last, last_area
             if candidate.solution is not last:
-                last = candidate.solution
-                area = float(auc(candidate.decision_function(held_out), validation.y))
-            if area > best:
-                best, self._svm = area, candidate
-            yield Step({"C": candidate.C, "gamma": candidate.gamma}, area)
+                scores = candidate.decision_function(held_out)
+                last, last_area = candidate.solution, float(auc(scores, validation.y))
+            return last_area
+
+        def promising(candidate: KernelSVM) -> bool:
+            return area(candidate) >= best - self.margin
+
+        for candidate in svm.path(x, train.y, gammas, sorted(self.costs), promising):
+            if area(candidate) > best:
+                best, self._svm = area(candidate), candidate
+            yield Step({"C": candidate.C, "gamma": candidate.gamma}, area(candidate))
 
     def decision_function(self, x: Tensor) -> Tensor:
         return self._svm.decision_function(self._standardise(x))

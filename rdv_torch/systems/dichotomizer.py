@@ -63,8 +63,8 @@ class Dichotomizer:
         self._caches: dict[int | None, Cache] = {}
 
     def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
-        learning = self._labelled(train, measure_gains=True)
-        yield from self.learner.learn(learning, self._labelled(validation))
+        self._gains = self._segment_gains(train)
+        yield from self.learner.learn(self.labelled(train), self.labelled(validation))
 
     def enroll(self, references: Sequence[Sample]) -> References:
         if not references:
@@ -108,18 +108,20 @@ class Dichotomizer:
             "a": self.a,
         }, {**tensors, "gains": self._gains}
 
-    def _labelled(self, writers: Writers, measure_gains: bool = False) -> Labelled:
-        samples, *indices = self.pairs(writers)
-        reference, questioned, label = (index.to(self.device) for index in indices)
-        matrices = self._matrices(samples, None)
-        if measure_gains:
-            self._gains = self._segment_gains(matrices, reference, questioned)
+    def labelled(self, writers: Writers) -> Labelled:
+        """The vectors that the learner sees, each image at its own thinning level."""
+        matrices, reference, questioned, label = self._pairs(writers)
         used = matrices[:, :1] if self.fusion == "serial" else matrices
         return Labelled(self.space.vectors(used, reference, questioned).flatten(1), label)
 
-    def _segment_gains(self, matrices: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    def _pairs(self, writers: Writers) -> list[Tensor]:
+        samples, *indices = self.pairs(writers)
+        return [self._matrices(samples, None), *(index.to(self.device) for index in indices)]
+
+    def _segment_gains(self, writers: Writers) -> Tensor:
         if not self.level_segments:
             return torch.ones((), device=self.device)
+        matrices, reference, questioned, _ = self._pairs(writers)
         some = slice(None, None, 1 + len(reference) // _PAIRS_AT_ONCE)
         sizes = self.space.vectors(matrices, reference[some], questioned[some]).abs().mean(0)
         return (sizes[:1] / sizes).where(sizes > 0, 1)
@@ -152,7 +154,11 @@ class Dichotomizer:
             self._caches[level] = Cache(recipe, self.device)
 
         def compute(batch: list[Sample]) -> list[Record]:
-            described = describe_samples(batch, self.descriptor, level, self.device, self.backend)
-            return [{"matrices": m, "level": k} for m, k in zip(*described, strict=True)]
+            matrices, levels = describe_samples(
+                batch, self.descriptor, level, self.device, self.backend
+            )
+            return [
+                {"matrices": m, "level": k} for m, k in zip(matrices, levels.cpu(), strict=True)
+            ]
 
         return self._caches[level].get(samples, compute)

@@ -1,0 +1,59 @@
+"""Timing, and the record of one comparison."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
+@dataclass(frozen=True)
+class Row:
+    """``difference`` is how far the two answers are apart, and may not exceed ``allowed``."""
+
+    work: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+    target: float | None = None
+    difference: float = 0.0
+    allowed: float = 0.0
+    #: The peer was stopped early, so its time and the ratio are lower bounds.
+    stopped: bool = False
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.seconds
+
+    @property
+    def agrees(self) -> bool:
+        return self.difference <= self.allowed
+
+
+def once(work: Callable[[], Any]) -> Timed:
+    start = time.perf_counter()
+    result = work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return Timed(time.perf_counter() - start, result)
+
+
+def best(work: Callable[[], Any], budget: float = 1.5) -> Timed:
+    """The fastest of as many runs as start within ``budget`` seconds, and of at least two."""
+    start, fastest = time.perf_counter(), once(work)
+    while True:
+        fastest = min(fastest, once(work), key=lambda timed: timed.seconds)
+        if time.perf_counter() - start > budget:
+            return fastest
+
+
+def relative_error(found: Tensor, expected: Tensor) -> float:
+    """The worst error of a vector, relative to its length."""
+    return float(((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max())

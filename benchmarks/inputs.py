@@ -1,0 +1,69 @@
+"""Real signatures where ``$RDV_DATA`` is set, and synthetic ones otherwise."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from hydra import compose, initialize_config_dir
+from torch import Tensor
+
+import rdv_torch
+from rdv_torch.data import Dataset, load_dataset
+from rdv_torch.descriptors import describe
+from rdv_torch.experiment.config import build, resolve
+from rdv_torch.learners import Labelled
+from rdv_torch.learners.standardiser import Standardiser
+
+REAL = bool(os.environ.get("RDV_DATA"))
+_STAND_INS = {"cedar": "[55,24,24]", "hindi": "[160,24,30]"}
+
+
+def compose_config(*overrides: str) -> dict[str, Any]:
+    with initialize_config_dir(str(Path(rdv_torch.__file__).parent / "conf"), version_base="1.3"):
+        return resolve(compose("config", list(overrides)))
+
+
+def config(name: str, *overrides: str) -> dict[str, Any]:
+    """The default experiment on benchmark ``name``, or on synthetic writers of its size."""
+    data = [f"data={name}"] if REAL else [f"data.size={_STAND_INS[name]}"]
+    return compose_config(*data, "device=cpu", *overrides)
+
+
+@cache
+def dataset(name: str) -> Dataset:
+    return load_dataset(build(config(name)["data"], without="writers"))
+
+
+def files(name: str, count: int) -> list[Path]:
+    """Evenly spread over the writers."""
+    data = dataset(name)
+    paths = [data.listing.root / s.name for w in data.writers for s in w.genuine + w.forged]
+    return paths[:: max(1, len(paths) // count)][:count]
+
+
+@cache
+def _matrices() -> Tensor:
+    names = _STAND_INS if REAL else ["cedar"]
+    return describe([path for name in names for path in files(name, 1000)]).flatten(0, 1)
+
+
+def matrix_pairs(count: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """Pairs of different descriptors, each stored in full so that every one is decomposed."""
+    pool, generator = _matrices().to(dtype), torch.Generator().manual_seed(0)
+    first = torch.randint(len(pool), (count,), generator=generator)
+    apart = torch.randint(1, len(pool), (count,), generator=generator)
+    return pool[first], pool[(first + apart) % len(pool)]
+
+
+def labelled(pairs: int, fusion: str) -> tuple[Labelled, Labelled]:
+    """Standardised training and validation vectors from all of Hindi's writers."""
+    settings = config("hindi", f"max_pairs={pairs}", f"fusion={fusion}")
+    system = build(settings["system"], without="name")
+    fold = build(settings["protocol"]).fold("all", dataset("hindi").writers, [])
+    train, validation = system.labelled(fold.train), system.labelled(fold.validation)
+    standardise = Standardiser.fit(train.x)
+    return Labelled(standardise(train.x), train.y), Labelled(
+        standardise(validation.x), validation.y
+    )

@@ -1,0 +1,103 @@
+"""From image files: descriptors, and a whole experiment."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from multiprocessing import get_context
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks import inputs, reference
+from benchmarks.harness import Row, best, once
+from rdv_torch.compute import map_in_threads
+from rdv_torch.descriptors import describe
+from rdv_torch.experiment.config import build
+from rdv_torch.experiment.run import Experiment
+from rdv_torch.protocol import evaluate_fold, summarise
+
+_FILES = 500
+
+
+@contextmanager
+def _processes() -> Iterator[ProcessPoolExecutor]:
+    """One for each of torch's threads, started and warmed up outside the timing."""
+    width = torch.get_num_threads()
+    with ProcessPoolExecutor(width, get_context("spawn")) as pool:
+        with patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
+            list(pool.map(reference.describe, inputs.files("cedar", 8 * width)))
+        yield pool
+
+
+def _decode(paths: list[Path]) -> None:
+    for path in paths:
+        np.asarray(Image.open(path).convert("L"))
+
+
+def _descriptor_rows(name: str, pool: ProcessPoolExecutor) -> Iterator[Row]:
+    paths = inputs.files(name, _FILES)
+    tasks = [paths[start : start + 16] for start in range(0, len(paths), 16)]
+    ours = best(lambda: describe(paths), 3)
+    decoding = best(lambda: list(map_in_threads(_decode, tasks)), 3)
+    peer = once(lambda: list(pool.map(reference.describe, paths, chunksize=8)))
+    error = float(np.abs(ours.result.numpy() - [matrices for matrices, _ in peer.result]).max())
+    work = f"{len(paths)} {name if inputs.REAL else 'synthetic'} files to descriptors"
+    yield Row(work, ours.seconds, "scikit-image and NumPy", peer.seconds, 5, error, 1e-9)
+    yield Row(work, ours.seconds, "Pillow's decoding alone", decoding.seconds, 1 / 2.5)
+
+
+def descriptors() -> Iterator[Row]:
+    with _processes() as pool:
+        for name in ("cedar", "hindi") if inputs.REAL else ("cedar",):
+            yield from _descriptor_rows(name, pool)
+
+
+def experiment() -> Iterator[Row]:
+    """Ours includes checking the files, TensorBoard and the result files; the peer does not."""
+    config, data = inputs.config("cedar"), inputs.dataset("cedar")
+    protocol = build(config["protocol"])
+
+    def run_peer() -> dict[str, float]:
+        system, outcomes = reference.ReferenceSystem(data.listing.root, pool), []
+        for fold in protocol.folds(data, data):
+            list(system.fit(fold.train, fold.validation))
+            outcomes.append(evaluate_fold(system, fold, protocol))
+        return summarise(outcomes)["metrics"]
+
+    with tempfile.TemporaryDirectory() as folder:
+        if not inputs.REAL:  # the synthetic files live in the cache that is about to be replaced
+            config = inputs.compose_config(
+                "data=folder", f"data.root='{data.listing.root}'", "device=cpu"
+            )
+        with patch.dict(os.environ, RDV_CACHE=folder):
+            ours = once(lambda: Experiment(config).run(Path(folder))["metrics"])
+    with _processes() as pool:
+        peer = once(run_peer)
+    gap = max(
+        abs(ours.result[name] - peer.result[name]) for name in ("min_hter_user", "eer_global")
+    )
+    work = f"{data.name}_0rf from files, empty cache"
+    yield Row(
+        work, ours.seconds, "scikit-image, pyRiemann and scikit-learn", peer.seconds, 8, gap, 0.2
+    )
+
+
+def experiment_on_cuda() -> Iterator[Row]:
+    """One 2-fold split of a small synthetic set, with cached descriptors."""
+    runs = {}
+    for device in ("cuda", "cpu"):
+        settings = "data=synthetic", "protocol.repeats=1", f"device={device}"
+        with tempfile.TemporaryDirectory() as folder:
+            config = inputs.compose_config(*settings)
+            runs[device] = best(
+                lambda config=config: Experiment(config).run(Path(folder))["metrics"], 0
+            )
+    gap = max(abs(runs["cuda"].result[name] - rate) for name, rate in runs["cpu"].result.items())
+    yield Row(
+        "the demo on CUDA", runs["cuda"].seconds, "the CPU", runs["cpu"].seconds, None, gap, 0.5
+    )

@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+from rdv_torch import rdv
+from rdv_torch.errors import NotPositiveDefiniteError
+from tests.support import random_spd, relative_error, run_module
+
+pytest.importorskip("triton")
+
+
+@pytest.mark.parametrize(("check", "interpret"), [("interpret", "1"), ("compile_for_hopper", "0")])
+def test_without_a_gpu(check, interpret, tmp_path):
+    """Triton reads TRITON_INTERPRET on import, hence the separate processes."""
+    environment = {**os.environ, "TRITON_INTERPRET": interpret, "TRITON_CACHE_DIR": str(tmp_path)}
+    process = run_module(
+        "tests.triton_checks", check, cwd=Path(__file__).parent.parent, env=environment
+    )
+    assert process.returncode == 0, process.stderr[-3000:]
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize(
+    ("measure", "pole"), [("airm", "common"), ("stein", "local"), ("jeffrey", "common")]
+)
+def test_on_a_gpu(measure, pole, dtype):
+    x, y = random_spd(2, 20_001)
+    pair = x.to("cuda", dtype), y.to("cuda", dtype)
+    found = rdv(*pair, measure, pole, "triton")
+    assert relative_error(found, rdv(x, y, measure, pole)) < (
+        1e-4 if dtype == torch.float32 else 1e-11
+    )
+    assert torch.equal(found, rdv(*pair, measure, pole, "triton"))
+    pair[1][777, 3, 3] = -1
+    with pytest.raises(NotPositiveDefiniteError, match=r"y\[777\]"):
+        rdv(*pair, measure, pole, "triton")
