@@ -56,7 +56,7 @@ def _own_level(mask: Array) -> int:
         densities.append(ndimage.uniform_filter(1.0 * trace, 5, mode="constant")[trace].mean())
         trace, before = thin(trace, max_num_iter=1), trace
         if np.array_equal(trace, before):
-            return max(1, int(np.diff([*densities, densities[-1]]).argmin()))
+            return int(np.diff([*densities, densities[-1]]).argmin())
 
 
 def _shares(pixels: Array, plane: int, grid: int) -> list[Array]:
@@ -69,12 +69,13 @@ def describe(path: Path, level: int | None = None) -> tuple[Array, int]:
     grey = np.asarray(Image.open(path).convert("L"))
     ink = grey <= threshold_otsu(grey)
     paper = np.quantile(grey[~ink], 0.5, method="lower")
-    stencils = _STENCILS["sobel" if np.ptp(grey[ink]) == 0 else "diff"]
+    two_level = np.ptp(grey[ink]) == 0
+    stencils = _STENCILS["sobel" if two_level else "diff"]
     mask = _clean_mask(ink)
     box = ndimage.find_objects(mask.view(np.uint8))[0]
     grey, mask = grey[box], mask[box]
-    level = _own_level(mask) if level is None else level
-    trace = thin(mask, max_num_iter=level)
+    level = max(_own_level(mask), 0 if two_level else 1) if level is None else level
+    trace = thin(mask, max_num_iter=level) if level else mask
     darkness = (1 - grey / paper).clip(0, 1) * trace
 
     def derivative(x_order: int, y_order: int) -> Array:

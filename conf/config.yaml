@@ -27,5 +27,8 @@ hydra:
     # One folder for all sweeps, so that each finds the runs that any has finished.
     dir: runs/sweeps
     subdir: ${run_id:}
+  callbacks:
+    summary:
+      _target_: rdv_torch.experiment.sweep.Summary
   job:
     name: train

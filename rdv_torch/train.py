@@ -1,23 +1,27 @@
-"""``python -m rdv_torch.train``: run an experiment. docs/experiments.md lists the settings."""
+"""``python -m rdv_torch.train``: run an experiment or a sweep. See docs/experiments.md."""
 
 import sys
 from pathlib import Path
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from rdv_torch.errors import InputError
-from rdv_torch.experiment import terminal
-from rdv_torch.experiment.config import resolve
-from rdv_torch.experiment.run import Experiment
+from rdv_torch.experiment import sweep, terminal
+from rdv_torch.experiment.run import prepare
 
 
+# A launcher sends this function to its workers by value, and with it this process's ``notes``.
 @hydra.main(config_path="conf", config_name="config", version_base="1.3")
-def main(config: DictConfig) -> None:
+def main(config: DictConfig, notes: str = sweep.NOTES) -> None:
     folder = Path(HydraConfig.get().runtime.output_dir)
+    if HydraConfig.get().mode == RunMode.MULTIRUN:
+        sweep.run_job(config, folder, notes)
+        return
     try:
-        results = Experiment(resolve(config)).run(folder)
+        results = prepare(config).run(folder)
     except InputError as error:
         sys.exit(f"error: {error}")
     terminal.console().print(terminal.rates_table(results), f"Results are in {folder}")

@@ -11,7 +11,7 @@ from rdv_torch.errors import DatasetError, InputError
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol import CrossDataset, TwoFold, evaluate_fold, summarise
 from rdv_torch.protocol.evaluation import Kind
-from rdv_torch.protocol.rates import curve
+from rdv_torch.protocol.rates import best_rates, curve
 from rdv_torch.systems import PairSampler
 
 
@@ -59,14 +59,14 @@ def test_rates_match_scikit_learns_roc(decimals):
     far, accepted, _ = roc_curve([1] * 70 + [0] * 90, [*genuine, *forged], drop_intermediate=False)
     found = curve(genuine, forged)
     np.testing.assert_allclose([found.far[::-1], 1 - found.frr[::-1]], [far, accepted], atol=1e-12)
-    assert found.min_hter == pytest.approx((far + 1 - accepted).min() / 2)
+    assert best_rates(genuine, forged) == pytest.approx(((far + 1 - accepted).min() / 2, found.eer))
     assert found.eer == pytest.approx(brentq(lambda x: 1 - x - np.interp(x, far, accepted), 0, 1))
 
 
 def test_rates_at_the_extremes():
     low, high = np.array([0.0, 1.0]), np.array([3.0, 9.0])
     assert (curve(high, low).eer, curve(high, low).eer_threshold) == (0, 2)
-    assert (curve(low, high).eer, curve(low, high).min_hter) == (1, 0.5)
+    assert best_rates(low, high) == (0.5, 1)
     assert curve(np.ones(3), np.ones(5)).eer == 0.5
 
 

@@ -25,8 +25,7 @@ class Cache:
 
     def __init__(self, recipe: str, device: torch.device) -> None:
         key = sha256((recipe + source_digest("imaging", "descriptors")).encode()).hexdigest()
-        self._root = cache_root() / "descriptors"
-        self._folder, self._device = self._root / key[:24], device
+        self._folder, self._device = cache_root() / "descriptors" / key[:24], device
         self._memory: dict[str, Record] = {}
 
     def get(
@@ -40,6 +39,8 @@ class Cache:
         for start in range(0, len(missing), _SAVE_EVERY):
             batch = missing[start : start + _SAVE_EVERY]
             records = compute(batch)
+            # Descriptors are biometric data, so their folder is for its owner alone.
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             for sample, record, on_host in zip(batch, records, _moved(records, _HOST), strict=True):
                 self._memory[sample.digest] = record
                 self._write(sample.digest, on_host)
@@ -55,8 +56,6 @@ class Cache:
 
     def _write(self, digest: str, record: Record) -> None:
         content = save({name: value.contiguous() for name, value in record.items()})
-        # Descriptors are biometric data, so their folder is for its owner alone.
-        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(self._folder / digest, durable=False) as draft:
             draft.write_bytes(sha256(content).digest() + content)
 

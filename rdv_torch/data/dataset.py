@@ -7,16 +7,18 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple, Protocol
 
+import numpy as np
 import torch
 
 from rdv_torch.compute import map_in_threads
 from rdv_torch.data.cache import Cache, Record
 from rdv_torch.data.layouts import Entry, natural_key
 from rdv_torch.data.sources import Listing
+from rdv_torch.data.storage import source_digest
 from rdv_torch.errors import ImageError, require_choice
-from rdv_torch.imaging import Sample, read_tones
+from rdv_torch.imaging import Sample
 from rdv_torch.imaging.sample import pixel_digest
-from rdv_torch.imaging.threshold import histogram
+from rdv_torch.imaging.threshold import BLANK, histogram, is_blank
 
 Half = Literal["all", "first_half", "second_half"]
 
@@ -121,8 +123,8 @@ def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True
         except ImageError as error:
             unusable[entry.path] = error.reason
 
-    cache = Cache("inspection", torch.device("cpu"))
-    records = cache.get(list(opened.values()), lambda batch: list(map_in_threads(_inspect, batch)))
+    cache = Cache(f"inspection {source_digest('data')}", torch.device("cpu"))
+    records = cache.get(list(opened.values()), _inspect)
     kept: dict[tuple[str, bool], list[Sample]] = defaultdict(list)
     pixels, copies, first_with = {}, {}, dict[str, str]()
     for (entry, sample), record in zip(opened.items(), records, strict=True):
@@ -144,12 +146,22 @@ def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True
     return Dataset(source.name, listing, people, unusable, copies, pixels=pixels)
 
 
-def _inspect(sample: Sample) -> Record:
-    """The hash of the image's ``pixels``, or the ``fault`` that its content has."""
-    try:
-        grey = sample.load()
-        read_tones(torch.tensor([histogram(grey)]), [sample.name])
-        outcome, text = "pixels", pixel_digest(grey)
-    except ImageError as error:
-        outcome, text = "fault", error.reason
-    return {outcome: torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)}
+def _inspect(samples: list[Sample]) -> list[Record]:
+    """For each image the hash of its ``pixels``, or the ``fault`` that its content has."""
+
+    def look(sample: Sample) -> tuple[str, str, list[int]]:
+        try:
+            grey = sample.load()
+        except ImageError as error:
+            return "fault", error.reason, [0] * 256
+        return "pixels", pixel_digest(grey), histogram(grey)
+
+    outcomes, texts, histograms = zip(*map_in_threads(look, samples), strict=True)
+    blanks = is_blank(torch.from_numpy(np.array(histograms))).tolist()
+    found = [
+        ("fault", BLANK) if blank and outcome == "pixels" else (outcome, text)
+        for outcome, text, blank in zip(outcomes, texts, blanks, strict=True)
+    ]
+    return [
+        {key: torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)} for key, text in found
+    ]

@@ -34,7 +34,7 @@ def moments(
         morphology_cpu.thin(depth, ink, stride, SKELETON - 1 if level is None else level)
         if level is None:
             drop = morphology_cpu.steepest_drop(depth, ink, stride)
-            levels.append(max(1, drop + (settings.thinning == "end")))
+            levels.append(max(drop + (settings.thinning == "end"), 0 if two_level[index] else 1))
         else:
             levels.append(level)
         offsets, weights = _taps(settings, bool(two_level[index]))

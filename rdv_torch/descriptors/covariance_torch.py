@@ -29,7 +29,7 @@ def moments(
     if level is None:
         depth = morphology.thinning_depth(mask)
         levels = morphology.steepest_drop(morphology.patch_density(depth))
-        levels = (levels + (settings.thinning == "end")).clamp(min=1)
+        levels = (levels + (settings.thinning == "end")).maximum(tones.two_level.logical_not())
     else:
         depth = morphology.thinning_depth(mask, level)
         levels = torch.full((len(images),), level, device=device)

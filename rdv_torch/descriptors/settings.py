@@ -17,7 +17,8 @@ class CovarianceSettings:
 
     divide_paper: bool = True
     drop_specks: bool = True
-    #: The start or the end of the patch density's steepest drop, at least 1; or a fixed level.
+    #: The start or the end of the patch density's steepest drop, which for a grey image is at
+    #: least 1; or one level for every image.
     thinning: Literal["start", "end"] | int = "start"
     zero_off_trace: bool = True
     smoothing: float = 0.0

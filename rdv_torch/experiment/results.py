@@ -6,6 +6,7 @@ import json
 import platform
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ Results = dict[str, Any]
 
 FORMAT_VERSION = 1
 RESULTS_FILE = "results.json"
+OUTDATED = "outdated"
 
 
 def versions() -> dict[str, str]:
@@ -42,6 +44,24 @@ def read_results(path: Path) -> Results:
     if found > FORMAT_VERSION:
         raise InputError(f"{path} has format {found}, from a newer rdv_torch; upgrade to read it")
     return results
+
+
+def identity(results: Results) -> list[Any]:
+    """What must be equal for one run to stand in for another."""
+    fingerprints = [
+        results[side]["fingerprint"] for side in ("data", "test_data") if side in results
+    ]
+    return [results["config"], results["versions"], fingerprints]
+
+
+def set_aside(folder: Path) -> None:
+    """Move an earlier run's files to ``outdated/N``, where no report or sweep mistakes them."""
+    names = (RESULTS_FILE, "splits.json", "scores.csv.gz", "tensorboard")
+    if earlier := [folder / name for name in names if (folder / name).exists()]:
+        place = next(p for n in count(1) if not (p := folder / OUTDATED / str(n)).exists())
+        place.mkdir(parents=True)
+        for path in earlier:
+            path.rename(place / path.name)
 
 
 def as_text(name: str) -> str:

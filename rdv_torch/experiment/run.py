@@ -4,15 +4,33 @@ import time
 from pathlib import Path
 from typing import Any, get_args
 
+from omegaconf import DictConfig
+
 from rdv_torch.compute import Backend
 from rdv_torch.data import Dataset, load_dataset
 from rdv_torch.errors import DatasetError, InputError, require_choice
 from rdv_torch.experiment import board, results, terminal
-from rdv_torch.experiment.config import Config, build, labels, run_name
+from rdv_torch.experiment.config import Config, build, labels, resolve, run_name
 from rdv_torch.experiment.module import fit
 from rdv_torch.learners import Step
 from rdv_torch.protocol import Fold, FoldResult, Protocol, evaluate_fold, summarise
 from rdv_torch.systems import System
+
+
+class NoForgeriesError(DatasetError):
+    """Learning from skilled forgeries was asked of a collection that has none."""
+
+
+def prepare(config: DictConfig) -> "Experiment":
+    """The experiment of a composed config. A user's folder without forgeries learns as 100rf."""
+    try:
+        return Experiment(resolve(config))
+    except NoForgeriesError as error:
+        if config.data.name != "folder":
+            raise DatasetError(f"{error}; add them, or set random_forgeries=100") from None
+        terminal.console(stderr=True).print(f"{error}, so random_forgeries is 100")
+    config.random_forgeries = 100
+    return Experiment(resolve(config))
 
 
 class Experiment:
@@ -33,9 +51,7 @@ class Experiment:
         data = self.datasets["data"]
         self.folds = self.protocol.folds(data, self.datasets.get("test_data", data))
         if not data.has_forgeries and config["random_forgeries"] < 100:
-            raise DatasetError(
-                f"{data.listing.root} holds no skilled forgeries; learn with random_forgeries=100"
-            )
+            raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
 
     def _load(self, node: Config) -> Dataset:
         source = build(node, without="writers")
@@ -43,7 +59,7 @@ class Experiment:
             load_dataset(source, node["writers"], self.config["drop_copies"])
         )
 
-    def identity(self) -> results.Results:
+    def _provenance(self) -> results.Results:
         """Everything that the figures depend on, as it stands in ``results.json``."""
         return {
             "config": self.config,
@@ -51,7 +67,16 @@ class Experiment:
             "versions": results.versions(),
         }
 
+    def is_finished(self, folder: Path) -> bool:
+        """Whether ``folder`` holds the results of these settings, files and code."""
+        try:
+            stored = results.read_results(folder / results.RESULTS_FILE)
+        except InputError:
+            return False
+        return results.identity(stored) == results.identity(self._provenance())
+
     def run(self, folder: Path) -> results.Results:
+        results.set_aside(folder)
         for dataset in self.datasets.values():
             terminal.console(stderr=True).print(terminal.data_line(dataset.summary()))
         outcomes, chosen = zip(*(self._run_fold(fold, folder) for fold in self.folds), strict=True)
@@ -66,11 +91,9 @@ class Experiment:
             "labels": labels(self.config),
             **summary,
             "writers": sorted(summary["by_writer"]),
-            **self.identity(),
+            **self._provenance(),
             "seconds": time.perf_counter() - self._started,
         }
-        # Results from before must not stand beside these splits and scores, even for a moment.
-        (folder / results.RESULTS_FILE).unlink(missing_ok=True)
         results.write_json(folder / "splits.json", {f.name: f.summary() for f in self.folds})
         results.write_scores(folder / "scores.csv.gz", outcomes)
         results.write_json(folder / results.RESULTS_FILE, report)

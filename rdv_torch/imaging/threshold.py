@@ -10,6 +10,8 @@ from torch import Tensor
 
 from rdv_torch.errors import ImageError
 
+BLANK = "blank: no ink stands out from the paper; scan it again"
+
 _MIN_INK_PIXELS = 50
 _MIN_CONTRAST = 0.08
 #: In standard deviations of the paper. Otsu's split of mere noise gives 2.7, of a ramp 3.5.
@@ -39,6 +41,26 @@ def otsu(histograms: Tensor) -> Tensor:
     return between.nan_to_num(0).argmax(-1)
 
 
+def is_blank(histograms: Tensor) -> Tensor:
+    """Whether no ink stands out from the paper, for each row of ``(images, 256)``."""
+    grey = torch.arange(256, device=histograms.device)
+    counts, is_ink, _ = _split(histograms)
+    ink, paper = counts * is_ink, counts * ~is_ink
+    ink_mean, paper_mean = ((side * grey).sum(-1) / side.sum(-1) for side in (ink, paper))
+    noise = ((paper * (grey - paper_mean[:, None]).square()).sum(-1) / paper.sum(-1)).sqrt()
+    needed = torch.maximum(_MIN_CONTRAST * paper_mean, _MIN_SEPARATION * noise)
+    return ~((ink.sum(-1) >= _MIN_INK_PIXELS) & (paper_mean - ink_mean > needed))
+
+
+def _split(histograms: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The counts with ink at the dark end, which of them are ink, and which rows were reversed."""
+    grey = torch.arange(256, device=histograms.device)
+    counts = histograms.double()
+    negative = (2 * (counts * (grey <= otsu(counts)[:, None])).sum(-1) > counts.sum(-1))[:, None]
+    counts = counts.where(~negative, counts.flip(-1))
+    return counts, grey <= otsu(counts)[:, None], negative
+
+
 def read_tones(histograms: Tensor, names: Sequence[str], divide_paper: bool = True) -> Tones:
     """Split each image into ink and paper. Raises ``ImageError`` for the first blank one.
 
@@ -46,21 +68,12 @@ def read_tones(histograms: Tensor, names: Sequence[str], divide_paper: bool = Tr
     ``clip(1 − grey / paper, 0, 1)``, where paper is the larger class's median, or plain white
     without ``divide_paper``.
     """
+    for name, blank in zip(names, is_blank(histograms).tolist(), strict=True):
+        if blank:
+            raise ImageError(name, BLANK)
     grey = torch.arange(256, device=histograms.device)
-    counts = histograms.double()
-    negative = (2 * (counts * (grey <= otsu(counts)[:, None])).sum(-1) > counts.sum(-1))[:, None]
-    counts = counts.where(~negative, counts.flip(-1))
-    is_ink = grey <= otsu(counts)[:, None]
+    counts, is_ink, negative = _split(histograms)
     ink, paper = counts * is_ink, counts * ~is_ink
-
-    ink_mean, paper_mean = ((side * grey).sum(-1) / side.sum(-1) for side in (ink, paper))
-    noise = ((paper * (grey - paper_mean[:, None]).square()).sum(-1) / paper.sum(-1)).sqrt()
-    needed = torch.maximum(_MIN_CONTRAST * paper_mean, _MIN_SEPARATION * noise)
-    written = (ink.sum(-1) >= _MIN_INK_PIXELS) & (paper_mean - ink_mean > needed)
-    for name, has_ink in zip(names, written.tolist(), strict=True):
-        if not has_ink:
-            raise ImageError(name, "blank: no ink stands out from the paper; scan it again")
-
     median = (2 * paper.cumsum(-1) < paper.sum(-1, keepdim=True)).sum(-1, keepdim=True)
     white = median if divide_paper else torch.full_like(median, 255)
     darkness = (1 - grey.double() / white).clamp(0, 1)

@@ -15,6 +15,7 @@ from rdv_torch.errors import InputError
 from rdv_torch.learners import smo_cpu
 from rdv_torch.learners.rbf import KernelRows
 
+#: A block has about as many variables as are off their bounds, from a quarter of this up to it.
 BLOCK = 4096
 #: A block is left once its violation has fallen to this share, as the rest has moved on by then.
 _BLOCK_PROGRESS = 0.3
@@ -44,11 +45,12 @@ class DualSolver:
             falling = self.gradient.where(self.beta > low, math.inf)
             top, bottom = torch.stack([rising.max(), falling.min()]).tolist()
             self.violation = top - bottom
+            free = (self.beta > low) & (self.beta < high)
             if self.violation < tolerance:
-                free = (self.beta > low) & (self.beta < high)
                 self.bias = float(self.gradient[free].mean()) if free.any() else (top + bottom) / 2
                 return changed
-            block, chosen = self._select(rising, falling, chosen)
+            size = min(BLOCK, max(BLOCK // 4, int(free.sum())))
+            block, chosen = self._select(rising, falling, chosen, size)
             target = max(tolerance / 2, _BLOCK_PROGRESS * self.violation)
             before = self.beta[block]
             after = self._solve_block(
@@ -79,11 +81,13 @@ class DualSolver:
         self.gradient = self._y - ratio * (self._y - self.gradient)
         return True
 
-    def _select(self, rising: Tensor, falling: Tensor, last: Tensor) -> tuple[Tensor, Tensor]:
+    def _select(
+        self, rising: Tensor, falling: Tensor, last: Tensor, size: int
+    ) -> tuple[Tensor, Tensor]:
         """The worst violators, joined by the last block's newcomers, which damps zigzagging."""
-        if len(rising) <= BLOCK:
+        if len(rising) <= size:
             return torch.arange(len(rising), device=last.device), last
-        count = BLOCK // 4
+        count = size // 4
         up = rising.index_fill(0, last, -math.inf).topk(count, sorted=False).indices
         down = falling.index_fill(0, last, math.inf).topk(count, largest=False, sorted=False)
         new = torch.cat([up, down.indices])

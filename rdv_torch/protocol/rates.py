@@ -15,11 +15,6 @@ class Curve(NamedTuple):
     frr: Array
 
     @property
-    def min_hter(self) -> float:
-        """The least mean of the two rates."""
-        return float((self.far + self.frr).min() / 2)
-
-    @property
     def eer(self) -> float:
         """Where the two rates are equal, interpolated between the thresholds on either side."""
         return float(crossing(self.far, self.frr))
@@ -40,13 +35,22 @@ def curve(genuine: Array, forged: Array) -> Curve:
     """The detection error trade-off.
 
     >>> rates = curve(np.array([2.0, 4.0, 5.0, 6.0]), np.array([0.0, 1.0, 1.5, 3.0]))
-    >>> rates.eer, rates.min_hter, rates.eer_threshold
-    (0.25, 0.125, 2.5)
+    >>> rates.eer, rates.eer_threshold
+    (0.25, 2.5)
     """
     levels = np.unique(np.concatenate([genuine, forged]).astype(np.float64))
     thresholds = np.append(levels, np.nextafter(levels[-1], np.inf) + 1e-6)
     far = accepted(forged, thresholds) / len(forged)
     return Curve(thresholds, far, 1 - accepted(genuine, thresholds) / len(genuine))
+
+
+def best_rates(genuine: Array, forged: Array) -> tuple[Array, Array]:
+    """The least (FAR + FRR) / 2 and the EER of many small sets of scores along the last axis."""
+    beyond = np.full_like(genuine[..., :1], np.inf)
+    thresholds = np.sort(np.concatenate([genuine, forged, beyond], -1))[..., None]
+    far = (forged[..., None, :] >= thresholds).mean(-1)
+    frr = (genuine[..., None, :] < thresholds).mean(-1)
+    return (far + frr).min(-1) / 2, crossing(far, frr)
 
 
 def crossing(far: Array, frr: Array) -> Array:

@@ -105,7 +105,7 @@ class TwoFold(Protocol):
         return folds
 
 
-class SameWritersError(DatasetError):
+class SameCollectionError(DatasetError):
     """A transfer was asked for between a collection and itself."""
 
 
@@ -119,7 +119,8 @@ class CrossDataset(Protocol):
         self._require(data, 2)
         self._require(test_data, 2)
         if shared := set(data.pixels.values()) & set(test_data.pixels.values()):
-            raise SameWritersError(
+            same = data.pixels == test_data.pixels
+            raise (SameCollectionError if same else DatasetError)(
                 f"data and test_data share {len(shared)} images, so test writers would be learned"
             )
         return [self.fold(str(k + 1), data.writers, test_data.writers) for k in range(self.repeats)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rdv_torch.protocol.evaluation import FoldResult, Kind, Trial, pooled
-from rdv_torch.protocol.rates import curve
+from rdv_torch.protocol.rates import best_rates, curve
 from rdv_torch.protocol.resampling import mean_interval, pooled_intervals
 
 Rates = dict[str, float]
@@ -28,14 +28,17 @@ def _mean(rows: Iterable[Rates]) -> Rates:
     return {name: fmean(columns[name]) for name in METRICS if name in columns}
 
 
-def _user_rates(trial: Trial, column: int) -> Rates:
-    """The rates at the best threshold for this writer in each draw."""
-    curves = [
-        curve(scores[kinds == Kind.GENUINE], scores[kinds == Kind.SKILLED])
-        for scores, kinds in zip(trial.scores[..., column], trial.kinds, strict=True)
-        if Kind.SKILLED in kinds
-    ]
-    return _mean({"min_hter_user": 100 * c.min_hter, "eer_user": 100 * c.eer} for c in curves)
+def _user_rates(trial: Trial) -> list[Rates]:
+    """For each a, the rates at the best threshold for this writer in each draw."""
+    draws, _, width = trial.scores.shape
+    if Kind.SKILLED not in trial.kinds:
+        return [{}] * width
+    genuine, forged = (
+        trial.scores[trial.kinds == kind].reshape(draws, -1, width).swapaxes(1, 2)
+        for kind in (Kind.GENUINE, Kind.SKILLED)
+    )
+    rates = 100 * np.mean(best_rates(genuine, forged), axis=1)
+    return [{"min_hter_user": least, "eer_user": equal} for least, equal in rates.T.tolist()]
 
 
 def _shared_rates(trials: Sequence[Trial], column: int, threshold: float) -> Rates:
@@ -51,12 +54,6 @@ def _shared_rates(trials: Sequence[Trial], column: int, threshold: float) -> Rat
     return {name: 100 * float(rate) for name, rate in rates.items()}
 
 
-def fold_rates(fold: FoldResult, column: int) -> Rates:
-    """Every error rate of one fold, at the a in ``column``."""
-    users = [_user_rates(trial, column) for trial in fold.trials]
-    return _mean([*users, _shared_rates(fold.trials, column, fold.thresholds[column])])
-
-
 def trade_off(folds: Sequence[FoldResult]) -> dict[str, list[float]]:
     """The folds' mean ``frr`` at each ``far``, of skilled forgeries if there are any."""
     curves = []
@@ -70,14 +67,18 @@ def trade_off(folds: Sequence[FoldResult]) -> dict[str, list[float]]:
 def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
     """The figures of ``results.json``."""
     column, width = folds[0].column, len(folds[0].thresholds)
-    table = [[fold_rates(fold, a) for a in range(width)] for fold in folds]
-    by_a = {str(a + 1): _mean(row[a] for row in table) for a in range(width)}
-    by_writer = defaultdict(list)
+    table, by_writer, curves = [], defaultdict(list), defaultdict(list)
     for fold in folds:
-        for trial in fold.trials:
+        users = [_user_rates(trial) for trial in fold.trials]
+        shares = [_shared_rates(fold.trials, a, fold.thresholds[a]) for a in range(width)]
+        table.append([_mean(rows) for rows in zip(*users, shares, strict=True)])
+        for trial, user in zip(fold.trials, users, strict=True):
             shared = _shared_rates([trial], column, fold.thresholds[column])
             own = {name: rate for name, rate in shared.items() if not name.startswith("eer")}
-            by_writer[trial.writer].append(_user_rates(trial, column) | own)
+            by_writer[trial.writer].append(user[column] | own)
+            if "min_hter_user" in user[column]:
+                curves[trial.writer].append([rates["min_hter_user"] for rates in user])
+    by_a = {str(a + 1): _mean(row[a] for row in table) for a in range(width)}
     trials = [trial for fold in folds for trial in fold.trials]
     writers = {writer: _mean(rows) for writer, rows in by_writer.items()}
     intervals = pooled_intervals(folds)
@@ -93,6 +94,7 @@ def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
             for fold, row in zip(folds, table, strict=True)
         ],
         "by_writer": writers,
+        "min_hter_by_writer_and_a": {w: np.mean(rows, 0).tolist() for w, rows in curves.items()},
         "det": trade_off(folds),
         "questions": {kind.name.lower(): len(pooled(trials, kind, column)) for kind in _QUESTIONS},
     }

@@ -146,7 +146,13 @@ class Dichotomizer:
         return torch.cat([scores[:, :1], means[:, 1:]], -1)
 
     def _matrices(self, samples: Sequence[Sample], level: int | None) -> Tensor:
-        return torch.stack([record["matrices"] for record in self._records(samples, level)])
+        records = self._records(samples, None)
+        if level is not None:
+            others = [k for k, record in enumerate(records) if record["level"].item() != level]
+            again = self._records([samples[k] for k in others], level)
+            for k, record in zip(others, again, strict=True):
+                records[k] = record
+        return torch.stack([record["matrices"] for record in records])
 
     def _records(self, samples: Sequence[Sample], level: int | None) -> list[Record]:
         if level not in self._caches:

@@ -1,0 +1,12 @@
+# @package _global_
+# Within each dataset, by the Jeffrey measure.
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      data: cedar,mcyt,gpds,bengali,hindi
+      measure: jeffrey
+      fusion: serial,parallel
+      pole: common,local
+      learner: svm,stumps
+      random_forgeries: 0,100
