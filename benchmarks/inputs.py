@@ -6,23 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from hydra import compose, initialize_config_dir
 from torch import Tensor
 
-import rdv_torch
 from rdv_torch.data import Dataset, load_dataset
 from rdv_torch.descriptors import describe
-from rdv_torch.experiment.config import build, resolve
+from rdv_torch.experiment.config import build, compose_config
 from rdv_torch.learners import Labelled
 from rdv_torch.learners.standardiser import Standardiser
 
 REAL = bool(os.environ.get("RDV_DATA"))
 _STAND_INS = {"cedar": "[55,24,24]", "hindi": "[160,24,30]"}
-
-
-def compose_config(*overrides: str) -> dict[str, Any]:
-    with initialize_config_dir(str(Path(rdv_torch.__file__).parent / "conf"), version_base="1.3"):
-        return resolve(compose("config", list(overrides)))
 
 
 def config(name: str, *overrides: str) -> dict[str, Any]:

@@ -4,12 +4,7 @@ import subprocess
 import sys
 
 import torch
-from hydra import compose, initialize_config_dir
 
-from rdv_torch import train
-from rdv_torch.experiment.config import resolve
-
-CONF = train.__file__.replace("train.py", "conf")
 QUICK = ["protocol.repeats=1", "protocol.references=4", "protocol.draws=3"]
 
 
@@ -28,11 +23,6 @@ def relative_error(found, expected):
     """The worst error of a vector, relative to its length."""
     found, expected = found.cpu().double(), torch.as_tensor(expected).cpu()
     return ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max().item()
-
-
-def config_of(*overrides):
-    with initialize_config_dir(CONF, version_base="1.3"):
-        return resolve(compose("config", list(overrides)))
 
 
 def on_folder(folder):

@@ -11,9 +11,8 @@ from rdv_torch.data.handwriting import signature
 from rdv_torch.data.storage import replacing
 from rdv_torch.data.synthetic import FILE_NAMES
 from rdv_torch.errors import DatasetError
-from rdv_torch.experiment.config import build
+from rdv_torch.experiment.config import build, compose_config
 from rdv_torch.imaging import Sample
-from tests.support import config_of
 
 CPU = torch.device("cpu")
 
@@ -29,7 +28,7 @@ def found(listing):
 
 
 def named(name, *overrides):
-    return build(config_of(f"data={name}", *overrides)["data"], without="writers")
+    return build(compose_config(f"data={name}", *overrides)["data"], without="writers")
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,10 @@ import rdv_torch
 from rdv_torch.data.handwriting import signature
 from rdv_torch.descriptors import CovarianceSettings, describe_samples
 from rdv_torch.errors import ImageError
+from rdv_torch.experiment.config import compose_config
 from rdv_torch.geometry import embed
 from rdv_torch.imaging import Sample
-from tests.support import config_of, relative_error
+from tests.support import relative_error
 
 DEFAULT = CovarianceSettings()
 GREY = signature(seed=0, writer=1, index=1, forged=False)
@@ -143,6 +144,6 @@ def test_describe_takes_paths(collection):
 
 
 def test_the_config_and_the_class_have_the_same_defaults():
-    node = config_of()["descriptor"]
+    node = compose_config()["descriptor"]
     del node["_target_"]
     assert CovarianceSettings(**node) == DEFAULT

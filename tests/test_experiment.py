@@ -3,7 +3,6 @@ import gzip
 import json
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 from sklearn.metrics import roc_curve
@@ -11,25 +10,25 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rdv_torch.data import write_collection
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import build
+from rdv_torch.experiment.config import CONF, build, compose_config
 from rdv_torch.experiment.published import published_error
 from rdv_torch.experiment.run import Experiment
-from tests.support import CONF, config_of, on_folder, run_module
+from tests.support import on_folder, run_module
 
 OVERLAYS = ("experiment", "preset", "sweep", "setup")
 CHOICES = [
     f"{'+' * (path.parent.name in OVERLAYS)}{path.parent.name}={path.stem}"
-    for path in sorted(Path(CONF).glob("*/*.yaml"))
+    for path in sorted(CONF.glob("*/*.yaml"))
 ]
 
 
 def run(folder, *overrides):
-    return Experiment(config_of(*overrides)).run(folder)
+    return Experiment(compose_config(*overrides)).run(folder)
 
 
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_config_composes_and_builds(choice):
-    config = config_of(choice)
+    config = compose_config(choice)
     assert callable(build(config["system"], without="name").score)
     assert callable(build(config["protocol"]).folds)
     assert callable(build(config.get("test_data", config["data"]), without="writers").find)
@@ -198,4 +197,4 @@ def test_a_missing_dataset_stops_the_run(tmp_path):
 )
 def test_a_bad_setting_is_named(collection, setting):
     with pytest.raises(InputError, match=setting.partition("=")[0]):
-        Experiment(config_of(*on_folder(collection), setting))
+        Experiment(compose_config(*on_folder(collection), setting))

@@ -2,15 +2,20 @@
 
 import json
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
+from hydra import compose, initialize_config_dir
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
+from rdv_torch.data import Folder, Source
 from rdv_torch.errors import InputError
 
 Config = dict[str, Any]
+
+CONF = Path(__file__).parent.parent / "conf"
 
 _SHORT_NAMES = {
     "SvmSearch": "svm",
@@ -26,6 +31,24 @@ def resolve(config: DictConfig) -> Config:
     values = OmegaConf.to_container(own, resolve=True)
     assert isinstance(values, dict)
     return {str(key): value for key, value in values.items()}
+
+
+def compose_config(*overrides: str) -> Config:
+    """The config that these command-line arguments would give."""
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        return resolve(compose("config", list(overrides)))
+
+
+def has_choice(group: str, name: str) -> bool:
+    """Whether the package ships the config ``group=name``."""
+    return name in {path.stem for path in (CONF / group).glob("*.yaml")}
+
+
+def find_source(dataset: str) -> Source:
+    """A folder if there is one at this path, else the benchmark of this name."""
+    if Path(dataset).is_dir() or not has_choice("data", dataset):
+        return Folder(dataset)
+    return build(compose_config(f"data={dataset}")["data"], without="writers")
 
 
 def build(node: Config, *, without: str = "") -> Any:

@@ -1,4 +1,4 @@
-"""What a run shows in the terminal."""
+"""What runs and audits show in the terminal."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from rdv_torch.data.audit import SUSPICIOUS
 from rdv_torch.experiment.published import published_error
 
 MEANINGS = {
@@ -18,6 +19,7 @@ MEANINGS = {
     "far_random": "other writers accepted†",
     "eer_random": "equal errors against other writers",
 }
+_LISTED = 10
 _NOTES = (
     "* Chosen for each writer with its forgeries in hand, which no user can do.\n"
     "† At a threshold fixed before the test."
@@ -62,3 +64,32 @@ def rates_table(results: Mapping[str, Any]) -> Table:
         spread = "{:.2f}–{:.2f}".format(*results["intervals"][name])
         table.add_row(name, f"{rate:.2f}", spread, *beside, MEANINGS[name])
     return table
+
+
+def show_audit(findings: Mapping[str, Any]) -> None:
+    output = console()
+    output.print("{root}: {layout} layout, {writers} writers".format(**findings))
+    for kind in ("genuine", "forged"):
+        counts = [row[kind] for row in findings["samples_by_writer"].values()]
+        output.print(
+            f"{findings[kind]} distinct {kind} images, {min(counts)} to {max(counts)} a writer"
+        )
+    for key, title, link in (
+        ("unreadable", "unusable files", ":"),
+        ("copies", "surplus copies", " ="),
+    ):
+        lines = [f"  {name}{link} {detail}" for name, detail in findings[key].items()]
+        more = ["  … --json lists them all"] * (len(lines) > _LISTED)
+        output.print(f"{len(lines)} {title}", *lines[:_LISTED], *more, sep="\n")
+    if not findings["leaks"]:
+        output.print("No forgeries, so no cue can be measured.")
+        return
+    table = Table("cue", "AUC", "within writers", "", box=None)
+    for cue, area in findings["leaks"].items():
+        within = findings["leaks_by_writer"].get(cue, 0.5)
+        warning = "gives the label away" if max(area, within) >= SUSPICIOUS else ""
+        table.add_row(cue, f"{area:.3f}", f"{within:.3f}", warning)
+    output.print(
+        "\nHow well cues that are not handwriting tell genuine from forged (0.5: not at all)"
+    )
+    output.print(table)

@@ -1,0 +1,99 @@
+"""Can a collection be trusted? Its faults, and how well cues other than handwriting sort it."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from rdv_torch.compute import map_in_threads
+from rdv_torch.data.dataset import Dataset, Source, load_dataset
+from rdv_torch.imaging import Sample, otsu
+from rdv_torch.imaging.threshold import histogram
+
+Cues = Mapping[str, float | str]
+
+#: A cue whose AUC reaches this is called a leak.
+SUSPICIOUS = 0.8
+
+
+def audit(source: Source) -> dict[str, Any]:
+    """What was found, the surplus copies, and each cue's AUC between genuine and forged.
+
+    An AUC is folded to lie from 0.5, which tells nothing, to 1. ``leaks`` pools all writers;
+    ``leaks_by_writer`` averages each writer's own AUC, and so finds one sheet scanned per person.
+    """
+    dataset = load_dataset(source)
+    summary = dataset.summary()
+    pooled, by_writer = _leaks(dataset)
+    return {
+        **{key: summary[key] for key in ("root", "layout", "synthetic", "fingerprint")},
+        **{key: summary["counts"][key] for key in ("writers", "genuine", "forged")},
+        "samples_by_writer": {
+            writer.name: {"genuine": len(writer.genuine), "forged": len(writer.forged)}
+            for writer in dataset.writers
+        },
+        "unreadable": dataset.unusable,
+        "duplicates": len(dataset.copies),
+        "copies": dataset.copies,
+        "leaks": pooled,
+        "leaks_by_writer": by_writer,
+    }
+
+
+def _cues(root: Path, sample: Sample) -> Cues:
+    grey = sample.load()
+    dark = grey <= int(otsu(torch.tensor([histogram(grey)])))
+    paper = grey[dark if dark.mean() > 0.5 else ~dark]
+    with Image.open(root / sample.name) as image:
+        return {
+            "paper_tone": float(np.median(paper)),
+            "paper_noise": float(np.subtract(*np.percentile(paper, [75, 25]))),
+            "image_width": grey.shape[1],
+            "image_height": grey.shape[0],
+            "file_size": (root / sample.name).stat().st_size,
+            "file_suffix": Path(sample.name).suffix,
+            "file_format": f"{image.format} {image.mode} {image.info.get('compression')}",
+            "dpi_tag": str(image.info.get("dpi")),
+            "metadata_fields": str((sorted(map(str, image.info)), sorted(image.getexif()))),
+        }
+
+
+def _leaks(dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:
+    if not dataset.has_forgeries or not any(writer.genuine for writer in dataset.writers):
+        return {}, {}
+    rows = [
+        (k, sample, sample in w.forged)
+        for k, w in enumerate(dataset.writers)
+        for sample in w.genuine + w.forged
+    ]
+    owner, samples, forged = (
+        np.array([r[0] for r in rows]),
+        [r[1] for r in rows],
+        np.array([r[2] for r in rows]),
+    )
+    cues = list(map_in_threads(partial(_cues, dataset.listing.root), samples))
+    groups = [owner == k for k, w in enumerate(dataset.writers) if w.genuine and w.forged]
+    pooled, by_writer = {}, {}
+    for name in cues[0]:
+        values = np.array([row[name] for row in cues])
+        pooled[name] = _separation(values, forged)
+        if groups:
+            by_writer[name] = float(np.mean([_separation(values[g], forged[g]) for g in groups]))
+    return pooled, by_writer
+
+
+def _separation(values: np.ndarray, forged: np.ndarray) -> float:
+    """The folded AUC. Categories are ranked by their share of forgeries."""
+    _, level, count = np.unique(values, return_inverse=True, return_counts=True)
+    if values.dtype.kind == "U":
+        # A value that one file alone has says nothing about any other file.
+        values = np.where(count > 1, np.bincount(level, forged) / count, forged.mean())[level]
+        _, level, count = np.unique(values, return_inverse=True, return_counts=True)
+    negatives = np.bincount(level, forged)
+    positives = count - negatives
+    area = positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum())
+    return float(max(area, 1 - area))

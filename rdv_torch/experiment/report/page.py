@@ -1,0 +1,144 @@
+"""The report's page and its CSV."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from rdv_torch.data.storage import replacing
+from rdv_torch.errors import InputError
+from rdv_torch.experiment import plots
+from rdv_torch.experiment.published import Cell
+from rdv_torch.experiment.report.claims import verdicts
+from rdv_torch.experiment.report.runs import Run, load_runs
+from rdv_torch.experiment.results import as_text
+from rdv_torch.experiment.terminal import MEANINGS
+from rdv_torch.pages import data_url, render
+
+_CURVES_A_FIGURE = 8
+_HARDEST = 8
+_LABELS = ("system", "protocol", *Cell._fields)
+
+
+def write_report(places: Sequence[Path], page: Path) -> tuple[int, Path]:
+    """Write ``page``, and a CSV of the same name. Returns the number of runs and the CSV's path."""
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report is a web page, so {page} should end in .html")
+    runs = load_runs(places)
+    tables: dict[int | None, list[Run]] = defaultdict(list)
+    by_data: dict[tuple[str, str], list[Run]] = defaultdict(list)
+    for run in runs:
+        tables[run.paper[0]].append(run)
+        by_data[run.tested["name"], run.tested["fingerprint"]].append(run)
+    text = render(
+        files(__package__) / "report.html",
+        runs=runs,
+        meanings={
+            name: text
+            for name, text in MEANINGS.items()
+            if any(name in r.results["metrics"] for r in runs)
+        },
+        tables=sorted(tables.items(), key=lambda table: table[0] or 99),
+        verdicts=verdicts(runs),
+        collections=[_collection(group) for group in by_data.values()],
+        other_methods=_other_methods(runs),
+    )
+    with replacing(page) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+    _write_table(page.with_suffix(".csv"), runs)
+    return len(runs), page.with_suffix(".csv")
+
+
+def _collection(runs: list[Run]) -> dict[str, Any]:
+    """The figures of every run that tested one collection, and its hardest writers."""
+    groups: dict[tuple[str, ...], list[Run]] = defaultdict(list)
+    for run in runs:
+        groups[
+            tuple(run.labels.get(key, "") for key in ("protocol", "measure", "fusion", "pole"))
+        ].append(run)
+    figures = []
+    for group in groups.values():
+        for start in range(0, len(group), _CURVES_A_FIGURE):
+            figures += _figures(group[start : start + _CURVES_A_FIGURE])
+    by_writer = defaultdict(list)
+    for run in runs:
+        for writer, rates in run.results["by_writer"].items():
+            by_writer[writer].append(rates)
+    means = {
+        writer: {name: fmean(row[name] for row in rows) for name in rows[0]}
+        for writer, rows in by_writer.items()
+    }
+    hardest = sorted(
+        means.items(), key=lambda row: (-row[1].get("min_hter_user", 0), -row[1]["frr"])
+    )
+    return {
+        "data": runs[0].tested,
+        "runs": len(runs),
+        "figures": figures,
+        "hardest": hardest[:_HARDEST],
+    }
+
+
+def _figures(runs: list[Run]) -> list[str]:
+    """Curves are named by whatever tells their runs apart; the title holds the rest."""
+    words = [[*run.results["name"].split("_"), *run.departures] for run in runs]
+    shared = [word for word in words[0] if all(word in others for others in words)]
+    names = [", ".join([w for w in own if w not in shared][:5]) or "test writers" for own in words]
+    names = [n if names.count(n) == 1 else f"{n} #{k + 1}" for k, n in enumerate(names)]
+    drawn = [plots.det_figure({n: run.results["det"] for n, run in zip(names, runs, strict=True)})]
+    series = {
+        name: [rates["min_hter_user"] for rates in run.results["by_a"].values()]
+        for name, run in zip(names, runs, strict=True)
+        if run.results["by_a"] and "min_hter_user" in run.results["metrics"]
+    }
+    if series:
+        drawn.append(plots.by_a_figure(series, "min_hter_user (%)"))
+    for figure in drawn:
+        figure.suptitle(", ".join(shared), fontsize="medium", wrap=True, parse_math=False)
+    return [data_url(figure.savefig) for figure in drawn]
+
+
+def _other_methods(runs: Sequence[Run]) -> list[list[str]]:
+    """The paper's Table 9 on the collections that were run, with our matching runs below it."""
+    ours: dict[str, dict[str, str]] = defaultdict(dict)
+    for run in runs:
+        if run.paper[0] == 4 and (run.labels["fusion"], run.labels["learner"]) == ("serial", "svm"):
+            method = ", ".join([f"Ours, {run.labels['random_forgeries']}rf", *run.departures])
+            for name in ("min_hter_user", "eer_user", "eer_global"):
+                row = ours[f"{method}|{name}"]
+                row |= {"method": method, "measure": name}
+                row[run.labels["data"]] = f"{run.results['metrics'][name]:.2f} (10)"
+    lines = (files(__package__) / "other_methods.csv").read_text(encoding="utf-8").splitlines()
+    columns = [name for name in lines[0].split(",") if any(name in row for row in ours.values())]
+    rows = [
+        [row.get(name, "") for name in columns] for row in (*csv.DictReader(lines), *ours.values())
+    ]
+    return [columns, *(row for row in rows if any(row[2:]))] if ours else []
+
+
+def _write_table(path: Path, runs: Sequence[Run]) -> None:
+    rates = [f"{name}{end}" for name in MEANINGS for end in ("", "_low", "_high")]
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        table = csv.DictWriter(file, [*_LABELS, "departures", "table", "published", *rates])
+        table.writeheader()
+        for run in runs:
+            row: dict[str, Any] = {key: as_text(run.labels.get(key, "")) for key in _LABELS}
+            row |= {
+                "departures": " ".join(run.departures),
+                "table": run.paper[0],
+                "published": run.paper[1],
+            }
+            for name, rate in run.results["metrics"].items():
+                low, high = run.results["intervals"][name]
+                row |= {
+                    name: f"{rate:.3f}",
+                    f"{name}_low": f"{low:.3f}",
+                    f"{name}_high": f"{high:.3f}",
+                }
+            table.writerow(row)

@@ -1,0 +1,92 @@
+"""Finished runs, and what sets each apart from the default experiment."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rdv_torch.errors import InputError
+from rdv_torch.experiment.config import compose_config, has_choice
+from rdv_torch.experiment.published import cell_of, published
+from rdv_torch.experiment.results import OUTDATED, RESULTS_FILE, Results, read_results
+
+#: Settings that a label already shows, that repeat another, or that do not change a result.
+_UNTOLD = {
+    "_target_",
+    "name",
+    "pole",
+    "fusion",
+    "random_forgeries",
+    "seed",
+    "backend",
+    "device",
+    "cache_mb",
+}
+
+
+class Run(NamedTuple):
+    """``departures`` are the settings, beyond its labels, that differ from the defaults."""
+
+    folder: Path
+    results: Results
+    departures: tuple[str, ...]
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.results["labels"]
+
+    @property
+    def tested(self) -> Mapping[str, Any]:
+        """The summary of the collection that was tested."""
+        return self.results.get("test_data", self.results["data"])
+
+    @property
+    def paper(self) -> tuple[int | None, float | None]:
+        """The paper's table and figure for this experiment."""
+        cell = cell_of(self.results)
+        return published().get(cell, (None, None)) if cell else (None, None)
+
+
+def load_runs(places: Iterable[Path]) -> list[Run]:
+    """Every run in or below ``places``, once each."""
+    files: dict[Path, None] = {}
+    for place in places:
+        below = (p for p in place.rglob(RESULTS_FILE) if OUTDATED not in p.relative_to(place).parts)
+        if not (found := [place] if place.is_file() else sorted(below)):
+            raise InputError(f"no {RESULTS_FILE} in or below {place}; name a finished run's folder")
+        files |= dict.fromkeys(path.resolve() for path in found)
+    stored = {path.parent: read_results(path) for path in files}
+    runs = [Run(folder, results, _departures(results)) for folder, results in stored.items()]
+    return sorted(runs, key=lambda run: (run.results["name"], run.departures))
+
+
+def _departures(results: Results) -> tuple[str, ...]:
+    labels = results["labels"]
+    groups = [group for group in ("system", "protocol", "learner") if group in labels]
+    default = _defaults(*(f"{g}={labels[g]}" for g in groups if has_choice(g, labels[g])))
+    changed = [(k, v) for k, v in _settings(results["config"]).items() if default.get(k) != v]
+    return tuple(f"{key}={value}" for key, value in changed)
+
+
+@cache
+def _defaults(*choices: str) -> dict[str, Any]:
+    return _settings(compose_config(*choices))
+
+
+def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    def leaves(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, value in node.items():
+            if isinstance(value, dict):
+                yield from leaves(value, f"{key}.")
+            elif key not in _UNTOLD:
+                yield (key if key in config else prefix + key), value
+
+    own = {"seed": config["seed"], "drop_copies": config["drop_copies"]}
+    halves = {"data.writers": config["data"]["writers"]}
+    if config.get("test_data", {}).get("writers", "all") != "all":
+        halves["test_data.writers"] = config["test_data"]["writers"]
+    return (
+        dict([*leaves(config["protocol"], "protocol."), *leaves(config["system"], "system.")])
+        | own
+        | halves
+    )

@@ -1,0 +1,101 @@
+import copy
+import csv
+import json
+import shutil
+
+import pytest
+
+from rdv_torch.errors import InputError
+from rdv_torch.experiment.config import compose_config
+from rdv_torch.experiment.report import write_report
+from rdv_torch.experiment.report.claims import verdicts
+from rdv_torch.experiment.report.runs import load_runs
+from rdv_torch.experiment.results import write_json
+from rdv_torch.experiment.run import Experiment
+from tests.support import on_folder, run_module
+
+HOSTILE = "=<b>Zoë & co"
+
+
+@pytest.fixture(scope="module")
+def results(collection, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    data = shutil.copytree(collection, folder / "data")
+    (data / "writer_001").rename(data / HOSTILE)
+    return Experiment(compose_config(*on_folder(data), "learner.costs=[1]")).run(folder / "run")
+
+
+def variant(results, folder, shifts, **labels):
+    """A run like ``results`` whose writers err more by ``shifts``."""
+    changed = copy.deepcopy(results)
+    changed["labels"] |= labels
+    for rates, shift in zip(changed["by_writer"].values(), shifts, strict=True):
+        rates["min_hter_user"] += shift
+    write_json(folder / "results.json", changed)
+    return changed
+
+
+def test_the_page_is_self_contained_and_keeps_names_as_text(results, tmp_path):
+    write_json(tmp_path / "runs/one/results.json", results)
+    write_json(tmp_path / "runs/one/outdated/1/results.json", results)
+    process = run_module(
+        "rdv_torch.cli", "report", "runs", "runs/one", "-o", "r.html", cwd=tmp_path
+    )
+    assert "from 1 run" in process.stdout
+    page = (tmp_path / "r.html").read_text()
+    assert "=&lt;b&gt;Zoë &amp; co" in page
+    assert page.count('src="') == page.count('src="data:image/png') == 2
+    assert "Published" not in page
+    (row,) = csv.DictReader((tmp_path / "r.csv").read_text().splitlines())
+    assert float(row["eer_global"]) == pytest.approx(results["metrics"]["eer_global"], abs=1e-3)
+    assert float(row["eer_global_low"]) < float(row["eer_global"]) < float(row["eer_global_high"])
+    assert (
+        row["departures"]
+        == "protocol.repeats=1 protocol.references=4 protocol.draws=3 learner.costs=[1]"
+    )
+
+
+def test_a_benchmark_run_stands_beside_the_published_figures(results, tmp_path):
+    cedar = variant(results, tmp_path, [0] * 8, data="cedar", test_data="cedar")
+    cedar["data"]["published"], cedar["config"]["protocol"]["references"] = "cedar", 10
+    write_json(tmp_path / "results.json", cedar)
+    _, table = write_report([tmp_path], tmp_path / "r.html")
+    (row,) = csv.DictReader(table.read_text().splitlines())
+    assert (row["table"], row["published"]) == ("4", "0.199")
+    assert "5.91 (10)" in (tmp_path / "r.html").read_text()
+
+
+def test_claims_are_judged_on_paired_runs_alone(results, tmp_path):
+    variant(results, tmp_path / "a", [0] * 8)
+    variant(results, tmp_path / "b", [1, 2] * 4, measure="stein")
+    variant(results, tmp_path / "c", [-1] * 8, measure="jeffrey")
+    variant(results, tmp_path / "d", [3, -3] * 4, pole="local")
+    variant(results, tmp_path / "e", [9] * 8, measure="euclidean", random_forgeries="100")
+    found = {v.claim: v for v in verdicts(load_runs([tmp_path])) if not v.claim.startswith("a =")}
+    assert {claim: verdict.word for claim, verdict in found.items()} == {
+        "AIRM beats Stein": "holds",
+        "AIRM beats Jeffrey": "reversed",
+        "The common pole beats the local pole, serial": "unresolved",
+    }
+    assert found["AIRM beats Stein"].gain == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "no results.json"), ("{", "not a results file"), ('{"format_version": 99}', "newer")],
+)
+def test_bad_run_folders_are_named(tmp_path, content, message):
+    if content:
+        (tmp_path / "results.json").write_text(content)
+    with pytest.raises(InputError, match=message):
+        write_report([tmp_path], tmp_path / "r.html")
+
+
+def test_a_folder_without_forgeries_learns_and_reports_random_rates(collection, tmp_path):
+    data = shutil.copytree(collection, tmp_path / "data", ignore=shutil.ignore_patterns("forged"))
+    run_module("rdv_torch.train", *on_folder(data), "hydra.run.dir=run", cwd=tmp_path)
+    stored = json.loads((tmp_path / "run/results.json").read_text())
+    assert list(stored["metrics"]) == ["frr", "far_random", "eer_random"]
+    assert stored["labels"]["random_forgeries"] == "100"
+    write_report([tmp_path / "run"], tmp_path / "r.html")
+    assert "<th>eer_global" not in (tmp_path / "r.html").read_text()
