@@ -22,6 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 $(VENV)/.peers: $(READY)
 	$(BIN)/python -m pip install --editable ".[dev,bench]"

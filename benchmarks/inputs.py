@@ -55,7 +55,9 @@ def labelled(pairs: int, fusion: str) -> tuple[Labelled, Labelled]:
     settings = config("hindi", f"max_pairs={pairs}", f"fusion={fusion}")
     system = build(settings["system"], without="name")
     fold = build(settings["protocol"]).fold("all", dataset("hindi").writers, [])
-    train, validation = system.labelled(fold.train), system.labelled(fold.validation)
+    segments = slice(1 if fusion == "serial" else None)
+    sides = (system.representation.labelled("fd", side) for side in (fold.train, fold.validation))
+    train, validation = (Labelled(x[:, segments].flatten(1).contiguous(), y) for x, y in sides)
     standardise = Standardiser.fit(train.x)
     return Labelled(standardise(train.x), train.y), Labelled(
         standardise(validation.x), validation.y

@@ -7,12 +7,17 @@ if TYPE_CHECKING:
     from rdv_torch.descriptors import describe
     from rdv_torch.geometry import rdv
     from rdv_torch.learners import KernelSVM
+    from rdv_torch.verification import Gallery, Registry, Scan, Verdict, Verifier
 
 __version__ = "0.1.0"
-__all__ = ["KernelSVM", "describe", "rdv"]
+__all__ = ["Gallery", "KernelSVM", "Registry", "Scan", "Verdict", "Verifier", "describe", "rdv"]
 
 # Loaded on first use, because importing torch takes seconds.
-_HOMES = {"KernelSVM": "learners", "describe": "descriptors", "rdv": "geometry"}
+_HOMES = dict.fromkeys(__all__, "verification") | {
+    "KernelSVM": "learners",
+    "describe": "descriptors",
+    "rdv": "geometry",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -46,3 +46,8 @@ def require_count(setting: str, value: object, least: int = 1) -> None:
     """Refuse a ``value`` that is not a whole number of at least ``least``."""
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise InputError(f"{setting} must be a whole number of at least {least}, not {value!r}")
+
+
+def failure(file: str, message: str) -> dict[str, object]:
+    """The JSON row of a file that could not be judged."""
+    return {"file": file, "accepted": False, "score": None, "threshold": None, "error": message}

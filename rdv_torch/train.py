@@ -24,7 +24,8 @@ def main(config: DictConfig, notes: str = sweep.NOTES) -> None:
         results = prepare(config).run(folder)
     except InputError as error:
         sys.exit(f"error: {error}")
-    terminal.console().print(terminal.rates_table(results), f"Results are in {folder}")
+    terminal.show_results(results)
+    terminal.console().print(f"Results are in {folder}")
 
 
 if __name__ == "__main__":

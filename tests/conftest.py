@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from rdv_torch.data import Folder, load_dataset, write_collection
+from rdv_torch.data.synthetic import write_samples
 
 NO_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
@@ -41,3 +42,12 @@ def collection(tmp_path_factory):
 @pytest.fixture(scope="session")
 def dataset(collection, isolated_environment):
     return load_dataset(Folder(str(collection)))
+
+
+@pytest.fixture
+def samples(tmp_path, monkeypatch):
+    """The files of ``rdv samples``, in the working folder."""
+    write_samples(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RDV_CACHE", str(tmp_path / "cache"))
+    return tmp_path

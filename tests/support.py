@@ -1,9 +1,14 @@
 """Inputs and commands that several test files use."""
 
+import json
 import subprocess
 import sys
 
 import torch
+from typer.testing import CliRunner
+
+from rdv_torch.cli import app
+from rdv_torch.experiment.config import build, compose_config
 
 QUICK = ["protocol.repeats=1", "protocol.references=4", "protocol.draws=3"]
 
@@ -29,6 +34,15 @@ def on_folder(folder):
     return ["data=folder", f"data.root='{folder}'", *QUICK]
 
 
+def system_of(*settings):
+    return build(compose_config(*settings)["system"], without="name")
+
+
 def run_module(module, *arguments, cwd, **options):
     command = [sys.executable, "-m", module, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False, **options)
+
+
+def rdv(*arguments):
+    result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+    return result.exit_code, json.loads(result.stdout) if "--json" in arguments else result.stdout

@@ -1,5 +1,6 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -158,13 +159,17 @@ class TestCache:
         monkeypatch.setenv("RDV_CACHE", str(tmp_path))
         self.computed = []
 
-    def get(self, value, recipe="recipe"):
+    def get(self, value, recipe="recipe", in_dataset=True):
         def compute(batch):
             self.computed.append((value, recipe))
             return [{"sum": torch.tensor(int(sample.load().sum()))} for sample in batch]
 
         sample = Sample.from_pixels(np.full((2, 2), value, np.uint8), "always this name")
-        return Cache(recipe, CPU).get([sample], compute)[0]["sum"]
+        return Cache(recipe, CPU).get([replace(sample, in_dataset=in_dataset)], compute)[0]["sum"]
+
+    def test_a_sample_outside_any_dataset_leaves_no_trace(self, tmp_path):
+        assert self.get(1, in_dataset=False) == 4
+        assert not list(tmp_path.iterdir())
 
     def test_is_keyed_by_content_and_recipe(self):
         assert [self.get(1), self.get(1), self.get(2), self.get(1, "other")] == [4, 4, 8, 4]

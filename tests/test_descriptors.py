@@ -9,14 +9,14 @@ from skimage.morphology import thin
 
 import rdv_torch
 from rdv_torch.data.handwriting import signature
-from rdv_torch.descriptors import CovarianceSettings, describe_samples
+from rdv_torch.descriptors import Covariances
 from rdv_torch.errors import ImageError
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.geometry import embed
 from rdv_torch.imaging import Sample
 from tests.support import relative_error
 
-DEFAULT = CovarianceSettings()
+DEFAULT = Covariances()
 GREY = signature(seed=0, writer=1, index=1, forged=False)
 TWO_LEVEL = np.where(GREY < 170, 0, 255).astype(np.uint8)
 CPU = torch.device("cpu")
@@ -24,7 +24,7 @@ CPU = torch.device("cpu")
 
 def described(images, settings=DEFAULT, level=None, device=CPU, backend="auto"):
     samples = [Sample.from_pixels(image, "image") for image in images]
-    return describe_samples(samples, settings, level, device, backend)
+    return settings.at_level(samples, level, device, backend)
 
 
 def by_the_book(grey, level):
@@ -61,7 +61,7 @@ def by_the_book(grey, level):
 
 @pytest.mark.parametrize("image", [GREY, TWO_LEVEL], ids=["grey", "two-level"])
 def test_matches_an_independent_implementation(image, device, backend):
-    settings = CovarianceSettings(
+    settings = Covariances(
         drop_specks=False,
         zero_off_trace=True,
         smoothing=0,
@@ -129,7 +129,7 @@ def test_the_published_rule_sets_a_constant_planes_variance_to_one():
 
 
 def test_float32_is_accurate_on_descriptors(dataset, device, backend):
-    matrices = describe_samples(dataset.writers[0].genuine, DEFAULT, None, CPU, "auto").matrices
+    matrices = DEFAULT.describe(dataset.writers[0].genuine, CPU, "auto")
     assert (
         relative_error(embed(matrices.float().to(device), backend=backend), embed(matrices)) < 1e-4
     )
@@ -146,4 +146,4 @@ def test_describe_takes_paths(collection):
 def test_the_config_and_the_class_have_the_same_defaults():
     node = compose_config()["descriptor"]
     del node["_target_"]
-    assert CovarianceSettings(**node) == DEFAULT
+    assert Covariances(**node) == DEFAULT

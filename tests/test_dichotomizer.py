@@ -3,20 +3,20 @@ import pytest
 import torch
 
 from rdv_torch import rdv
-from rdv_torch.descriptors import CovarianceSettings, describe_samples
+from rdv_torch.descriptors import Covariances
 from rdv_torch.geometry import logm, powm, vec
 from rdv_torch.imaging import Sample
 from rdv_torch.learners import SvmSearch
-from rdv_torch.spaces import RdvSpace
-from rdv_torch.systems import Dichotomizer, PairSampler
+from rdv_torch.spaces import Riemannian
+from rdv_torch.systems import PairSampler, compose
 from tests.support import random_spd
 
-SETTINGS = CovarianceSettings(thinning="start")
+SETTINGS = Covariances()
 
 
 def fitted(dataset, device, fusion="serial", pole="common"):
-    parts = SETTINGS, RdvSpace(pole=pole), SvmSearch((1,), (1,)), PairSampler()
-    system = Dichotomizer(*parts, fusion, device=device.type)
+    parts = {"dissimilarity": Riemannian(pole=pole), "learner": SvmSearch((1,), (1,))}
+    system = compose(descriptor=SETTINGS, space="fd", fusion=fusion, device=device.type, **parts)
     list(system.fit(dataset.writers[:3], dataset.writers[3:5]))
     return system
 
@@ -37,14 +37,14 @@ def test_scores_follow_the_method(dataset, device, fusion, pole):
     found = system.score_by_a(templates, questioned)
     for group, template, rows in zip(groups, templates, found, strict=True):
         x, y = (
-            describe_samples(s, SETTINGS, template.level, device, "auto").matrices
+            SETTINGS.at_level(s, template.level, device, "auto").matrices
             for s in (group, questioned)
         )
         vectors = rdv(x[:, None], y, "airm", pole).float()
         if fusion == "parallel":
             fused = [system.learner.decision_function(vectors.flatten(2))]
         else:
-            scores = system.learner.decision_function(vectors * system.state()[1]["gains"])
+            scores = system.learner.decision_function(vectors * system.state()[1]["learner.gains"])
             fused = [scores[..., 0], *(scores.topk(a).values.mean(-1) for a in range(2, 15))]
         torch.testing.assert_close(rows, torch.stack(fused, -1).amax(0), atol=1e-4, rtol=0)
     assert torch.equal(
@@ -54,7 +54,7 @@ def test_scores_follow_the_method(dataset, device, fusion, pole):
 
 def test_the_local_pole_can_be_whitened_and_unsigned():
     matrices = random_spd(2, 14)
-    found = RdvSpace("airm", "local", whiten=True, absolute=True).vectors(
+    found = Riemannian("airm", "local", whiten=True, absolute=True).vectors(
         matrices, *torch.tensor([[0], [1]])
     )
     root = powm(matrices[0], -0.5)
@@ -64,7 +64,7 @@ def test_the_local_pole_can_be_whitened_and_unsigned():
 def test_levelling_gives_every_segment_the_whole_images_size(dataset):
     system = fitted(dataset, torch.device("cpu"))
     samples, *indices, _ = PairSampler()(dataset.writers[:3])
-    matrices = describe_samples(samples, SETTINGS, None, system.device, "auto").matrices
-    sizes = RdvSpace().vectors(matrices, *indices).mean(0)
+    matrices = SETTINGS.describe(samples, torch.device("cpu"), "auto")
+    sizes = Riemannian().vectors(matrices, *indices).mean(0)
     assert sizes[13].mean() > 1.3 * sizes[0].mean()
-    torch.testing.assert_close(sizes * system.state()[1]["gains"], sizes[:1].expand(14, -1))
+    torch.testing.assert_close(sizes * system.state()[1]["learner.gains"], sizes[:1].expand(14, -1))

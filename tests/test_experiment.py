@@ -15,7 +15,7 @@ from rdv_torch.experiment.published import published_error
 from rdv_torch.experiment.run import Experiment
 from tests.support import on_folder, run_module
 
-OVERLAYS = ("experiment", "preset", "sweep", "setup")
+OVERLAYS = ("experiment", "preset", "sweep")
 CHOICES = [
     f"{'+' * (path.parent.name in OVERLAYS)}{path.parent.name}={path.stem}"
     for path in sorted(CONF.glob("*/*.yaml"))
@@ -31,7 +31,8 @@ def test_every_config_composes_and_builds(choice):
     config = compose_config(choice)
     assert callable(build(config["system"], without="name").score)
     assert callable(build(config["protocol"]).folds)
-    assert callable(build(config.get("test_data", config["data"]), without="writers").find)
+    data = config.get("test_data", config["data"])
+    assert "of" in data or callable(build(data, without="writers").find)
 
 
 @pytest.fixture(scope="module")

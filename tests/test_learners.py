@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -8,7 +9,17 @@ from sklearn.tree import DecisionTreeRegressor
 
 from rdv_torch import KernelSVM
 from rdv_torch.errors import InputError
-from rdv_torch.learners import BoostedStumps, Labelled, SvmSearch, auc, dual, svm
+from rdv_torch.learners import (
+    BoostedStumps,
+    Gaussian,
+    Labelled,
+    Logistic,
+    OneClass,
+    SvmSearch,
+    auc,
+    dual,
+    svm,
+)
 
 
 def overlapping(count, features=8, seed=0):
@@ -149,7 +160,40 @@ def test_leaving_poor_candidates_rough_changes_no_choice():
     rough, exact = ([step.auc for step in search.learn(*data)] for search in (quick, thorough))
     assert rough != exact
     assert rough == pytest.approx(exact, abs=0.002)
-    assert quick.state()[0] == thorough.state()[0]
+    assert torch.equal(*(search.weights()["numbers"][:2] for search in (quick, thorough)))
     torch.testing.assert_close(
         *(s.decision_function(data[1].x) for s in (quick, thorough)), atol=0.01, rtol=0
     )
+
+
+def test_logistic_regression_matches_scikit_learn(device):
+    x, y = overlapping(300)
+    x, y = x[:260].double(), y[:260]
+    learner = Logistic(ridge=0.01, power=1)
+    list(learner.learn(Labelled(x.to(device), y.to(device)), None))
+    scaled = (x - x.mean(0)) / x.std(0)
+    oracle = LogisticRegression(C=1 / (0.01 * len(x)), class_weight="balanced", tol=1e-10)
+    expected = torch.tensor(oracle.fit(scaled, y).decision_function(scaled))
+    found = learner.decision_function(x.to(device)).cpu()
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
+
+
+def test_gaussians_of_one_and_two_classes():
+    data = Labelled.of(torch.tensor([[1.0], [3.0]]), torch.tensor([[7.0], [9.0]]))
+    expected = {
+        "excess": (OneClass(), [2, 0, -3]),
+        "either way": (OneClass(two_sided=True), [-2, 0, -3]),
+        "ratio": (Gaussian(), [30, 18, 0]),
+    }
+    for learner, scores in expected.values():
+        list(learner.learn(data, None))
+        assert learner.decision_function(torch.tensor([[0.0], [2], [5]])).tolist() == scores
+
+
+def test_stumps_without_reuse_take_each_feature_once():
+    x = torch.rand(40, 6, generator=torch.Generator().manual_seed(0))
+    x[:5, 4] += 2
+    learner = BoostedStumps(rounds=10, reuse=False)
+    list(learner.learn(Labelled.of(x[:5], x[5:]), None))
+    assert learner.stumps.feature[0] == 4
+    assert sorted(learner.stumps.feature.tolist()) == list(range(6))

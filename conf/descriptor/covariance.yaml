@@ -1,4 +1,4 @@
-_target_: rdv_torch.descriptors.CovarianceSettings
+_target_: rdv_torch.descriptors.Covariances
 divide_paper: true
 drop_specks: true
 thinning: start  # start or end of the patch density's steepest drop, or a fixed level

@@ -12,7 +12,7 @@ from rdv_torch.imaging import Sample
 
 Record = dict[str, Tensor]
 
-_SAVE_EVERY = 512
+_SAVE_EVERY = 256
 _HOST = torch.device("cpu")
 
 
@@ -24,40 +24,61 @@ class Cache:
     """
 
     def __init__(self, recipe: str, device: torch.device) -> None:
-        key = sha256((recipe + source_digest("imaging", "descriptors")).encode()).hexdigest()
-        self._folder, self._device = cache_root() / "descriptors" / key[:24], device
-        self._memory: dict[str, Record] = {}
+        self._key = sha256((recipe + code_digest()).encode()).hexdigest()[:24]
+        self._device = device
+        self._folder = cache_root() / "descriptors" / self._key
 
     def get(
         self, samples: Sequence[Sample], compute: Callable[[list[Sample]], Sequence[Record]]
     ) -> list[Record]:
         """Each sample's record, calling ``compute`` for those that are missing or damaged."""
-        unseen = {sample.digest: sample for sample in samples if sample.digest not in self._memory}
-        stored = {digest: record for digest in unseen if (record := self._read(digest))}
-        self._memory.update(zip(stored, _moved(list(stored.values()), self._device), strict=True))
-        missing = [sample for digest, sample in unseen.items() if digest not in stored]
+        unseen = [sample for sample in samples if self._key not in sample.memo]
+        distinct = {sample.digest: sample for sample in unseen}
+        stored = {
+            d: record for d, s in distinct.items() if s.in_dataset and (record := self._read(d))
+        }
+        found = dict(zip(stored, _moved(list(stored.values()), self._device), strict=True))
+        missing = [sample for digest, sample in distinct.items() if digest not in found]
         for start in range(0, len(missing), _SAVE_EVERY):
             batch = missing[start : start + _SAVE_EVERY]
             records = compute(batch)
-            # Descriptors are biometric data, so their folder is for its owner alone.
-            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             for sample, record, on_host in zip(batch, records, _moved(records, _HOST), strict=True):
-                self._memory[sample.digest] = record
-                self._write(sample.digest, on_host)
-        return [self._memory[sample.digest] for sample in samples]
+                found[sample.digest] = record
+                if sample.in_dataset:
+                    self._write(sample.digest, on_host)
+        for sample in unseen:
+            sample.memo[self._key] = found[sample.digest]
+        return [sample.memo[self._key] for sample in samples]
 
     def _read(self, digest: str) -> Record | None:
         try:
             content = (self._folder / digest).read_bytes()
         except FileNotFoundError:
             return None
-        checksum, tensors = content[:32], content[32:]
-        return load(tensors) if sha256(tensors).digest() == checksum else None
+        return unpack(content)
 
     def _write(self, digest: str, record: Record) -> None:
-        content = save({name: value.contiguous() for name, value in record.items()})
+        # Descriptors are biometric data, so their folder is for its owner alone.
+        self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(self._folder / digest, durable=False) as draft:
-            draft.write_bytes(sha256(content).digest() + content)
+            draft.write_bytes(pack(record))
+
+
+def code_digest() -> str:
+    """A hash of the code that makes descriptors."""
+    return source_digest("imaging", "descriptors")[:16]
+
+
+def pack(record: Record) -> bytes:
+    """A checksum, then the tensors."""
+    content = save({name: value.cpu().contiguous() for name, value in record.items()})
+    return sha256(content).digest() + content
+
+
+def unpack(content: bytes) -> Record | None:
+    """None if it is damaged."""
+    checksum, tensors = content[:32], content[32:]
+    return load(tensors) if sha256(tensors).digest() == checksum else None
 
 
 def _moved(records: Sequence[Record], device: torch.device) -> Sequence[Record]:

@@ -1,10 +1,14 @@
 """A collection made ready for use: its writers, less whatever cannot or must not be used."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
+from itertools import combinations
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -15,8 +19,9 @@ from rdv_torch.data.cache import Cache, Record
 from rdv_torch.data.layouts import Entry, natural_key
 from rdv_torch.data.sources import Listing
 from rdv_torch.data.storage import source_digest
-from rdv_torch.errors import ImageError, require_choice
+from rdv_torch.errors import DatasetError, ImageError, require_choice
 from rdv_torch.imaging import Sample
+from rdv_torch.imaging.cleaning import clean
 from rdv_torch.imaging.sample import pixel_digest
 from rdv_torch.imaging.threshold import BLANK, histogram, is_blank
 
@@ -102,8 +107,13 @@ class Dataset:
         }
 
 
-def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True) -> Dataset:
-    """Find the files and open each one once. Halves are taken in the order of writers' names."""
+def load_dataset(
+    source: Source, writers: Half = "all", drop_copies: bool = True, cleaned: bool = False
+) -> Dataset:
+    """Find the files and open each one once. Halves are taken in the order of writers' names.
+
+    ``cleaned`` judges an image blank or not once its shadows and printed lines are gone.
+    """
     require_choice("data.writers", writers, ("all", "first_half", "second_half"))
     listing = source.find()
     names = sorted({entry.writer for entry in listing.entries}, key=natural_key)
@@ -119,12 +129,12 @@ def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True
     opened: dict[Entry, Sample] = {}
     for entry in entries:
         try:
-            opened[entry] = Sample.from_file(listing.root / entry.path, entry.path)
+            opened[entry] = Sample.from_file(listing.root / entry.path, entry.path, True)
         except ImageError as error:
             unusable[entry.path] = error.reason
 
-    cache = Cache(f"inspection {source_digest('data')}", torch.device("cpu"))
-    records = cache.get(list(opened.values()), _inspect)
+    cache = Cache(f"inspection {cleaned} {source_digest('data')}", torch.device("cpu"))
+    records = cache.get(list(opened.values()), partial(_inspect, cleaned))
     kept: dict[tuple[str, bool], list[Sample]] = defaultdict(list)
     pixels, copies, first_with = {}, {}, dict[str, str]()
     for (entry, sample), record in zip(opened.items(), records, strict=True):
@@ -146,7 +156,31 @@ def load_dataset(source: Source, writers: Half = "all", drop_copies: bool = True
     return Dataset(source.name, listing, people, unusable, copies, pixels=pixels)
 
 
-def _inspect(samples: list[Sample]) -> list[Record]:
+def distinct_names(datasets: Sequence[Dataset]) -> list[str]:
+    names = [data.name for data in datasets]
+    return names if len(set(names)) == len(names) else [f"{n}#{k}" for k, n in enumerate(names, 1)]
+
+
+def join(datasets: Sequence[Dataset]) -> Dataset:
+    """Several collections as one. Names of writers and files start with their collection's."""
+    names = distinct_names(datasets)
+    parts = list(zip(names, datasets, strict=True))
+    for (one, first), (other, second) in combinations(parts, 2):
+        if shared := set(first.pixels.values()) & set(second.pixels.values()):
+            raise DatasetError(f"{one} and {other} share {len(shared)} images; name each set once")
+
+    def merged(field: str) -> dict[str, str]:
+        return {f"{n}/{k}": v for n, data in parts for k, v in getattr(data, field).items()}
+
+    writers = tuple(w._replace(name=f"{n}/{w.name}") for n, data in parts for w in data.writers)
+    root = Path(os.path.commonpath([data.listing.root for data in datasets]))
+    synthetic = any(data.listing.synthetic for data in datasets)
+    listing = Listing(root, "union", [], [], synthetic=synthetic)
+    tables = map(merged, ("unusable", "copies", "skipped", "pixels"))
+    return Dataset("+".join(names), listing, writers, *tables)
+
+
+def _inspect(cleaned: bool, samples: list[Sample]) -> list[Record]:
     """For each image the hash of its ``pixels``, or the ``fault`` that its content has."""
 
     def look(sample: Sample) -> tuple[str, str, list[int]]:
@@ -154,7 +188,7 @@ def _inspect(samples: list[Sample]) -> list[Record]:
             grey = sample.load()
         except ImageError as error:
             return "fault", error.reason, [0] * 256
-        return "pixels", pixel_digest(grey), histogram(grey)
+        return "pixels", pixel_digest(grey), histogram(clean(grey) if cleaned else grey)
 
     outcomes, texts, histograms = zip(*map_in_threads(look, samples), strict=True)
     blanks = is_blank(torch.from_numpy(np.array(histograms))).tolist()

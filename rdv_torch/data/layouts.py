@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-IMAGE_SUFFIXES = {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".webp", ".gif", ".pgm"}
+IMAGE_SUFFIXES = {
+    *(".png", ".tif", ".tiff", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".gif", ".pgm", ".pbm"),
+    *(".heic", ".heif", ".pdf"),
+}
 
 
 class Entry(NamedTuple):

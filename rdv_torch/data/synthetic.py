@@ -51,6 +51,17 @@ def write_collection(
     (folder / SYNTHETIC_MARKER).write_text(f"Invented by rdv_torch with seed {seed}.\n")
 
 
+def write_samples(folder: Path) -> None:
+    """References of two invented writers, and three questions about the first."""
+    files = {"genuine": (1, 6, False), "forged": (1, 1, True), "stranger": (3, 1, False)}
+    for writer, name in enumerate(("alice", "bob"), 1):
+        files |= {f"{name}/{index}": (writer, index, False) for index in range(1, 6)}
+    for name, sample in files.items():
+        with replacing(folder / f"{name}.png") as draft:
+            Image.fromarray(signature(0, *sample)).save(draft)
+    (folder / SYNTHETIC_MARKER).write_text("Invented by rdv_torch.\n")
+
+
 @dataclass(frozen=True)
 class Synthetic:
     """Invented writers, drawn once into the cache folder."""

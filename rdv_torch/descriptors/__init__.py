@@ -1,6 +1,26 @@
 """From ink to descriptors."""
 
-from rdv_torch.descriptors.covariance import Described, describe, describe_samples
-from rdv_torch.descriptors.settings import CovarianceSettings
+from rdv_torch.descriptors.base import Described, Descriptor, Form, Levelled
+from rdv_torch.descriptors.covariance import Covariances, describe
+from rdv_torch.descriptors.graphometric import Graphometric
+from rdv_torch.descriptors.grids import Columns, GridDescriptor
+from rdv_torch.descriptors.gsc import Gsc
+from rdv_torch.descriptors.ink import Ink
+from rdv_torch.descriptors.multiscale import Multiscale
+from rdv_torch.descriptors.strokes import Strokes
 
-__all__ = ["CovarianceSettings", "Described", "describe", "describe_samples"]
+__all__ = [
+    "Columns",
+    "Covariances",
+    "Described",
+    "Descriptor",
+    "Form",
+    "Graphometric",
+    "GridDescriptor",
+    "Gsc",
+    "Ink",
+    "Levelled",
+    "Multiscale",
+    "Strokes",
+    "describe",
+]

@@ -1,8 +1,9 @@
 """An image to 14 covariance matrices of ten planes each."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from os import PathLike
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from rdv_torch.compute import Backend, map_in_threads, resolve_device, uses_cpu_kernels
 from rdv_torch.descriptors import covariance_cpu, covariance_torch
+from rdv_torch.descriptors.base import Described, Form
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
 from rdv_torch.imaging import Sample, read_tones
 from rdv_torch.imaging.morphology import SKELETON
@@ -21,11 +23,23 @@ _BATCH_PIXELS = {"cpu": 2**21, "cuda": 2**24}
 _SINGULAR = 1e-12
 
 
-class Described(NamedTuple):
-    """Float64 ``matrices`` ``(images, 14, 10, 10)``, and the thinning ``levels`` they are from."""
+@dataclass(frozen=True)
+class Covariances(CovarianceSettings):
+    """The paper's descriptor: float64 ``(14, 10, 10)`` for each image."""
 
-    matrices: Tensor
-    levels: Tensor
+    kind: ClassVar[str] = "covariance"
+    form: ClassVar[Form] = "matrices"
+
+    def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
+        return self.at_level(samples, None, device, backend).matrices
+
+    def at_level(
+        self, samples: Sequence[Sample], level: int | None, device: torch.device, backend: Backend
+    ) -> Described:
+        if level is None and isinstance(self.thinning, int):
+            level = self.thinning
+        sums, levels = moments_of(samples, self, level, device, backend)
+        return Described(covariances(sums, self), levels)
 
 
 class _Scan(NamedTuple):
@@ -36,38 +50,32 @@ class _Scan(NamedTuple):
 
 def describe(
     paths: Iterable[str | PathLike[str]] | str | PathLike[str],
-    settings: CovarianceSettings | None = None,
+    settings: Covariances | None = None,
     device: str | torch.device = "cpu",
     backend: Backend = "auto",
 ) -> Tensor:
     """The descriptors of image files, ``(N, 14, 10, 10)``, each at its own thinning level."""
     files = [paths] if isinstance(paths, str | PathLike) else paths
     samples = [Sample.from_file(path) for path in files]
-    chosen = settings or CovarianceSettings()
-    return describe_samples(samples, chosen, None, resolve_device(device), backend).matrices
+    return (settings or Covariances()).describe(samples, resolve_device(device), backend)
 
 
-def describe_samples(
+def moments_of(
     samples: Sequence[Sample],
     settings: CovarianceSettings,
     level: int | None,
     device: torch.device,
     backend: Backend,
-) -> Described:
-    """Describe at thinning ``level``, or at the level that ``settings`` picks for each image."""
-    if level is None and isinstance(settings.thinning, int):
-        level = settings.thinning
+) -> tuple[Tensor, Tensor]:
+    """Σ zzᵀ of each segment for z = (planes, 1), at ``level`` or each image's own; the levels."""
     fixed = None if level is None else min(level, SKELETON - 1)
     on_cpu = uses_cpu_kernels(backend, device)
     moments = covariance_cpu.moments if on_cpu else covariance_torch.moments
 
-    def work(scans: Sequence[_Scan]) -> Described:
+    def work(scans: Sequence[_Scan]) -> tuple[Tensor, Tensor]:
         names, images, histograms = zip(*scans, strict=True)
         counts = torch.from_numpy(np.array(histograms)).to(device)
-        sums, levels = moments(
-            images, read_tones(counts, names, settings.divide_paper), settings, fixed
-        )
-        return Described(_covariances(sums, settings), levels)
+        return moments(images, read_tones(counts, names, settings.divide_paper), settings, fixed)
 
     if on_cpu:
         size = max(1, min(_IMAGES_A_TASK, len(samples) // torch.get_num_threads()))
@@ -76,13 +84,13 @@ def describe_samples(
     else:
         parts = map(work, _batches(map_in_threads(_scan, samples), _BATCH_PIXELS[device.type]))
 
-    shape = (len(samples), SEGMENTS, PLANES, PLANES)
-    matrices = torch.empty(shape, dtype=torch.float64, device=device)
+    shape = (len(samples), SEGMENTS, PLANES + 1, PLANES + 1)
+    sums = torch.empty(shape, dtype=torch.float64, device=device)
     levels, start = torch.empty(len(samples), dtype=torch.long, device=device), 0
     for part in parts:
-        rows = slice(start, start + len(part.levels))
-        matrices[rows], levels[rows], start = part.matrices, part.levels, rows.stop
-    return Described(matrices, levels)
+        rows = slice(start, start + len(part[0]))
+        (sums[rows], levels[rows]), start = part, rows.stop
+    return sums, levels
 
 
 def _scan(sample: Sample) -> _Scan:
@@ -103,7 +111,7 @@ def _batches(scans: Iterable[_Scan], budget: int) -> Iterator[list[_Scan]]:
         yield batch
 
 
-def _covariances(sums: Tensor, settings: CovarianceSettings) -> Tensor:
+def covariances(sums: Tensor, settings: CovarianceSettings) -> Tensor:
     """Regularised sample covariances from Σ zzᵀ, where z is the planes followed by 1."""
     count, total = sums[..., -1:, -1:], sums[..., :-1, -1:]
     scatter = sums[..., :-1, :-1] - total * total.mT / count.clamp(min=1)

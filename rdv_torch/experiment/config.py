@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
-from hydra.errors import InstantiationException
+from hydra.errors import HydraException, InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from rdv_torch.data import Folder, Source
+from rdv_torch.data import Dataset, Folder, Source, join, load_dataset
 from rdv_torch.errors import InputError
 
 Config = dict[str, Any]
@@ -22,6 +22,8 @@ _SHORT_NAMES = {
     "BoostedStumps": "stumps",
     "TwoFold": "intra",
     "CrossDataset": "cross",
+    "Nearness": "none",
+    "OneClass": "one_class",
 }
 
 
@@ -36,7 +38,10 @@ def resolve(config: DictConfig) -> Config:
 def compose_config(*overrides: str) -> Config:
     """The config that these command-line arguments would give."""
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        return resolve(compose("config", list(overrides)))
+        try:
+            return resolve(compose("config", list(overrides)))
+        except HydraException as error:
+            raise InputError(str(error).partition("Config search path")[0].strip()) from None
 
 
 def has_choice(group: str, name: str) -> bool:
@@ -46,9 +51,25 @@ def has_choice(group: str, name: str) -> bool:
 
 def find_source(dataset: str) -> Source:
     """A folder if there is one at this path, else the benchmark of this name."""
-    if Path(dataset).is_dir() or not has_choice("data", dataset):
-        return Folder(dataset)
-    return build(compose_config(f"data={dataset}")["data"], without="writers")
+    if Path(dataset).is_dir() or dataset == "union" or not has_choice("data", dataset):
+        return Folder(dataset, Path(dataset).resolve().name)
+    # Not through Hydra, which cannot compose a second config inside a run.
+    return build(
+        resolve(OmegaConf.create({"data": OmegaConf.load(CONF / "data" / f"{dataset}.yaml")}))[
+            "data"
+        ],
+        without="writers",
+    )
+
+
+def load(node: Config, drop_copies: bool, cleaned: bool) -> Dataset:
+    """The dataset of a ``data`` or ``test_data`` node."""
+    options = node["writers"], drop_copies, cleaned
+    if "of" not in node:
+        return load_dataset(build(node, without="writers"), *options)
+    if not isinstance(node["of"], list) or not node["of"]:
+        raise InputError("data=union needs a list of collections, such as data.of=[bengali,hindi]")
+    return join([load_dataset(find_source(str(name)), *options) for name in node["of"]])
 
 
 def build(node: Config, *, without: str = "") -> Any:
@@ -65,20 +86,29 @@ def labels(config: Config) -> dict[str, str]:
     """The settings that tell runs apart, under the names that the command line uses."""
     system = config["system"]
     found = {
-        "data": config["data"]["name"],
-        "test_data": config["test_data" if "test_data" in config else "data"]["name"],
+        "data": _data_name(config["data"]),
+        "test_data": _data_name(config.get("test_data") or config["data"]),
         "protocol": _part_name(config["protocol"]),
         "random_forgeries": f"{config['random_forgeries']:g}",
         "system": system["name"],
     }
-    if system["name"] == "dichotomizer":
-        found |= {
-            "learner": _part_name(system["learner"]),
-            "measure": _part_name(system["space"]["measure"]),
-            "pole": system["space"]["pole"],
-            "fusion": system["fusion"],
-        }
-    return found
+    if system["name"] != "dichotomizer":
+        return found
+    parts = [_part_name(system[key]) for key in ("descriptor", "dissimilarity")]
+    parts += [system["space"], system["scope"]]
+    parts += [f"{n}{key}" for key in ("features", "prototypes") if (n := system["selection"][key])]
+    if parts != ["covariances", "riemannian", "fd", "independent"]:
+        return found | {"system": "-".join([*parts, _part_name(system["learner"])])}
+    return found | {
+        "learner": _part_name(system["learner"]),
+        "measure": _part_name(system["dissimilarity"]["measure"]),
+        "pole": system["dissimilarity"]["pole"],
+        "fusion": system["fusion"],
+    }
+
+
+def _data_name(node: Config) -> str:
+    return "+".join(Path(str(name)).name for name in node.get("of") or [node["name"]])
 
 
 def _part_name(node: Config | str) -> str:
@@ -93,7 +123,10 @@ def run_name(config: Config) -> str:
     label = labels(config)
     data = f"{label['data']}-to-{label['test_data']}" if "test_data" in config else label["data"]
     parts = [label[key] for key in ("learner", "measure", "pole", "fusion") if key in label]
-    return "_".join([data, f"{label['random_forgeries']}rf", *(parts or [label["system"]])])
+    protocol = [] if label["protocol"] in ("intra", "cross") else [label["protocol"]]
+    return "_".join(
+        [data, f"{label['random_forgeries']}rf", *(parts or [label["system"]]), *protocol]
+    )
 
 
 def run_id(config: Config) -> str:

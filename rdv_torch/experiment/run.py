@@ -1,20 +1,25 @@
 """One experiment, from its config to its ``results.json``."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
 from omegaconf import DictConfig
 
 from rdv_torch.compute import Backend
-from rdv_torch.data import Dataset, load_dataset
+from rdv_torch.data import Dataset
+from rdv_torch.data.layouts import natural_key
 from rdv_torch.errors import DatasetError, InputError, require_choice
-from rdv_torch.experiment import board, results, terminal
-from rdv_torch.experiment.config import Config, build, labels, resolve, run_name
+from rdv_torch.experiment import board, cost, results, terminal
+from rdv_torch.experiment.config import Config, build, labels, load, resolve, run_name
 from rdv_torch.experiment.module import fit
 from rdv_torch.learners import Step
-from rdv_torch.protocol import Fold, FoldResult, Protocol, evaluate_fold, summarise
+from rdv_torch.protocol import Fixed, Fold, FoldResult, Protocol, evaluate_fold, summarise
+from rdv_torch.protocol.summary import rates_among
 from rdv_torch.systems import System
+from rdv_torch.verification import Model
+from rdv_torch.verification.fitting import fit_model, require_storable
 
 
 class NoForgeriesError(DatasetError):
@@ -43,21 +48,24 @@ class Experiment:
         self.protocol: Protocol = build(config["protocol"])
         self.system: System = build(config["system"], without="name")
         self.name = run_name(config)
+        self._export = config["export"] and Path(config["export"]).expanduser()
+        if self._export:
+            require_storable(self.system, self._export)
         if self.protocol.needs_test_data != ("test_data" in config):
             raise InputError("protocol=cross and test_data=NAME go together; give both or neither")
         sides = [side for side in ("data", "test_data") if side in config]
         with terminal.console(stderr=True).status("Reading the images"):
             self.datasets = {side: self._load(config[side]) for side in sides}
         data = self.datasets["data"]
-        self.folds = self.protocol.folds(data, self.datasets.get("test_data", data))
+        self.protocol = _with_threshold(self.protocol, self.system, config["system"]["name"])
+        self.folds = self.protocol.folds(
+            data, self.datasets.get("test_data", data), self.system.learns
+        )
         if not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
 
     def _load(self, node: Config) -> Dataset:
-        source = build(node, without="writers")
-        return self.protocol.usable(
-            load_dataset(source, node["writers"], self.config["drop_copies"])
-        )
+        return self.protocol.usable(load(node, self.config["drop_copies"], self.system.cleans))
 
     def _provenance(self) -> results.Results:
         """Everything that the figures depend on, as it stands in ``results.json``."""
@@ -73,13 +81,17 @@ class Experiment:
             stored = results.read_results(folder / results.RESULTS_FILE)
         except InputError:
             return False
-        return results.identity(stored) == results.identity(self._provenance())
+        exported = not self._export or self._export.exists()
+        return exported and results.identity(stored) == results.identity(self._provenance())
 
     def run(self, folder: Path) -> results.Results:
         results.set_aside(folder)
         for dataset in self.datasets.values():
             terminal.console(stderr=True).print(terminal.data_line(dataset.summary()))
-        outcomes, chosen = zip(*(self._run_fold(fold, folder) for fold in self.folds), strict=True)
+        runs = [self._run_fold(fold, folder) for fold in self.folds]
+        outcomes, chosen, seconds = zip(*runs, strict=True)
+        # The first fold also describes the images, so the fastest one shows the learning alone.
+        costs = cost.measure(self.system, self.folds[-1].test[0], self.protocol.references)
         summary = summarise(outcomes)
         for row, choice in zip(summary["by_fold"], chosen, strict=True):
             row |= choice
@@ -90,16 +102,33 @@ class Experiment:
             "name": self.name,
             "labels": labels(self.config),
             **summary,
+            "second_half": rates_among(outcomes, self._second_half()),
             "writers": sorted(summary["by_writer"]),
             **self._provenance(),
+            "cost": {**costs, "learn_seconds": min(seconds)},
             "seconds": time.perf_counter() - self._started,
         }
         results.write_json(folder / "splits.json", {f.name: f.summary() for f in self.folds})
         results.write_scores(folder / "scores.csv.gz", outcomes)
         results.write_json(folder / results.RESULTS_FILE, report)
+        if self._export:
+            self._fit_model().save(self._export)
+            terminal.console(stderr=True).print(f"Saved the model as {self._export}")
         return report
 
-    def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any]]:
+    def _second_half(self) -> list[str]:
+        """The tested collection's writers that ``data.writers=second_half`` would choose."""
+        entries = [*self.datasets.values()][-1].listing.entries
+        names = sorted({entry.writer for entry in entries}, key=natural_key)
+        return names[(len(names) + 1) // 2 :]
+
+    def _fit_model(self) -> Model:
+        protocol = Fixed(random_forgeries=self.config["random_forgeries"], seed=self.config["seed"])
+        with terminal.console(stderr=True).status("Fitting the model") as status:
+            name, data = labels(self.config)["system"], [self.datasets["data"]]
+            return fit_model(name, self.system, data, protocol, status.update)
+
+    def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:
         title = f"fold {fold.name} ({self.folds.index(fold) + 1} of {len(self.folds)})"
         logger = board.open_log(folder, self.name, f"fold_{fold.name}")
         with terminal.progress() as bar:
@@ -108,21 +137,33 @@ class Experiment:
             def show(step: Step) -> None:
                 bar.update(task, description=f"{title}: {_describe(step)}")
 
+            started = time.perf_counter()
             steps = fit(self.system, fold, logger, show)
+            seconds = time.perf_counter() - started
             bar.update(
                 task, description=f"{title}: testing", total=len(fold.train) + len(fold.test)
             )
             outcome = evaluate_fold(self.system, fold, self.protocol, lambda: bar.advance(task))
-        best = max(steps, key=lambda step: step.auc, default=None)
+        best = max((s for s in steps if s.candidate), key=lambda step: step.auc, default=None)
         choice = {**best.parameters, "validation_auc": best.auc} if best else {}
         board.log_search(logger, steps)
         board.log_results(logger, summarise([outcome]), self._settings(fold.name) | choice)
         terminal.console(stderr=True).print(f"{title}: {_describe(best) if best else 'tested'}")
-        return outcome, choice
+        return outcome, choice, seconds
 
     def _settings(self, fold: str) -> Config:
         sizes = {"references": self.protocol.references, "seed": self.config["seed"]}
         return {**labels(self.config), **sizes, "fold": fold}
+
+
+def _with_threshold(protocol: Protocol, system: System, name: str) -> Protocol:
+    """With no learning writers to fix a threshold on, ``shape`` has the built-in model's."""
+    if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
+        return protocol
+    if name != "shape":
+        raise InputError(f"{name} has no threshold of its own here; give protocol.threshold")
+    scale = Model.built_in().calibration.scale(protocol.references)
+    return replace(protocol, threshold=scale.centre)
 
 
 def _describe(step: Step) -> str:

@@ -45,7 +45,7 @@ def _attempt(config: DictConfig, folder: Path) -> str:
     experiment = prepare(config)
     if experiment.is_finished(folder):
         return "reused"
-    terminal.console().print(terminal.rates_table(experiment.run(folder)))
+    terminal.show_results(experiment.run(folder))
     return "finished"
 
 

@@ -5,10 +5,12 @@ from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
+from rich.table import Column, Table
 
 from rdv_torch.data.audit import SUSPICIOUS
 from rdv_torch.experiment.published import published_error
+from rdv_torch.protocol.probes import UNALTERED
+from rdv_torch.text import plain
 
 MEANINGS = {
     "min_hter_user": "least mean error, own threshold*",
@@ -18,6 +20,9 @@ MEANINGS = {
     "frr": "genuine rejected†",
     "far_random": "other writers accepted†",
     "eer_random": "equal errors against other writers",
+    "top1": "own writer ranked first",
+    "top5": "own writer among the first five",
+    "strangers_named": "strangers taken for an enrolled writer†",
 }
 _LISTED = 10
 _NOTES = (
@@ -46,14 +51,14 @@ def data_line(summary: Mapping[str, Any]) -> str:
         for key in ("copies", "unusable_images", "skipped_writers")
         if counts[key]
     ]
-    return f"{summary['name']}: {line}" + (f"; found {', '.join(others)}" if others else "")
+    return f"{plain(summary['name'])}: {line}" + (f"; found {', '.join(others)}" if others else "")
 
 
 def rates_table(results: Mapping[str, Any]) -> Table:
     """All error rates. The paper's figure stands beside both rates that it may be."""
     paper = published_error(results) if "labels" in results else None
     table = Table(
-        title=results["name"], caption=_NOTES, caption_justify="left", min_width=76, box=None
+        title=plain(results["name"]), caption=_NOTES, caption_justify="left", min_width=76, box=None
     )
     table.add_column("rate")
     for heading in ("%", "95% interval", *(["paper"] if paper is not None else [])):
@@ -61,14 +66,35 @@ def rates_table(results: Mapping[str, Any]) -> Table:
     table.add_column("")
     for name, rate in results["metrics"].items():
         beside = [] if paper is None else [f"{paper:.2f}" if name.endswith("_user") else ""]
-        spread = "{:.2f}–{:.2f}".format(*results["intervals"][name])
-        table.add_row(name, f"{rate:.2f}", spread, *beside, MEANINGS[name])
+        if name in MEANINGS:
+            spread = "{:.2f}–{:.2f}".format(*results["intervals"][name])
+            table.add_row(name, f"{rate:.2f}", spread, *beside, MEANINGS[name])
     return table
+
+
+def show_results(results: Mapping[str, Any]) -> None:
+    console().print(rates_table(results))
+    if altered := results.get("by_alteration"):
+        table = Table(
+            "question", *(Column(n, justify="right") for n in altered[UNALTERED]), box=None
+        )
+        for case, rates in altered.items():
+            rises = ((rate, rate - altered[UNALTERED][name]) for name, rate in rates.items())
+            table.add_row(case, *(f"{rate:.2f} ({rise:+.2f})" for rate, rise in rises))
+        console().print("", table)
+
+
+def show_evaluation(results: Mapping[str, Any]) -> None:
+    show_results(results)
+    if "cllr" in results["metrics"]:
+        console().print(f"Cllr {results['metrics']['cllr']:.3f} (0 is perfect, and 1 says nothing)")
+    if results["fitted_on_this"]:
+        console().print("The model was fitted on writers of this collection, which flatters it.")
 
 
 def show_audit(findings: Mapping[str, Any]) -> None:
     output = console()
-    output.print("{root}: {layout} layout, {writers} writers".format(**findings))
+    output.print(plain("{root}: {layout} layout, {writers} writers".format(**findings)))
     for kind in ("genuine", "forged"):
         counts = [row[kind] for row in findings["samples_by_writer"].values()]
         output.print(
@@ -78,7 +104,7 @@ def show_audit(findings: Mapping[str, Any]) -> None:
         ("unreadable", "unusable files", ":"),
         ("copies", "surplus copies", " ="),
     ):
-        lines = [f"  {name}{link} {detail}" for name, detail in findings[key].items()]
+        lines = [plain(f"  {name}{link} {detail}") for name, detail in findings[key].items()]
         more = ["  … --json lists them all"] * (len(lines) > _LISTED)
         output.print(f"{len(lines)} {title}", *lines[:_LISTED], *more, sep="\n")
     if not findings["leaks"]:

@@ -6,8 +6,9 @@ relative terms (Demmel and Veselić 1992), which a logarithm needs.
 
 Jacobi converges sooner when large variances come first, and a descriptor has them last, so rows and
 columns are reversed inside the kernel. Work arrays are indexed ``[column, row, lane]``.
- ``axis`` is ``tuple(range(d))``: a tuple's length
-is part of its type, so each size compiles with its loops unrolled.
+
+``axis`` is ``tuple(range(d))``: a tuple's length is part of its type, so each size compiles with
+its loops unrolled.
 """
 
 import math

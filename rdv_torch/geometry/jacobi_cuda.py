@@ -5,6 +5,8 @@ that it lives in registers; every entry is a vector over the block's matrices. `
 Loads and stores sit in ordinary loops, because compile time grows steeply with their number.
 """
 
+from typing import TypeAlias
+
 import torch
 import triton
 import triton.language as tl
@@ -16,9 +18,9 @@ from rdv_torch.geometry.measures import Measure
 BLOCK = 64
 _MAX_SIZE = 12  # larger matrices do not fit in a thread's registers
 
-Value = tl.tensor
-Column = tl.tuple
-Matrix = tl.tuple
+Value: TypeAlias = tl.tensor
+Column: TypeAlias = tl.tuple
+Matrix: TypeAlias = tl.tuple
 
 
 def supports(measure: Measure, size: int) -> bool:

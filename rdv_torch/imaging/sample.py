@@ -6,6 +6,7 @@ from functools import partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,21 +16,27 @@ from rdv_torch.imaging.decoding import decode
 
 @dataclass(frozen=True)
 class Sample:
-    """``load()`` gives 8-bit grey pixels, always the same for one ``digest``."""
+    """``load()`` gives 8-bit grey pixels, always the same for one ``digest``.
+
+    What is computed from the image stays in ``memo`` while the sample lives. It reaches the cache
+    on disk only for a sample ``in_dataset``, never for one that is merely being verified.
+    """
 
     name: str
     digest: str
     load: Callable[[], np.ndarray] = field(compare=False, repr=False)
+    in_dataset: bool = field(default=False, compare=False)
+    memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
-    def from_file(cls, path: str | PathLike[str], name: str | None = None) -> "Sample":
+    def from_file(
+        cls, path: str | PathLike[str], name: str | None = None, in_dataset: bool = False
+    ) -> "Sample":
         """The image in a file, known by the SHA-256 of its bytes."""
         path, name = Path(path), name or str(path)
-        try:
-            digest = sha256(path.read_bytes()).hexdigest()
-        except OSError as error:
-            raise ImageError(name, f"cannot be opened ({error.strerror})") from None
-        return cls(name, digest, partial(_load_unchanged, path.absolute(), name, digest))
+        digest = sha256(read_file(path, name)).hexdigest()
+        load = partial(_load_unchanged, path.absolute(), name, digest)
+        return cls(name, digest, load, in_dataset)
 
     @classmethod
     def from_pixels(cls, pixels: np.ndarray, name: str) -> "Sample":
@@ -37,6 +44,13 @@ class Sample:
         if pixels.ndim != 2 or pixels.dtype != np.uint8:
             raise ImageError(name, f"expected 2-D uint8 pixels, not {pixels.dtype} {pixels.shape}")
         return cls(name, pixel_digest(pixels), pixels.copy().copy)
+
+
+def read_file(path: Path, name: str) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ImageError(name, f"cannot be opened ({error.strerror})") from None
 
 
 def pixel_digest(pixels: np.ndarray) -> str:

@@ -8,6 +8,9 @@ from torch import Tensor
 
 from rdv_torch.errors import InputError
 
+#: What was learned, by name.
+Weights = dict[str, Tensor]
+
 
 class Labelled(NamedTuple):
     """Vectors ``x`` of shape ``(n, features)`` and their labels ``y``, +1 or −1."""
@@ -15,23 +18,44 @@ class Labelled(NamedTuple):
     x: Tensor
     y: Tensor
 
+    @classmethod
+    def of(cls, positives: Tensor, negatives: Tensor) -> "Labelled":
+        labels = torch.ones(len(positives) + len(negatives), dtype=torch.long)
+        labels[len(positives) :] = -1
+        return cls(torch.cat([positives, negatives]), labels.to(positives.device))
+
 
 class Step(NamedTuple):
-    """One unit of learning: the candidate's ``parameters``, and its AUC on validation data."""
+    """One unit of learning, and its AUC on validation data. The best ``candidate`` is kept."""
 
     parameters: dict[str, float]
     auc: float
+    candidate: bool = True
 
 
 class Learner(Protocol):
-    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
-        """Try candidates one step at a time. Once exhausted, the first best one is kept."""
+    def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
+        """Try candidates one step at a time. A copy learns without changing its original."""
 
     def decision_function(self, x: Tensor) -> Tensor:
         """``(..., features)`` to ``(...)``; higher means +1."""
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        """The settings, with a stable ``kind``, and what was learned."""
+    def weights(self) -> Weights: ...
+
+    def restore(self, weights: Weights) -> None:
+        """Take the place of ``learn``."""
+
+
+def validated(learner: Learner, validation: Labelled | None) -> Iterator[Step]:
+    """The one step of a learner that has no candidates to choose from."""
+    if validation is not None:
+        yield Step({}, float(auc(learner.decision_function(validation.x), validation.y)))
+
+
+def balanced(y: Tensor) -> Tensor:
+    """Float64 weights that give each class one half."""
+    positives = (y > 0).sum().double()
+    return 0.5 / positives.where(y > 0, len(y) - positives)
 
 
 def auc(scores: Tensor, labels: Tensor) -> Tensor:

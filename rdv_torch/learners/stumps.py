@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from torch import Tensor
 from rdv_torch.compute import Backend, uses_cpu_kernels
 from rdv_torch.errors import require_count
 from rdv_torch.learners import splits, splits_cpu
-from rdv_torch.learners.base import Labelled, Step, as_labelled, as_vectors, auc
+from rdv_torch.learners.base import Labelled, Step, Weights, as_labelled, as_vectors, auc, balanced
 
 
 class Stumps(NamedTuple):
@@ -28,25 +28,33 @@ class Stumps(NamedTuple):
 
 @dataclass
 class BoostedStumps:
-    """A step adds one stump. Stops after ``patience`` rounds without a better validation AUC."""
+    """A step adds one stump. Stops after ``patience`` rounds without a better validation AUC.
+
+    Without validation data all ``rounds`` are kept, and steps report the training AUC. Without
+    ``reuse`` a feature serves once: on a few samples, one feature could else decide alone.
+    """
 
     rounds: int = 2000
     patience: int = 100
+    reuse: bool = True
     backend: Backend = "auto"
+
+    kind: ClassVar[str] = "stumps"
 
     def __post_init__(self) -> None:
         require_count("learner.rounds", self.rounds)
         require_count("learner.patience", self.patience)
 
-    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+    def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
         grown: list[Stumps] = []
-        scores = torch.zeros(len(validation.y), dtype=torch.float64, device=validation.y.device)
+        x, y = validation or train
+        scores = torch.zeros(len(y), dtype=torch.float64, device=y.device)
         best, kept = -1.0, 0
         for stump in self._boost(*as_labelled(*train)):
             grown.append(stump)
-            scores += stump(validation.x)
-            area = float(auc(scores, validation.y))
-            if area > best:
+            scores += stump(x)
+            area = float(auc(scores, y))
+            if area > best or validation is None:
                 best, kept = area, len(grown)
             yield Step({"round": len(grown)}, area)
             if len(grown) >= min(self.rounds, kept + self.patience):
@@ -59,10 +67,11 @@ class BoostedStumps:
         on_cpu = uses_cpu_kernels(self.backend, x.device)
         best_splits = splits_cpu.best_splits if on_cpu else splits.best_splits
         sign = y[binned.order].double()
-        weights = torch.full_like(sign, 1 / len(sign))
-        while True:
+        weights, used = balanced(sign), torch.zeros(x.shape[1], dtype=torch.bool, device=x.device)
+        for _ in range(self.rounds if self.reuse else x.shape[1]):
             gains, bins = best_splits(binned, splits.fixed_point(weights))
-            feature = gains.argmax(keepdim=True)
+            feature = gains.masked_fill(used, -1).argmax(keepdim=True)
+            used[feature] = not self.reuse
             last_bin = bins[feature]
             exceeds = binned.codes[feature][0] > last_bin
             sides = torch.stack([~exceeds, exceeds]) * weights
@@ -76,5 +85,9 @@ class BoostedStumps:
         rows = x.reshape(-1, self._features).split(max(1, 2**20 // len(self.stumps.feature)))
         return torch.cat([self.stumps(part) for part in rows]).reshape(x.shape[:-1])
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        return {"kind": "stumps", "features": self._features}, self.stumps._asdict()
+    def weights(self) -> Weights:
+        return {**self.stumps._asdict(), "features": torch.tensor(self._features)}
+
+    def restore(self, weights: Weights) -> None:
+        self.stumps = Stumps(*(weights[name] for name in Stumps._fields))
+        self._features = int(weights["features"])

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
 from rdv_torch.compute import Backend
 from rdv_torch.errors import InputError
-from rdv_torch.learners.base import Labelled, Step, auc
+from rdv_torch.learners.base import Labelled, Step, Weights, auc
 from rdv_torch.learners.standardiser import Standardiser
-from rdv_torch.learners.svm import KernelSVM
+from rdv_torch.learners.svm import KernelSVM, Solution
+
+_TENSORS = ("support", "vectors", "weights")
 
 
 @dataclass
@@ -20,6 +22,7 @@ class SvmSearch:
 
     Most of a solver's time goes on the last digits at large C. So a candidate whose rough solution
     trails the best AUC by more than ``margin`` is left rough; the one kept meets ``tolerance``.
+    Without validation data it keeps the first candidate that sorts the training data best.
     """
 
     costs: Sequence[float] = tuple(2.0**power for power in range(13))
@@ -29,15 +32,18 @@ class SvmSearch:
     cache_mb: int = 2048
     backend: Backend = "auto"
 
+    kind: ClassVar[str] = "svm"
+
     def __post_init__(self) -> None:
         if not all(
             isinstance(grid, Sequence) and grid for grid in (self.costs, self.gamma_factors)
         ):
             raise InputError("learner.costs and learner.gamma_factors must be lists, such as [1,4]")
 
-    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+    def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
+        given, labels = validation or train
         self._standardise = Standardiser.fit(train.x)
-        x, held_out = self._standardise(train.x), self._standardise(validation.x)
+        x, held_out = self._standardise(train.x), self._standardise(given)
         gammas = [factor / x.shape[1] for factor in sorted(self.gamma_factors)]
         svm = KernelSVM(tolerance=self.tolerance, cache_mb=self.cache_mb, backend=self.backend)
         best, last, last_area = -1.0, None, 0.0
@@ -46,7 +52,7 @@ class SvmSearch:
             nonlocal last, last_area
             if candidate.solution is not last:
                 scores = candidate.decision_function(held_out)
-                last, last_area = candidate.solution, float(auc(scores, validation.y))
+                last, last_area = candidate.solution, float(auc(scores, labels))
             return last_area
 
         def promising(candidate: KernelSVM) -> bool:
@@ -56,16 +62,22 @@ class SvmSearch:
             if area(candidate) > best:
                 best, self._svm = area(candidate), candidate
             yield Step({"C": candidate.C, "gamma": candidate.gamma}, area(candidate))
+            if validation is None and best == 1:
+                break
 
     def decision_function(self, x: Tensor) -> Tensor:
         return self._svm.decision_function(self._standardise(x))
 
-    def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        solution = self._svm.solution
-        assert solution is not None
-        return {"kind": "svm", "C": self._svm.C, "gamma": self._svm.gamma}, {
-            **self._standardise._asdict(),
-            "vectors": solution.vectors,
-            "weights": solution.weights,
-            "bias": torch.tensor(solution.bias, dtype=torch.float64),
-        }
+    def weights(self) -> Weights:
+        assert self._svm.solution is not None
+        *tensors, bias, violation = self._svm.solution
+        numbers = torch.tensor([self._svm.C, self._svm.gamma, bias, violation], dtype=torch.float64)
+        solution = dict(zip(_TENSORS, tensors, strict=True))
+        return {**self._standardise._asdict(), **solution, "numbers": numbers}
+
+    def restore(self, weights: Weights) -> None:
+        cost, gamma, bias, violation = weights["numbers"].tolist()
+        support, vectors, shares = (weights[name] for name in _TENSORS)
+        solution = Solution(support, vectors, shares, bias, violation)
+        self._standardise = Standardiser(weights["mean"], weights["scale"])
+        self._svm = KernelSVM(cost, gamma, backend=self.backend, solution=solution)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from rdv_torch.data import Writer, Writers
 from rdv_torch.errors import InputError
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol.rates import curve
-from rdv_torch.protocol.splits import Fold, Protocol
+from rdv_torch.protocol.splits import Fixed, Fold, Outcomes, Protocol
 from rdv_torch.systems import Graded, System
 
 Array = np.ndarray
@@ -37,6 +38,10 @@ class Trial(NamedTuple):
         """The scores of one kind, over all draws."""
         return self.scores[self.kinds == kind, column]
 
+    def asked(self, kind: Kind) -> list[Sample]:
+        """The images that are of one kind in some draw."""
+        return list(compress(self.questions, (self.kinds == kind).any(0)))
+
 
 class FoldResult(NamedTuple):
     """``thresholds`` has one entry for each a; the configured a is at ``column``."""
@@ -45,34 +50,45 @@ class FoldResult(NamedTuple):
     trials: list[Trial]
     thresholds: Array
     column: int
+    outcomes: Outcomes
+
+
+def column_of(system: System) -> int:
+    """Which of a trial's score columns is the system's own score."""
+    return system.column if isinstance(system, Graded) else 0
 
 
 def pooled(trials: Sequence[Trial], kind: Kind, column: int) -> Array:
-    return np.concatenate([trial.of(kind, column) for trial in trials])
+    return np.concatenate([each.of(kind, column) for each in trials])
 
 
 def evaluate_fold(
     system: System, fold: Fold, protocol: Protocol, advance: Callable[[], None] = lambda: None
 ) -> FoldResult:
-    """Fix the threshold on the learning writers, then test. ``advance`` is called once a writer."""
-    held_out = []
+    """Fix the threshold on the learning writers, if any, then test. ``advance`` counts writers."""
+    held_out, trials = [], []
     for train, validation in zip(fold.train, fold.validation, strict=True):
-        held_out.append(_trial(system, protocol, fold.name, validation, fold.validation, train))
+        held_out.append(trial(system, protocol, fold.name, validation, fold.validation, train))
         advance()
-    trials = []
     for writer in fold.test:
-        trials.append(_trial(system, protocol, fold.name, writer, fold.test))
+        trials.append(trial(system, protocol, fold.name, writer, fold.test))
         advance()
-    negative = Kind.SKILLED if any(writer.forged for writer in fold.validation) else Kind.RANDOM
-    thresholds = [
-        curve(pooled(held_out, Kind.GENUINE, a), pooled(held_out, negative, a)).eer_threshold
-        for a in range(trials[0].scores.shape[-1])
-    ]
-    column = system.a - 1 if isinstance(system, Graded) else 0
-    return FoldResult(fold.name, trials, np.array(thresholds), column)
+    if held_out:
+        negative = Kind.SKILLED if any(w.forged for w in fold.validation) else Kind.RANDOM
+        thresholds = [
+            curve(pooled(held_out, Kind.GENUINE, a), pooled(held_out, negative, a)).eer_threshold
+            for a in range(trials[0].scores.shape[-1])
+        ]
+    elif isinstance(protocol, Fixed) and protocol.threshold is not None:
+        thresholds = [protocol.threshold] * trials[0].scores.shape[-1]
+    else:
+        raise InputError("with no learning writers to fix it on, protocol.threshold must be given")
+    column = column_of(system)
+    outcomes = protocol.probe(system, fold, thresholds[column])
+    return FoldResult(fold.name, trials, np.array(thresholds), column, outcomes)
 
 
-def _trial(
+def trial(
     system: System,
     protocol: Protocol,
     fold: str,

@@ -8,6 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 from rdv_torch.data import Dataset, Writer, Writers
 from rdv_torch.errors import DatasetError, InputError, require_count
 from rdv_torch.imaging import Sample
+from rdv_torch.systems import System
+
+#: By case, rate and writer: whether each decision counts towards that rate.
+Outcomes = dict[str, dict[str, dict[str, list[bool]]]]
 
 
 class Fold(NamedTuple):
@@ -49,8 +53,12 @@ class Protocol(ABC):
             raise InputError(f"protocol.train_share must lie between 0 and 1: {self.train_share}")
 
     @abstractmethod
-    def folds(self, data: Dataset, test_data: Dataset) -> list[Fold]:
+    def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
         """``test_data`` is ``data`` itself unless ``needs_test_data``."""
+
+    def probe(self, system: System, fold: Fold, threshold: float) -> Outcomes:
+        """Whatever the protocol measures besides the error rates."""
+        return {}
 
     def random(self, *purpose: object) -> Random:
         return Random(repr((self.seed, *purpose)))
@@ -69,6 +77,21 @@ class Protocol(ABC):
             train.append(Writer(writer.name, genuine[0], forged[0]))
             validation.append(Writer(writer.name, genuine[1], forged[1]))
         return Fold(name, train, validation, test)
+
+    def halves(self, data: Dataset) -> list[Fold]:
+        """Two folds for each of ``repeats`` random halvings of the writers."""
+        self._require(data, 4)
+        folds = []
+        for repeat in range(1, self.repeats + 1):
+            names = [writer.name for writer in data.writers]
+            chosen = set(self.random("writers", repeat).sample(names, (len(names) + 1) // 2))
+            first = [writer for writer in data.writers if writer.name in chosen]
+            second = [writer for writer in data.writers if writer.name not in chosen]
+            folds += [
+                self.fold(f"{repeat}a", first, second),
+                self.fold(f"{repeat}b", second, first),
+            ]
+        return folds
 
     def _split(
         self, samples: tuple[Sample, ...], random: Random, held_out: int
@@ -90,19 +113,26 @@ class Protocol(ABC):
 class TwoFold(Protocol):
     """Writers are halved at random ``repeats`` times; each half learns once and is tested once."""
 
-    def folds(self, data: Dataset, test_data: Dataset) -> list[Fold]:
-        self._require(data, 4)
-        folds = []
-        for repeat in range(1, self.repeats + 1):
-            names = [writer.name for writer in data.writers]
-            chosen = set(self.random("writers", repeat).sample(names, (len(names) + 1) // 2))
-            first = [writer for writer in data.writers if writer.name in chosen]
-            second = [writer for writer in data.writers if writer.name not in chosen]
-            folds += [
-                self.fold(f"{repeat}a", first, second),
-                self.fold(f"{repeat}b", second, first),
-            ]
-        return folds
+    def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
+        return self.halves(data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fixed(Protocol):
+    """All writers are tested together at a given ``threshold``. Nothing is learned."""
+
+    repeats: int = 1
+    references: int = 5
+    threshold: float | None = None
+
+    def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
+        if learns:
+            raise InputError(
+                "protocol=fixed has no learning writers, and this system has to learn; use "
+                "protocol=intra, or save a model with rdv fit and run rdv evaluate"
+            )
+        self._require(data, 1 if data.has_forgeries else 2)
+        return [Fold("all", (), (), data.writers)]
 
 
 class SameCollectionError(DatasetError):
@@ -115,7 +145,7 @@ class CrossDataset(Protocol):
 
     needs_test_data: ClassVar[bool] = True
 
-    def folds(self, data: Dataset, test_data: Dataset) -> list[Fold]:
+    def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
         self._require(data, 2)
         self._require(test_data, 2)
         if shared := set(data.pixels.values()) & set(test_data.pixels.values()):

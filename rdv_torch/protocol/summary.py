@@ -1,7 +1,9 @@
 """The error rates of a whole run, in percent."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+from itertools import chain
+from operator import itemgetter
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 from rdv_torch.protocol.evaluation import FoldResult, Kind, Trial, pooled
 from rdv_torch.protocol.rates import best_rates, curve
 from rdv_torch.protocol.resampling import mean_interval, pooled_intervals
+from rdv_torch.protocol.splits import Outcomes
 
 Rates = dict[str, float]
 
@@ -64,6 +67,28 @@ def trade_off(folds: Sequence[FoldResult]) -> dict[str, list[float]]:
     return {"far": (100 * _FAR_GRID).tolist(), "frr": (100 * np.mean(curves, 0)).tolist()}
 
 
+def _probed(folds: Sequence[FoldResult]) -> Outcomes:
+    """The folds' outcomes together, without the rates that no decision counts towards."""
+    joined: Outcomes = {}
+    for fold in folds:
+        for case, rates in fold.outcomes.items():
+            for name, by_writer in rates.items():
+                for writer, flags in filter(itemgetter(1), by_writer.items()):
+                    rows = joined.setdefault(case, {}).setdefault(name, {})
+                    rows.setdefault(writer, []).extend(flags)
+    return joined
+
+
+def _shares(rates: dict[str, dict[str, list[bool]]]) -> Rates:
+    return {name: 100 * fmean(chain(*by_writer.values())) for name, by_writer in rates.items()}
+
+
+def rates_among(folds: Sequence[FoldResult], writers: Container[str]) -> Rates:
+    """The rates at one threshold, over some of the test writers alone."""
+    parts = (([t for t in fold.trials if t.writer in writers], fold) for fold in folds)
+    return _mean(_shared_rates(own, f.column, f.thresholds[f.column]) for own, f in parts if own)
+
+
 def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
     """The figures of ``results.json``."""
     column, width = folds[0].column, len(folds[0].thresholds)
@@ -85,8 +110,13 @@ def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
     for name in ("min_hter_user", "eer_user"):
         if values := [rates[name] for rates in writers.values() if name in rates]:
             intervals[name] = mean_interval(values)
+    probed = _probed(folds)
+    identification = probed.pop("identification", {})
+    for name, by_name in identification.items():
+        intervals[name] = mean_interval([100 * fmean(flags) for flags in by_name.values()])
     return {
-        "metrics": by_a[str(column + 1)],
+        "metrics": by_a[str(column + 1)] | _shares(identification),
+        "by_alteration": {case: _shares(rates) for case, rates in probed.items()},
         "intervals": intervals,
         "by_a": by_a if width > 1 else {},
         "by_fold": [

@@ -1,48 +1,64 @@
-"""The space of Riemannian dissimilarity vectors between two signatures' covariance matrices."""
+"""Riemannian dissimilarity vectors between two signatures' SPD matrices."""
 
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, replace
+from typing import ClassVar, get_args
 
 import torch
 from torch import Tensor
 
 from rdv_torch.compute import Backend
+from rdv_torch.descriptors import Form
 from rdv_torch.errors import require_choice
 from rdv_torch.geometry import Pole, embed, powm, rdv, resolve_measure
 from rdv_torch.geometry.measures import MeasureLike
+from rdv_torch.spaces.base import Featurewise
 
 _PAIRS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
-class RdvSpace:
-    """``whiten`` and ``absolute`` vary the local pole's vector, which by default is signed."""
+class Riemannian(Featurewise):
+    """Features are the tangent vectors at the identity.
+
+    At the local pole the distance is the measure's own δ, summed in squares over the segments. At
+    the common pole it is the distance between the features: for AIRM, the log-Euclidean one.
+    """
 
     measure: MeasureLike = "airm"
     pole: Pole = "common"
-    #: Express the vector in the frame in which the reference is the identity.
+    #: Local pole: express the vector in the frame in which the reference is the identity.
     whiten: bool = False
+    #: Local pole: drop the vector's signs.
     absolute: bool = False
     backend: Backend = "auto"
+
+    kind: ClassVar[str] = "riemannian"
+    form: ClassVar[Form] = "matrices"
 
     def __post_init__(self) -> None:
         require_choice("pole", self.pole, get_args(Pole))
         resolve_measure(self.measure)
 
-    def vectors(self, matrices: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        """Float32 ``(pairs, segments, 55)`` for index pairs into ``(images, segments, d, d)``."""
+    def features(self, descriptors: Tensor) -> Tensor:
+        return embed(descriptors, self.measure, self.backend).float()
+
+    def vectors(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
         if self.pole == "common":
-            points = embed(matrices, self.measure, self.backend).float()
-            return points.index_select(0, reference).sub_(points.index_select(0, questioned)).abs_()
-        inverse_roots = powm(matrices, -0.5) if self.whiten else None
+            return super().vectors(descriptors, reference, questioned)
+        if self.whiten:
+            poles, place = reference.unique(return_inverse=True)
+            inverse_roots = powm(descriptors[poles], -0.5)
         parts = []
-        for x, y in zip(
-            reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True
-        ):
-            if inverse_roots is None:
-                part = rdv(matrices[x], matrices[y], self.measure, "local", self.backend)
+        for start in range(0, len(reference), _PAIRS_AT_ONCE):
+            some = slice(start, start + _PAIRS_AT_ONCE)
+            y = descriptors[questioned[some]]
+            if self.whiten:
+                root = inverse_roots[place[some]]
+                part = embed(root @ y @ root, self.measure, self.backend)
             else:
-                whitened = inverse_roots[x] @ matrices[y] @ inverse_roots[x]
-                part = embed(whitened, self.measure, self.backend)
+                part = rdv(descriptors[reference[some]], y, self.measure, "local", self.backend)
             parts.append((part.abs() if self.absolute else part).float())
         return torch.cat(parts)
+
+    def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+        return Featurewise.distances(replace(self, whiten=True), descriptors, reference, questioned)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import combinations, product
 from random import Random
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -33,6 +33,8 @@ class PairSampler:
     random_forgeries: float = 0
     max_pairs: int | None = None
     seed: int = 0
+
+    kind: ClassVar[str] = "pairs"
 
     def __post_init__(self) -> None:
         if not 0 <= self.random_forgeries <= 100:

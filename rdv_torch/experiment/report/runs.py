@@ -38,7 +38,7 @@ class Run(NamedTuple):
     @property
     def tested(self) -> Mapping[str, Any]:
         """The summary of the collection that was tested."""
-        return self.results.get("test_data", self.results["data"])
+        return self.results.get("test_data") or self.results["data"]
 
     @property
     def paper(self) -> tuple[int | None, float | None]:

@@ -1,0 +1,3 @@
+name: union
+of: []  # benchmarks or folders, such as [bengali,hindi]
+writers: all  # all, first_half or second_half, of each

@@ -1,0 +1,3 @@
+_target_: rdv_torch.descriptors.Columns
+rows: 10
+columns: 50

@@ -1,0 +1,8 @@
+defaults:
+  - fixed
+  - _self_
+
+_target_: rdv_torch.protocol.Robustness
+questions: 300  # genuine ones in a fold, and as many forged
+alterations: [dpi_150, dpi_600, blur, gamma_0.6, gamma_1.6, jpeg, two_level, pen_half, pen_double,
+  turn_10, uneven_light, box, line]

@@ -1,0 +1,13 @@
+# @package _global_
+# After Rivard, Granger and Sabourin (2013).
+defaults:
+  - /composition@system
+  - override /descriptor: multiscale
+  - override /dissimilarity: absolute
+  - override /learner: stumps
+
+system:
+  name: multiscale_bfs
+selection:
+  features: 300
+max_pairs: 12000

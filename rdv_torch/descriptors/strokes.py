@@ -1,0 +1,85 @@
+"""The handwriting alone: points along the pen's path, with the path's direction at each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import Backend, map_in_threads
+from rdv_torch.descriptors import strokes_cpu
+from rdv_torch.descriptors.base import Form
+from rdv_torch.descriptors.strokes_cpu import REACH, SMOOTHING
+from rdv_torch.imaging import Sample
+from rdv_torch.imaging.cleaning import clean
+from rdv_torch.imaging.tracing import Skeleton, trace
+
+Array = np.ndarray
+
+POINTS = 640
+
+
+@dataclass(frozen=True)
+class Strokes:
+    """``(640, 5)``: x, y, the direction in radians, the share of the path, and the pen's width.
+
+    Lengths are in the path's radius of gyration, and positions from its centre. Each point is the
+    farthest from those before it, so the first few are spread evenly too.
+    """
+
+    kind: ClassVar[str] = "strokes"
+    form: ClassVar[Form] = "strokes"
+
+    def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
+        kernels = backend != "torch"
+
+        def work(sample: Sample) -> Array:
+            traced, points = locate(sample, kernels)
+            return _standardised(points, traced.pen)
+
+        return torch.from_numpy(np.stack(list(map_in_threads(work, samples)))).to(device)
+
+
+def locate(sample: Sample, kernels: bool = True) -> tuple[Skeleton, Array]:
+    """The skeleton, and the descriptor's points in its pixels."""
+    traced = trace(~clean(sample.load()), sample.name, kernels)
+    points = (strokes_cpu.spread if kernels else spread)(traced.points.astype(np.int32), POINTS)
+    # A diagonal step between pixels is longer than a straight one.
+    points[:, 3] /= np.maximum(np.abs(np.cos(points[:, 2])), np.abs(np.sin(points[:, 2])))
+    return traced, points
+
+
+def spread(pixels: Array, count: int) -> Array:
+    """``count`` of the ``pixels``, smoothed, with their direction and the pixels nearest each."""
+    xy = torch.from_numpy(pixels).double()
+    squared = (xy[:, None] - xy).square().sum(-1)
+    chosen, nearest = [int(xy[:, 0].argmin())], torch.full((len(xy),), torch.inf)
+    while len(chosen) < count:
+        nearest = nearest.minimum(squared[chosen[-1]])
+        chosen.append(int(nearest.argmax()))
+    near = squared[chosen]
+    weights = (-near / (2 * SMOOTHING**2)).exp() * (near <= REACH**2)
+    weights /= weights.sum(1, keepdim=True)
+    centres = weights @ xy
+    dx, dy = (xy - centres[:, None]).unbind(-1)
+    sine, cosine = ((weights * term).sum(1) for term in (2 * dx * dy, dx * dx - dy * dy))
+    owned = near.argmin(0).bincount(minlength=count)
+    return torch.column_stack([centres, sine.atan2(cosine) / 2, owned]).numpy()
+
+
+def _standardised(points: Array, pen: float) -> Array:
+    shares = points[:, 3] / points[:, 3].sum()
+    centred = points[:, :2] - shares @ points[:, :2]
+    radius = max(1.0, np.sqrt(shares @ np.square(centred).sum(1)))
+    columns = centred / radius, points[:, 2], shares, np.full(len(points), pen / radius)
+    return np.column_stack(columns).astype(np.float32)
+
+
+def turned(strokes: Tensor, angles: Tensor) -> Tensor:
+    """``(..., points, 5)`` turned about its centre by ``angles`` ``(...)``, in radians."""
+    x, y, direction, *rest = strokes.unbind(-1)
+    cosine, sine = angles.cos()[..., None], angles.sin()[..., None]
+    columns = x * cosine - y * sine, x * sine + y * cosine, direction + angles[..., None], *rest
+    return torch.stack(torch.broadcast_tensors(*columns), -1)

@@ -1,0 +1,62 @@
+"""``rdv fit`` and ``rdv evaluate``: from the names of systems and collections to models."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rdv_torch.data import Dataset, load_dataset
+from rdv_torch.experiment import terminal
+from rdv_torch.experiment.config import build, compose_config, find_source, labels
+from rdv_torch.protocol import Fixed
+from rdv_torch.text import counted, plain
+from rdv_torch.verification import Model
+from rdv_torch.verification.commands import Reply
+from rdv_torch.verification.fitting import evaluate, fit_model, require_storable
+
+
+def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequence[str]) -> Reply:
+    """With no skilled forgeries in any collection, other writers' signatures are the negatives."""
+    config = compose_config(f"system={system}", *settings)
+    built = build(config["system"], without="name")
+    require_storable(built, path)
+    datasets = [_load(name, "all", built.cleans) for name in names]
+    if not any(data.has_forgeries for data in datasets):
+        config = compose_config(f"system={system}", *settings, "random_forgeries=100")
+        built = build(config["system"], without="name")
+    protocol = Fixed(random_forgeries=config["random_forgeries"], seed=config["seed"])
+    with terminal.console(stderr=True).status("Fitting") as status:
+        model = fit_model(labels(config)["system"], built, datasets, protocol, status.update)
+    model.save(path)
+
+    calibration = model.calibration
+    rivals = "skilled forgeries" if calibration.against == "skilled" else "other writers"
+    rates = {count: calibration.rates(count, 0) for count in calibration.scales}
+    lines = [f"Saved {model.version} as {path}. On the writers that fixed its threshold:"] + [
+        f"  {name}, {counted(count, 'reference')}: about {far:.1f}% of {rivals} accepted, "
+        f"{frr:.1f}% of genuine signatures rejected"
+        for count, by_name in rates.items()
+        for name, (far, frr) in by_name.items()
+    ]
+    if calibration.against != "skilled":
+        lines.append("No skilled forgery was seen, so the model may accept many.")
+    table = {count: {name: r._asdict() for name, r in row.items()} for count, row in rates.items()}
+    return Reply({"model": model.version, "against": calibration.against, "rates": table}, lines)
+
+
+def measure(
+    name: str, path: Path | None, references: int, writers: Any, far: float | None
+) -> dict[str, Any]:
+    model = Model.load(path) if path else Model.built_in()
+    data = _load(name, writers, model.system.cleans)
+    with terminal.console(stderr=True).status("Scoring"):
+        return evaluate(model, data, references, far)
+
+
+def _load(name: str, writers: Any, cleaned: bool) -> Dataset:
+    output = terminal.console(stderr=True)
+    with output.status("Reading the images"):
+        data = load_dataset(find_source(name), writers, cleaned=cleaned)
+    output.print(terminal.data_line(data.summary()))
+    for file, reason in data.unusable.items():
+        output.print(plain(f"  left out {file}: {reason}"))
+    return data

@@ -1,0 +1,86 @@
+"""A system from its parts, or the reason why they make none."""
+
+from dataclasses import replace
+from typing import Literal, get_args
+
+from rdv_torch.compute import Backend
+from rdv_torch.descriptors import Covariances, Descriptor
+from rdv_torch.errors import InputError, require_choice
+from rdv_torch.learners import Learner, Nearness, OneClass
+from rdv_torch.spaces import Absolute, Dissimilarity, Featurewise, Likelihood, Selection, Space
+from rdv_torch.spaces.spaces import PAIR_SPACES
+from rdv_torch.systems.base import System
+from rdv_torch.systems.dichotomizer import Dichotomizer
+from rdv_torch.systems.fusion import Fusion
+from rdv_torch.systems.pairs import PairSampler
+from rdv_torch.systems.per_writer import PerWriter
+from rdv_torch.systems.representation import Representation
+
+Scope = Literal["independent", "dependent"]
+
+_FITTING = {"matrices": "riemannian", "vectors": "absolute or correlation", "strokes": "matching"}
+
+
+def compose(
+    *,
+    descriptor: Descriptor,
+    dissimilarity: Dissimilarity | Likelihood,
+    space: Space,
+    learner: Learner,
+    scope: Scope = "independent",
+    selection: Selection | None = None,
+    pairs: PairSampler | None = None,
+    fusion: Fusion = "serial",
+    a: int = 8,
+    level_segments: bool = True,
+    best: int | None = 1,
+    normalise: float = 0.0,
+    impostors: int = 200,
+    device: str = "auto",
+    backend: Backend = "auto",
+) -> System:
+    """See docs/framework.md. Where there are no 14 segments to score, serial fusion is parallel."""
+    selection = selection or Selection()
+    require_choice("space", space, get_args(Space))
+    require_choice("scope", scope, get_args(Scope))
+    require_choice("fusion", fusion, get_args(Fusion))
+    has_features, modelled = (isinstance(dissimilarity, k) for k in (Featurewise, Likelihood))
+    shared = scope == "independent"
+    segmented = shared and space == "fd" and not selection.features
+    refusals = {
+        f"this descriptor gives {descriptor.form}, which dissimilarity={_FITTING[descriptor.form]} "
+        "compares": descriptor.form != dissimilarity.form,
+        "hidden Markov models are one writer's prototypes and have no features: they need space=d, "
+        "scope=dependent and no selection (learner=stumps selects among them)": modelled
+        and (space != "d" or shared or bool(selection.features or selection.prototypes)),
+        "this dissimilarity gives only distances, so it has no features to select or to learn on: "
+        "use space=matrix or space=d": not has_features
+        and (space in ("feature", "fd") or bool(selection.features)),
+        f"in space={space} a sample says nothing of whose it should be, so no one classifier can "
+        "serve all writers: use scope=dependent": shared and space not in PAIR_SPACES,
+        "feature space keeps no prototypes, so there are none to select": space == "feature"
+        and bool(selection.prototypes),
+        f"selection.method={selection.method} needs other writers' signatures at enrolment: use "
+        "scope=dependent, or the method centres": shared and selection.needs_impostors,
+        "learner=none scores one distance: use space=matrix": isinstance(learner, Nearness)
+        and space != "matrix",
+        f"fusion={fusion} needs whole segments and one classifier for all writers: use space=fd, "
+        "scope=independent and no selection of features": fusion in ("separate", "vote")
+        and not segmented,
+        "a writer's own classifier has seen the references, so their scores cannot normalise it: "
+        "set normalise=0": not shared and bool(normalise),
+    }
+    if reason := next((text for text, applies in refusals.items() if applies), None):
+        raise InputError(f"these parts make no system: {reason}")
+
+    if isinstance(learner, OneClass):
+        signed = space == "fd" and getattr(dissimilarity, "pole", "") == "local"
+        learner = replace(learner, two_sided=space == "feature" or signed)
+    models = dissimilarity if isinstance(dissimilarity, Likelihood) else None
+    measure = dissimilarity if isinstance(dissimilarity, Dissimilarity) else Absolute()
+    parts = Representation(descriptor, measure, selection, pairs or PairSampler(), device, backend)
+    if not shared:
+        return PerWriter(parts, space, learner, best, impostors, models)
+    if fusion == "serial" and not (segmented and isinstance(descriptor, Covariances)):
+        fusion = "parallel"
+    return Dichotomizer(parts, space, learner, fusion, a, level_segments, best, normalise)

@@ -1,0 +1,65 @@
+"""Several systems' scores, added."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+
+from rdv_torch.data import Writers
+from rdv_torch.errors import InputError
+from rdv_torch.imaging import Sample
+from rdv_torch.learners import Step, Weights
+from rdv_torch.systems.base import Settings, Size, System, Template
+from rdv_torch.systems.state import below, nested, settings_of
+
+Templates = dict[str, Template]
+
+
+@dataclass
+class Ensemble:
+    """Each of the ``members`` learns on its own, and its score counts ``shares[name]`` times."""
+
+    members: Mapping[str, System]
+    shares: Mapping[str, float]
+
+    kind: ClassVar[str] = "ensemble"
+
+    def __post_init__(self) -> None:
+        if not self.members or self.members.keys() != self.shares.keys():
+            raise InputError(f"system.shares must name the members: {', '.join(self.members)}")
+
+    @property
+    def learns(self) -> bool:
+        return any(member.learns for member in self.members.values())
+
+    @property
+    def cleans(self) -> bool:
+        return all(member.cleans for member in self.members.values())
+
+    def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
+        for member in self.members.values():
+            yield from member.fit(train, validation)
+
+    def enroll(self, references: Sequence[Sample]) -> Templates:
+        return {name: member.enroll(references) for name, member in self.members.items()}
+
+    def score(self, templates: Sequence[Templates], questioned: Sequence[Sample]) -> Tensor:
+        scores = [
+            self.shares[name] * member.score([each[name] for each in templates], questioned)
+            for name, member in self.members.items()
+        ]
+        return torch.stack(scores).sum(0)
+
+    def size(self, template: Templates) -> Size:
+        sizes = [member.size(template[name]) for name, member in self.members.items()]
+        return Size(sum(size.features for size in sizes), max(size.prototypes for size in sizes))
+
+    def state(self) -> tuple[Settings, Weights]:
+        weights = nested({name: member.state()[1] for name, member in self.members.items()})
+        return settings_of(self), weights
+
+    def restore(self, weights: Weights) -> None:
+        for name, member in self.members.items():
+            member.restore(below(name, weights))

@@ -1,0 +1,105 @@
+"""From the segments of a pair's vector to one score, and from the references to one score."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+from rdv_torch.learners import Labelled, Learner, Step, Weights, auc
+from rdv_torch.systems.state import below, nested
+
+Fusion = Literal["serial", "parallel", "separate", "vote"]
+
+_GAIN_SAMPLE = 8192
+
+
+class Parallel:
+    """One classifier on the segments joined.
+
+    Like its kin, it takes ``(pairs, segments, features)`` and gives ``(pairs, A)``.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+
+    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        return self.learner.learn(*(Labelled(x.flatten(1), y) for x, y in (train, validation)))
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        return self.learner.decision_function(vectors.flatten(1))[:, None]
+
+    def weights(self) -> Weights:
+        return self.learner.weights()
+
+    def restore(self, weights: Weights) -> None:
+        self.learner.restore(weights)
+
+
+class Serial(Parallel):
+    """A classifier of the first segment, the whole image, scores them all.
+
+    Column a − 1 is the mean of the a highest scores, except that a = 1 is the whole image's. Small
+    segments vary more than whole images, so their vectors lie where the classifier has seen no
+    data: ``level`` scales each coordinate to the whole image's mean size in training.
+    """
+
+    def __init__(self, learner: Learner, level: bool) -> None:
+        super().__init__(learner)
+        self._level = level
+
+    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        sizes = train.x[:: 1 + len(train.x) // _GAIN_SAMPLE].abs().mean(0)
+        self._gains = (sizes[:1] / sizes).where((sizes > 0) & self._level, 1)
+        return self.learner.learn(*(_segment(side, 0) for side in (train, validation)))
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        scores = self.learner.decision_function(vectors.mul_(self._gains))
+        counts = torch.arange(1, scores.shape[1] + 1, device=scores.device)
+        means = scores.sort(descending=True).values.cumsum(-1) / counts
+        return torch.cat([scores[:, :1], means[:, 1:]], -1)
+
+    def weights(self) -> Weights:
+        return super().weights() | {"gains": self._gains}
+
+    def restore(self, weights: Weights) -> None:
+        super().restore(weights)
+        self._gains = weights["gains"]
+
+
+class Separate(Parallel):
+    """A classifier for each segment, and the mean of their scores or of their votes."""
+
+    def __init__(self, learner: Learner, vote: bool) -> None:
+        super().__init__(learner)
+        self._vote = vote
+
+    def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        self._members = [copy(self.learner) for _ in range(train.x.shape[1])]
+        for k, member in enumerate(self._members):
+            steps = member.learn(_segment(train, k), _segment(validation, k))
+            yield Step({"segment": k + 1}, max(step.auc for step in steps), candidate=False)
+        yield Step({}, float(auc(self.scores(validation.x)[:, 0], validation.y)))
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        parts = zip(self._members, vectors.unbind(1), strict=True)
+        scores = torch.stack([member.decision_function(part) for member, part in parts], 1)
+        return (scores.sign() if self._vote else scores).mean(1, keepdim=True)
+
+    def weights(self) -> Weights:
+        return nested({k: member.weights() for k, member in enumerate(self._members)})
+
+    def restore(self, weights: Weights) -> None:
+        self._members = [copy(self.learner) for _ in {key.partition(".")[0] for key in weights}]
+        for k, member in enumerate(self._members):
+            member.restore(below(k, weights))
+
+
+def _segment(data: Labelled, index: int) -> Labelled:
+    return Labelled(data.x[:, index].contiguous(), data.y)
+
+
+def best_of(scores: Tensor, count: int | None) -> Tensor:
+    """The mean of the ``count`` highest scores along the first axis, or of all."""
+    return scores.topk(min(count or len(scores), len(scores)), dim=0).values.mean(0)

@@ -1,0 +1,111 @@
+"""Writer-dependent systems: each writer gets a classifier, learned at enrolment."""
+
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import NamedTuple, NoReturn
+
+import torch
+from torch import Tensor
+
+from rdv_torch.data import Writers
+from rdv_torch.errors import InputError, require_count
+from rdv_torch.imaging import Sample
+from rdv_torch.learners import Labelled, Learner, Step, Weights
+from rdv_torch.spaces import Likelihood, Space
+from rdv_torch.spaces.likelihood import Chains
+from rdv_torch.spaces.spaces import genuine_rows, rows
+from rdv_torch.systems.base import Size
+from rdv_torch.systems.fusion import best_of
+from rdv_torch.systems.representation import Representation
+from rdv_torch.systems.state import NOT_A_MODEL
+
+
+class Classifier(NamedTuple):
+    """``rows`` puts descriptors into the writer's space. In feature space it holds no signature."""
+
+    rows: Callable[[Tensor], Tensor]
+    learner: Learner
+    level: int | None
+    size: Size
+
+
+@dataclass
+class PerWriter:
+    """The references are set against ``impostors`` genuine signatures of the learning writers.
+
+    It never sees a forgery of the writer. With ``models``, D-space is spanned by hidden Markov
+    models in place of references.
+    """
+
+    representation: Representation
+    space: Space
+    learner: Learner
+    best: int | None = 1
+    impostors: int = 200
+    models: Likelihood | None = None
+
+    def __post_init__(self) -> None:
+        require_count("system.impostors", self.impostors)
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    @property
+    def cleans(self) -> bool:
+        return self.representation.cleans
+
+    def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
+        yield from self.representation.fit(train)
+        self._owners = {sample: writer.name for writer in train for sample in writer.genuine}
+        self._pool = Random(self.representation.pairs.seed).sample(
+            list(self._owners), min(self.impostors, len(self._owners))
+        )
+        if self.models:
+            self.models.fit([self.representation.store.get(writer.genuine) for writer in train])
+
+    def enroll(self, references: Sequence[Sample]) -> Classifier:
+        if len(references) < 2:
+            raise InputError("a writer-dependent system needs protocol.references of at least 2")
+        # A learning writer is enrolled too, to fix the threshold, and is no impostor of itself.
+        selves = {self._owners.get(sample) for sample in references}
+        impostors = [sample for sample in self._pool if self._owners[sample] not in selves]
+        store, reduced = self.representation.store, self.representation.reduced
+        level = store.level(references)
+        own, others = store.get(references, level), store.get(impostors, level)
+        project: Callable[[Tensor], Tensor]
+        if self.models:
+            chains = self.models.models(own)
+            project = partial(_likelihood_rows, self.models, chains)
+            genuine, kept = project(own)[0], len(chains.stay)
+        else:
+            chosen = self.representation.prototypes(references, level, impostors)
+            genuine = genuine_rows(self.space, reduced, own, chosen)
+            kept = 0 if self.space == "feature" else len(chosen)
+            project = partial(rows, self.space, reduced, own[chosen[:kept]])
+        learner = copy(self.learner)
+        list(learner.learn(Labelled.of(genuine, project(others).flatten(0, 1)), None))
+        size = Size(self.representation.feature_count(own), kept)
+        return Classifier(project, learner, level, size)
+
+    def score(self, templates: Sequence[Classifier], questioned: Sequence[Sample]) -> Tensor:
+        store = self.representation.store
+        described = {level: store.get(questioned, level) for level in {t.level for t in templates}}
+        views = (t.learner.decision_function(t.rows(described[t.level])) for t in templates)
+        return torch.stack([best_of(scores, self.best) for scores in views]).float()
+
+    def size(self, template: Classifier) -> Size:
+        return template.size
+
+    def state(self) -> NoReturn:
+        raise InputError(NOT_A_MODEL)
+
+    def restore(self, weights: Weights) -> NoReturn:
+        raise InputError(NOT_A_MODEL)
+
+
+def _likelihood_rows(models: Likelihood, chains: Chains, questioned: Tensor) -> Tensor:
+    return models.distances(chains, questioned)[None]

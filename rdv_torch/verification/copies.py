@@ -1,0 +1,72 @@
+"""Finding a signature that lies on another more closely than a hand repeats itself."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from rdv_torch.descriptors.neighbourhoods import outline
+from rdv_torch.descriptors.strokes import turned
+
+#: A pair whose ``misfit`` is below this is one signature twice. See docs/verifier.md.
+COPY_MISFIT = 0.013
+
+_POINTS, _ROUNDS = 96, 8
+#: The share of points that must fit; a pasted copy may lose a flourish or gain a stray mark.
+_FITTING = 0.8
+#: The least cosine between two copies' outlines.
+_ALIKE = 0.85
+
+
+def are_copies(first: Tensor, second: Tensor) -> Tensor:
+    """For each pair of strokes, ``(pairs, points, 5)`` twice."""
+    return misfit(first, second) < COPY_MISFIT
+
+
+def misfit(moved: Tensor, fixed: Tensor) -> Tensor:
+    """How far ``moved`` stays from ``fixed`` under the best affine map, or infinity if unalike.
+
+    It is the root mean square over the points that fit best, in units of the signature's spread.
+    """
+    found = moved.new_full((len(moved),), torch.inf)
+    if not len(moved):
+        return found
+    (own_axis, _), (axis, spread) = _axes(moved), _axes(fixed)
+    poses = turned(
+        moved[:, None], torch.stack([0 * axis, axis - own_axis, axis - own_axis + math.pi], 1)
+    )
+    likeness, best = (outline(poses) * outline(fixed)[:, None]).sum(-1).max(1)
+    if len(close := (likeness > _ALIKE).nonzero()[:, 0]):
+        points = poses[close, best[close], :_POINTS, :2]
+        found[close] = _aligned_misfit(points, fixed[close]) / spread[close]
+    return found
+
+
+def _axes(strokes: Tensor) -> tuple[Tensor, Tensor]:
+    """The angle of the long axis, and the geometric mean of the spreads along both axes."""
+    xy = strokes[..., :2]
+    moments = (xy * strokes[..., 3:4]).mT @ xy
+    angle = (2 * moments[:, 0, 1]).atan2(moments[:, 0, 0] - moments[:, 1, 1]) / 2
+    return angle, moments.det().clamp(min=1e-6) ** 0.25
+
+
+def _aligned_misfit(points: Tensor, fixed: Tensor) -> Tensor:
+    """Iterated closest points, in which a point may slide along its stroke."""
+    count = int(_FITTING * points.shape[1])
+    # Single precision would lose small distances in these products.
+    fixed, points = fixed.double(), points.double()
+    targets, damping = fixed[..., :2], 1e-3 * torch.eye(6).to(fixed)
+    halves, columns = targets.square().sum(-1)[:, None] / 2, targets.mT.contiguous()
+    for _ in range(_ROUNDS):
+        nearest = fixed.take_along_dim(halves.baddbmm(points, columns, alpha=-1).argmin(2, True), 1)
+        normal = torch.stack([-nearest[..., 2].sin(), nearest[..., 2].cos()], -1)
+        offset, affine = nearest[..., :2] - points, pad(points, (0, 1), value=1)
+        across = (offset * normal).sum(-1)
+        # Sliding is not free, or a point beyond a stroke's end would fit it.
+        squared = across.square() + 0.1 * offset.square().sum(-1)
+        fitting = squared <= squared.kthvalue(count, 1, keepdim=True).values
+        slopes = (affine[..., None] * normal[..., None, :]).flatten(2) * fitting[..., None]
+        step = torch.linalg.solve(slopes.mT @ slopes + damping, slopes.mT @ across[..., None])
+        points = points + affine @ step.view(-1, 3, 2)
+    return ((squared * fitting).sum(1) / fitting.sum(1)).sqrt().float()

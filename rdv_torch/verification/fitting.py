@@ -1,0 +1,122 @@
+"""Making a model from collections, and measuring one on a collection."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rdv_torch.data import Dataset, Writers, join
+from rdv_torch.data.dataset import distinct_names
+from rdv_torch.errors import DatasetError, require_count
+from rdv_torch.protocol import Fixed, evaluate_fold, summarise
+from rdv_torch.protocol.evaluation import Kind, column_of, pooled, trial
+from rdv_torch.systems import System
+from rdv_torch.systems.state import settings_of
+from rdv_torch.text import counted
+from rdv_torch.verification.calibration import Calibration, Scale, Scores, cllr
+from rdv_torch.verification.model import Model, require_replaceable
+
+Report = Callable[[str], None]
+
+#: The numbers of references for which a model is calibrated, as far as the samples reach.
+COUNTS = (1, 2, 3, 4, 5, 7, 10, 14)
+#: Of a system that learns, every third writer is held back for the calibration.
+_HELD_BACK = 3
+_FOR_PAIRS = 4
+
+
+def require_storable(system: System, path: Path) -> None:
+    """Refuse, before any work, a system that fits in no model file, or a path in other use."""
+    settings_of(system)
+    require_replaceable(path)
+
+
+def fit_model(
+    name: str,
+    system: System,
+    datasets: Sequence[Dataset],
+    protocol: Fixed | None = None,
+    report: Report = lambda _: None,
+) -> Model:
+    """Learn from some writers, if ``system`` learns, and calibrate on the others."""
+    protocol, held_back, learning = protocol or Fixed(), {}, []
+    everyone = join(datasets).requiring(2).writers
+    for label, data in zip(distinct_names(datasets), datasets, strict=True):
+        if not (writers := [writer for writer in everyone if writer.name.startswith(f"{label}/")]):
+            raise DatasetError(f"{data.listing.root} has no writer with two usable genuine samples")
+        protocol.random("held back", len(writers)).shuffle(writers)
+        count = max(2, len(writers) // _HELD_BACK) if system.learns else len(writers)
+        held_back[label] = writers[:count], data.fingerprint
+        learning += [writer for writer in writers[count:] if len(writer.genuine) >= _FOR_PAIRS]
+    if system.learns:
+        if len(learning) < 2:
+            raise DatasetError(
+                f"{name} has to learn, from at least two writers with {_FOR_PAIRS} genuine samples "
+                "each, beside two held back for the calibration; add writers, or use shape"
+            )
+        report(f"Learning from {len(learning)} writers")
+        fold = protocol.fold("model", learning, ())
+        for _ in system.fit(fold.train, fold.validation):
+            pass
+    return Model(name, system, calibrate(system, held_back, protocol, report))
+
+
+def calibrate(
+    system: System, collections: Mapping[str, tuple[Writers, str]], protocol: Fixed, report: Report
+) -> Calibration:
+    """``collections`` gives each one's writers and fingerprint, by name."""
+    skilled = any(writer.forged for writers, _ in collections.values() for writer in writers)
+    negative, scales = Kind.SKILLED if skilled else Kind.RANDOM, {}
+    sizes: dict[str, dict[str, Any]] = {}
+    for count in COUNTS:
+        report(f"Calibrating with {counted(count, 'reference')}")
+        settings, scores = replace(protocol, references=count), {}
+        images = {Kind.GENUINE: 0, negative: 0}
+        for name, (writers, fingerprint) in collections.items():
+            able = [writer for writer in writers if len(writer.genuine) > count]
+            trials = [trial(system, settings, "calibration", w, writers) for w in able]
+            seen = {kind: len({q for t in trials for q in t.asked(kind)}) for kind in images}
+            # A few prolific writers do not speak for a collection.
+            if 2 * len(able) >= len(writers) and all(seen.values()):
+                scores[name] = Scores(*(pooled(trials, kind, column_of(system)) for kind in images))
+                images = {kind: images[kind] + seen[kind] for kind in images}
+                found = {
+                    "writers": len(able),
+                    "genuine": seen[Kind.GENUINE],
+                    "forged": seen[negative],
+                }
+                sizes.setdefault(name, found | {"fingerprint": fingerprint})
+        if not scores:
+            break
+        scales[count] = Scale.fit(scores, (images[Kind.GENUINE], images[negative]), not skilled)
+    if not scales:
+        raise DatasetError("calibration needs forgeries, or at least two writers")
+    return Calibration("skilled" if skilled else "random", sizes, scales)
+
+
+def evaluate(
+    model: Model, data: Dataset, references: int = 5, far: float | None = None
+) -> dict[str, Any]:
+    """The error rates of ``protocol=fixed`` at the model's threshold, and Cllr."""
+    require_count("--references", references)
+    scale = model.calibration.scale(references)
+    threshold = model.calibration.threshold(references, far)
+    protocol = Fixed(references=references, threshold=scale.centre + threshold / scale.slope)
+    known = [size["fingerprint"] for size in model.calibration.collections.values()]
+    usable = protocol.usable(data)
+    (fold,) = protocol.folds(usable, usable, learns=False)
+    result = evaluate_fold(model.system, fold, protocol)
+    summary = summarise([result])
+    if usable.has_forgeries:
+        raw = (pooled(result.trials, kind, result.column) for kind in (Kind.GENUINE, Kind.SKILLED))
+        summary["metrics"]["cllr"] = cllr(*map(scale.score, raw))
+    return {
+        "name": f"{model.version} on {data.name}, {counted(references, 'reference')}",
+        "model": model.version,
+        "references": references,
+        "threshold": threshold,
+        "fitted_on_this": data.fingerprint in known
+        or data.listing.published in model.calibration.collections,
+        **{key: summary[key] for key in ("metrics", "intervals", "by_writer", "questions")},
+        "data": usable.summary(),
+    }

@@ -1,0 +1,122 @@
+"""A system with its calibration, and the one safetensors file that stores both."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+
+from rdv_torch import descriptors, learners, spaces, systems
+from rdv_torch.compute import resolve_device
+from rdv_torch.data.storage import replacing
+from rdv_torch.errors import InputError
+from rdv_torch.learners import Weights
+from rdv_torch.systems import System
+from rdv_torch.verification.calibration import Calibration, Scale
+
+FORMAT_VERSION = 1
+
+_KEY = "rdv_torch"
+_PARTS = {
+    part.kind: part
+    for package in (descriptors, spaces, learners, systems)
+    for part in (getattr(package, name) for name in package.__all__)
+    if isinstance(getattr(part, "kind", None), str)
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    system: System
+    calibration: Calibration
+
+    @cached_property
+    def version(self) -> str:
+        """The name, and a hash of everything that a verdict depends on."""
+        return f"{self.name} {_checksum(self.document(), self.system.state()[1])[:12]}"
+
+    def document(self) -> dict[str, Any]:
+        """Everything but the weights, for JSON."""
+        parts = {"system": self.system.state()[0], "calibration": asdict(self.calibration)}
+        return json.loads(
+            json.dumps({"format_version": FORMAT_VERSION, "name": self.name, **parts})
+        )
+
+    def save(self, path: Path) -> None:
+        require_replaceable(path)
+        document, weights = self.document(), self.system.state()[1]
+        metadata = {_KEY: json.dumps(document), "sha256": _checksum(document, weights)}
+        with replacing(path) as draft:
+            draft.write_bytes(save(_storable(weights), metadata))
+
+    @classmethod
+    def built_in(cls, device: str = "cpu") -> "Model":
+        """``shape``, which has no weights."""
+        return _assemble(json.loads((files(__package__) / "shape.json").read_bytes()), {}, device)
+
+    @classmethod
+    def load(cls, path: Path, device: str = "cpu") -> "Model":
+        if not path.is_file():
+            raise InputError(f"there is no model at {path}; rdv fit makes one")
+        try:
+            with safe_open(path, "pt") as file:
+                metadata, weights = file.metadata(), {k: file.get_tensor(k) for k in file.keys()}  # noqa: SIM118
+            document = json.loads(metadata[_KEY])
+            if (found := document["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"{path} has format {found}, from a newer rdv_torch; upgrade")
+            if metadata["sha256"] != _checksum(document, weights):
+                raise InputError(f"{path} is damaged: its checksum is wrong; copy or fit it again")
+            return _assemble(document, weights, device)
+        except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+            raise InputError(
+                f"{path} is damaged, or no model of this rdv_torch ({error}); rdv fit makes one"
+            ) from None
+
+
+def require_replaceable(path: Path) -> None:
+    """A new model may take the place of an older one, and of no other file."""
+    if path.exists():
+        try:
+            Model.load(path)
+        except InputError:
+            raise InputError(f"{path} exists and is no readable model; name another file") from None
+
+
+def _storable(weights: Weights) -> Weights:
+    return {name: value.cpu().contiguous().clone() for name, value in weights.items()}
+
+
+def _checksum(document: Mapping[str, Any], weights: Weights) -> str:
+    hasher = sha256(json.dumps(document, sort_keys=True).encode())
+    for name, value in sorted(_storable(weights).items()):
+        hasher.update(
+            f"{name} {value.dtype} {list(value.shape)}".encode() + value.numpy().tobytes()
+        )
+    return hasher.hexdigest()
+
+
+def _assemble(document: Mapping[str, Any], weights: Weights, device: str) -> Model:
+    system, stored = _part(document["system"], device), document["calibration"]
+    system.restore({name: value.to(resolve_device(device)) for name, value in weights.items()})
+    scales = {int(count): Scale(**scale) for count, scale in stored["scales"].items()}
+    return Model(document["name"], system, Calibration(**stored | {"scales": scales}))
+
+
+def _part(settings: Any, device: str) -> Any:
+    """The inverse of ``systems.state.settings_of``."""
+    if isinstance(settings, list):
+        return tuple(_part(item, device) for item in settings)
+    if not isinstance(settings, dict):
+        return settings
+    values = {name: _part(value, device) for name, value in settings.items()}
+    if "kind" not in values:
+        return values
+    part = _PARTS[values.pop("kind")]
+    return part(**values, **{f.name: device for f in fields(part) if f.name == "device"})

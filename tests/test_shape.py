@@ -1,0 +1,133 @@
+"""Cleaning, tracing and matching."""
+
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+from rdv_torch.data.handwriting import signature
+from rdv_torch.descriptors import Covariances, Ink, Strokes
+from rdv_torch.descriptors.neighbourhoods import neighbourhoods
+from rdv_torch.descriptors.strokes import turned
+from rdv_torch.imaging import Sample
+from rdv_torch.imaging.alterations import ALTERATIONS, altered
+from rdv_torch.imaging.cleaning import clean, cleaned
+from rdv_torch.spaces import Matching
+from rdv_torch.spaces.base import distance_matrix
+from tests.support import system_of
+
+CPU = torch.device("cpu")
+GREY = signature(0, 1, 1, False)
+
+
+def strokes(*images, backend="auto"):
+    return Strokes().describe([Sample.from_pixels(image, "") for image in images], CPU, backend)
+
+
+def ink(grey):
+    return clean(grey) < 170
+
+
+def overlap(first, second):
+    return (first & second).sum() / (first | second).sum()
+
+
+def test_a_shadow_and_a_negative_clean_to_the_same_ink():
+    for seed in range(5):
+        assert overlap(ink(ALTERATIONS["uneven_light"](GREY, Random(seed))), ink(GREY)) > 0.9
+    assert overlap(ink(~GREY), ink(GREY)) > 0.99
+
+
+@pytest.mark.parametrize("form", ["box", "line"])
+@pytest.mark.parametrize("seed", range(4))
+def test_print_that_touches_the_ink_is_erased(form, seed):
+    printed = ALTERATIONS[form](GREY, Random(seed))
+    unprinted = np.pad(GREY, GREY.shape[1] // 6, mode="median")
+    print_alone = (printed < 170) & (unprinted > 200)
+    assert ink(printed)[print_alone].mean() < 0.4
+    assert ink(printed)[unprinted < 150].mean() > 0.95
+    assert np.ptp(ink(printed).nonzero()[1]) <= np.ptp((unprinted < 200).nonzero()[1]) + 2
+
+
+def test_a_hand_drawn_underline_stays():
+    image, x = Image.fromarray(GREY), np.linspace(40, 400, 60)
+    path = np.stack([x, 190 + 0.02 * x - 3 * np.sin(np.pi * (x - 40) / 360)], 1)
+    ImageDraw.Draw(image).line(path.ravel().tolist(), 60, 3)
+    assert ink(np.asarray(image))[180:].sum() == (np.asarray(image)[180:] < 170).sum() > 900
+
+
+def test_a_circle_is_traced_with_its_tangents():
+    image = Image.new("L", (300, 300), 255)
+    ImageDraw.Draw(image).circle((140, 160), 100, outline=0, width=5)
+    x, y, direction, share, pen = strokes(np.asarray(image))[0].T
+    assert (x.hypot(y) - 1).abs().max() < 0.03
+    assert (x * direction.cos() + y * direction.sin()).abs().mean() < 0.06
+    assert pen[0] == pytest.approx(0.05, abs=0.015)
+    assert share[(x > 0) & (y > 0)].sum() == pytest.approx(0.25, abs=0.02)
+
+
+def test_both_forms_trace_alike():
+    kernel, plain = (strokes(GREY, backend=backend)[0] for backend in ("auto", "torch"))
+    torch.testing.assert_close(kernel[:, [0, 1, 3]], plain[:, [0, 1, 3]], atol=1e-4, rtol=0)
+    assert (kernel[:, 2] - plain[:, 2]).sin().abs().quantile(0.99) < 1e-4
+
+
+def test_a_neighbourhood_holds_the_roots_of_the_shares(device, backend):
+    # One level piece of path at the centre, and three times as much upright a cell to the right.
+    points = torch.tensor([[[0, 0, 0, 0.25], [0.5, 0, torch.pi / 2, 0.75]]], device=device)
+    cell = torch.tensor([0.5], device=device)
+    found = neighbourhoods(points, points[:, :1, :2], cell, 3, backend).view(3, 3, 8).cpu()
+    expected = torch.zeros(3, 3, 8)
+    expected[1, 1, [7, 0, 1]] = 0.25 * torch.tensor([0.1, 0.8, 0.1])
+    expected[1, 2, [3, 4, 5]] = 0.75 * torch.tensor([0.1, 0.8, 0.1])
+    torch.testing.assert_close(found.square(), expected)
+
+
+def test_matching_is_the_same_in_both_forms_and_undoes_a_turn(device):
+    own = strokes(GREY, signature(0, 1, 2, False), signature(0, 2, 1, False))
+    asked = torch.cat([own, turned(own[:1], torch.tensor([10.0]).deg2rad())])
+    found = distance_matrix(Matching(), own[:1], asked)[0]
+    plain = distance_matrix(Matching(backend="torch"), own[:1].to(device), asked.to(device))[0]
+    torch.testing.assert_close(plain.cpu(), found, atol=1e-3, rtol=0)
+    assert max(found[0], found[3]) < 0.01 < found[1] < found[2]
+
+
+def test_unlike_pens_shorten_the_distance_by_a_tenth_at_most():
+    own = strokes(GREY, *[signature(0, 1, 2, False)] * 3)
+    own[..., 4] = torch.tensor([0.03, 0.03, 0.05, 0.5])[:, None]
+    same, wider, widest = distance_matrix(Matching(), own[:1], own[1:])[0].tolist()
+    assert [wider / same, widest / same] == pytest.approx([1 - 12 * 0.0016, 0.9])
+
+
+# Twice the synthetic pen fills most letters in.
+@pytest.mark.parametrize("alteration", [name for name in ALTERATIONS if name != "pen_double"])
+def test_capture_moves_the_score_less_than_a_forger_does(dataset, alteration):
+    system, writer = system_of("system=shape"), dataset.writers[0]
+    template, genuine = system.enroll(writer.genuine[:5]), writer.genuine[5:]
+    plain, changed, forged = (
+        system.score([template], questions).mean()
+        for questions in (genuine, [altered(s, alteration) for s in genuine], writer.forged)
+    )
+    assert not np.array_equal(altered(genuine[0], alteration).load(), genuine[0].load())
+    assert abs(plain - changed) < (plain - forged) / 2
+
+
+def test_the_score_is_the_best_three_less_the_references_own(dataset):
+    system, writer = system_of("system=shape", "device=cpu"), dataset.writers[1]
+    described = Strokes().describe(writer.genuine[:6], CPU, "auto")
+    table = -distance_matrix(Matching(), described[:5], described).log()
+    best = table.fill_diagonal_(-99).topk(3, dim=0).values.mean(0)
+    found = system.score([system.enroll(writer.genuine[:5])], writer.genuine[5:6])
+    assert found.item() == pytest.approx(float(best[5] - 0.9 * 0.8 * best[:5].mean()), abs=1e-4)
+
+
+def test_the_ink_matrix_holds_the_covariance_and_the_mean(device):
+    samples = [Sample.from_pixels(GREY, "")]
+    found = Ink(((1, 0.0),)).describe(samples, device, "auto")[0].cpu()
+    mean = found[:, :10, 10:]
+    expected = Covariances(thinning=1).describe(cleaned(samples), CPU, "auto")[0]
+    torch.testing.assert_close(found[:, :10, :10] - mean * mean.mT, expected)
+    assert (found[:, 10, 10] == 1).all()
+    assert mean[1, 8] < mean[0, 8] < mean[4, 8]
