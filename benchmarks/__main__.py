@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import geometry, inputs, learners, pipeline
+from benchmarks import geometry, inputs, learners, pipeline, verifier
 from benchmarks.harness import Row
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.results import versions
@@ -28,6 +28,9 @@ PROFILES = {
     "throughput": geometry.throughput,
     "scaling": geometry.scaling,
     "first_call": geometry.first_call,
+    "start_up": verifier.start_up,
+    "gallery": verifier.gallery,
+    "copies": verifier.copies,
 }
 OUT = Path("benchmarks/out")
 HEADER = "| Work | Ours (s) | Peer | Peer (s) | Ratio | Target | Difference |\n" + "|---" * 7 + "|"

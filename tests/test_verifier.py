@@ -119,7 +119,7 @@ def test_evaluate_gives_the_experiments_figures(collection, tmp_path):
     _, found = rdv("evaluate", collection, "--references", 4, "--json")
     settings = [*on_folder(collection), "protocol.draws=10", "system=shape", "protocol=fixed"]
     expected = Experiment(compose_config(*settings, "device=cpu")).run(tmp_path)["metrics"]
-    assert found["metrics"].pop("cllr") < 1
+    assert found["metrics"].pop("cllr") < 0.8
     assert found["metrics"] == expected
 
 

@@ -65,7 +65,7 @@ def invent_writer(random: Generator) -> Hand:
         darkness=random.uniform(0.6, 0.9),
         fluency=random.uniform(0.25, 0.45),
         tremor=random.uniform(0.0, 0.15),
-        variation=random.uniform(1.2, 2.0),
+        variation=random.uniform(2.2, 3.2),
     )
 
 
@@ -73,7 +73,7 @@ def imitate(writer: Hand, random: Generator) -> Hand:
     """A forger, who misreads the shape a little, writes more slowly and has a similar pen."""
     return replace(
         writer,
-        strokes=tuple(points + random.normal(0, 2.2, points.shape) for points in writer.strokes),
+        strokes=tuple(points + random.normal(0, 5.5, points.shape) for points in writer.strokes),
         width=writer.width * random.lognormal(0, 0.1),
         darkness=min(0.95, writer.darkness * random.lognormal(0, 0.1)),
         fluency=writer.fluency * random.uniform(0.5, 1.0),

@@ -161,7 +161,7 @@ class Gallery:
             for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
                 self._db.execute(f"PRAGMA {setting}")
         # Reading rolls back a first enrolment that was killed, so the size is looked at afterwards.
-        if create and not self._rows("PRAGMA page_count")[0][0]:
+        if create and not self._rows("PRAGMA page_count")[0][0] and not self.path.stat().st_size:
             with self.transaction(write=True):
                 if not self.path.stat().st_size:
                     self.path.chmod(0o600)
