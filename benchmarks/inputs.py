@@ -58,7 +58,7 @@ def labelled(pairs: int, fusion: str) -> tuple[Labelled, Labelled]:
     segments = slice(1 if fusion == "serial" else None)
     sides = (system.representation.labelled("fd", side) for side in (fold.train, fold.validation))
     train, validation = (Labelled(x[:, segments].flatten(1).contiguous(), y) for x, y in sides)
-    standardise = Standardiser.fit(train.x)
+    standardise = Standardiser.fit(*train)
     return Labelled(standardise(train.x), train.y), Labelled(
         standardise(validation.x), validation.y
     )

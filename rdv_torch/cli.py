@@ -56,7 +56,7 @@ def _answer(reply: "Reply", as_json: bool) -> None:
     if as_json:
         _print_json(reply.document)
     else:
-        print(*map(plain, reply.lines), sep="\n", flush=True)
+        print("".join(f"{plain(line)}\n" for line in reply.lines), end="", flush=True)
     for error in reply.errors:
         _complain(plain(error))
     raise typer.Exit(2 if reply.errors else int(reply.rejected))
@@ -81,15 +81,15 @@ def verify(
     from rdv_torch.verification import Verifier, commands
 
     try:
+        _require_one_value(sys.argv)
         if (references and (gallery or writer)) or not (references or (gallery and writer)):
             raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
         known = (gallery, writer) if gallery and writer else commands.Files(references or [])
         questions = commands.Files(files, page, _box(crop))
         reply = commands.verify(Verifier.load(model), questions, known, far, report)
     except (InputError, OSError) as error:
-        if as_json:
-            _print_json([failure(str(file), str(error)) for file in files])
-        raise
+        rows = [failure(str(file), str(error)) for file in files]
+        reply = commands.Reply(rows, [], [error])
     _answer(reply, as_json)
 
 
@@ -237,17 +237,29 @@ def report(
     print(plain(f"Wrote {output} and {table} from {counted(count, 'run')}"))
 
 
+def _require_one_value(words: list[str]) -> None:
+    """``--references alice/*.png`` would give one reference, and question the others."""
+    for option, value, following in zip(words, words[1:], words[2:], strict=False):
+        if option == "--references" and Path(value).is_file() and Path(following).is_file():
+            raise InputError(
+                "--references takes one folder or one file: repeat it for each file, and name the "
+                "questions before it"
+            )
+
+
 def main() -> None:
     """Exits 2 on any error, because 1 means a rejection."""
     # Pillow warns of images that are then refused with a better message.
     warnings.filterwarnings("ignore", module="PIL")
     try:
         app()
-    except (InputError, OSError) as error:
-        _complain("\n  ".join(map(plain, str(error).split("\n  "))))
-        sys.exit(2)
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        if isinstance(error, InputError | OSError):
+            _complain("\n  ".join(map(plain, str(error).split("\n  "))))
+        else:
+            traceback.print_exc()
+        if "--json" in sys.argv:
+            _print_json({"error": str(error)})
         sys.exit(2)
 
 

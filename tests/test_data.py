@@ -197,3 +197,8 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         fail()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_benchmarks_files_sorted_by_writer_are_one_collection(tmp_path):
+    touch(tmp_path, *(f"{w}/genuine/original_{w}_{n}.png" for w in (16, 42) for n in (1, 2)))
+    assert {entry.writer for entry in Folder(str(tmp_path)).find().entries} == {"16", "42"}

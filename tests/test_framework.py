@@ -123,6 +123,8 @@ def test_distances_match_their_oracles():
     x, y = random_spd(2, 3), random_spd(1, 3, seed=1)
     expected = [np.linalg.norm(distance_riemann(each.numpy(), y[0].numpy())) for each in x]
     assert distance_matrix(Riemannian(pole="local"), x, y)[:, 0].tolist() == pytest.approx(expected)
+    flat = distance_matrix(Riemannian("euclidean", "local"), x, y)[:, 0]
+    torch.testing.assert_close(flat, (x - y).flatten(1).norm(dim=1).float())
     bits = torch.rand(2, 1, 99, generator=torch.Generator().manual_seed(0)).round()
     phi = np.corrcoef(bits[:, 0])[0, 1]
     assert distance_matrix(Correlation(), bits[:1], bits[1:]).item() == pytest.approx((1 - phi) / 2)
@@ -158,6 +160,9 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
     named = run("system=shape", "protocol=identification")
     assert [named["metrics"][k] for k in ("top1", "top5", "strangers_named")] == [100, 100, 0]
     assert named["cost"]["prototypes"] == 4
+    assert run("protocol=identification", "learner=one_svm")["metrics"]["top5"] == 100
+    with pytest.raises(InputError, match=r"protocol\.threshold"):
+        run("system=shape", "protocol=fixed", "normalise=0")
     altered = run("system=shape_ink", "protocol=robustness", "protocol.alterations=[two_level]")
     assert len(altered["by_fold"]) == 2
     assert (

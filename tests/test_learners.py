@@ -197,3 +197,11 @@ def test_stumps_without_reuse_take_each_feature_once():
     list(learner.learn(Labelled.of(x[:5], x[5:]), None))
     assert learner.stumps.feature[0] == 4
     assert sorted(learner.stumps.feature.tolist()) == list(range(6))
+
+
+def test_a_feature_that_only_a_few_positives_have_is_kept():
+    x = torch.zeros(210, 2)
+    x[:10, 1] = 1
+    data, learner = Labelled.of(x[:10], x[10:]), Logistic()
+    list(learner.learn(data, None))
+    assert auc(learner.decision_function(x), data.y) == 1

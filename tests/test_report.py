@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import compose_config
+from rdv_torch.experiment.config import compose_config, labels
 from rdv_torch.experiment.report import write_report
 from rdv_torch.experiment.report.claims import verdicts
 from rdv_torch.experiment.report.runs import load_runs
@@ -99,3 +99,14 @@ def test_a_folder_without_forgeries_learns_and_reports_random_rates(collection, 
     assert stored["labels"]["random_forgeries"] == "100"
     write_report([tmp_path / "run"], tmp_path / "r.html")
     assert "<th>eer_global" not in (tmp_path / "r.html").read_text()
+
+
+def test_variants_of_other_systems_are_told_apart_and_judge_no_claim(results, tmp_path):
+    variants = {"a": ["random_forgeries=100"], "b": [], "c": ["learner=one_class"]}
+    for name, settings in variants.items():
+        config = compose_config("system=gsc_wi", *settings)
+        changed = results | {"config": config, "labels": labels(config), "name": name}
+        write_json(tmp_path / name / "results.json", changed)
+    runs = load_runs([tmp_path])
+    assert [run.departures for run in runs] == [(), (), ("learner=OneClass",)]
+    assert not verdicts(runs)

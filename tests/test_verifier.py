@@ -73,6 +73,13 @@ def test_a_pasted_reference_is_a_copy(samples, angle):
     assert verdict.score < -1
 
 
+def test_a_trimmed_copy_is_a_copy(samples):
+    image = Image.open("alice/2.png")
+    left, _, right, _ = image.point(lambda value: value < 170).getbbox()
+    image.crop((left + (right - left) // 12, 0, *image.size)).save("trimmed.png")
+    assert Verifier.load().verify("trimmed.png", "alice").copy
+
+
 def test_repeated_references_count_once_and_an_odd_one_is_pointed_out(samples):
     verifier = Verifier.load()
     before = verifier.verify("genuine.png", "alice")

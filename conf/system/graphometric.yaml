@@ -4,12 +4,10 @@ defaults:
   - /composition@system
   - override /descriptor: graphometric
   - override /dissimilarity: absolute
+  - override /learner: one_svm
 
 system:
   name: graphometric
 fusion: separate
 random_forgeries: 100
 max_pairs: 4000
-learner:
-  costs: [1]
-  gamma_factors: [1]

@@ -21,7 +21,7 @@ from rdv_torch.data.sources import Listing
 from rdv_torch.data.storage import source_digest
 from rdv_torch.errors import DatasetError, ImageError, require_choice
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.cleaning import clean
+from rdv_torch.imaging.admission import why_no_signature
 from rdv_torch.imaging.sample import pixel_digest
 from rdv_torch.imaging.threshold import BLANK, histogram, is_blank
 
@@ -112,7 +112,7 @@ def load_dataset(
 ) -> Dataset:
     """Find the files and open each one once. Halves are taken in the order of writers' names.
 
-    ``cleaned`` judges an image blank or not once its shadows and printed lines are gone.
+    ``cleaned`` admits the images that the verifier does; else only blank ones are left out.
     """
     require_choice("data.writers", writers, ("all", "first_half", "second_half"))
     listing = source.find()
@@ -188,12 +188,14 @@ def _inspect(cleaned: bool, samples: list[Sample]) -> list[Record]:
             grey = sample.load()
         except ImageError as error:
             return "fault", error.reason, [0] * 256
-        return "pixels", pixel_digest(grey), histogram(clean(grey) if cleaned else grey)
+        if cleaned and (reason := why_no_signature(grey)):
+            return "fault", reason, [0] * 256
+        return "pixels", pixel_digest(grey), histogram(grey)
 
     outcomes, texts, histograms = zip(*map_in_threads(look, samples), strict=True)
     blanks = is_blank(torch.from_numpy(np.array(histograms))).tolist()
     found = [
-        ("fault", BLANK) if blank and outcome == "pixels" else (outcome, text)
+        ("fault", BLANK) if blank and not cleaned and outcome == "pixels" else (outcome, text)
         for outcome, text, blank in zip(outcomes, texts, blanks, strict=True)
     ]
     return [

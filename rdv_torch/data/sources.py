@@ -120,6 +120,11 @@ class Folder:
         # A few loose images beside a benchmark are strays; many are a collection of their own.
         if len(rest) > len(claimed) / 10:
             found += [(PER_WRITER.name, *group) for group in PER_WRITER.collections(rest).items()]
+        # A benchmark's files that were sorted into a folder for each writer keep their old names.
+        if len(found) > 1 and all(len({e.writer for e in entries}) == 1 for *_, entries in found):
+            sorted_by_writer = PER_WRITER.collections(images)
+            if len(sorted_by_writer) == 1:
+                found = [(PER_WRITER.name, *sorted_by_writer.popitem())]
         if not found:
             examples = "".join(
                 f"\n  {layout.name}: {layout.example}" for layout in (PER_WRITER, *LAYOUTS.values())

@@ -35,5 +35,10 @@ def cache_root() -> Path:
 @cache
 def source_digest(*folders: str) -> str:
     """A hash of the package's code in ``folders``, so that edited code outdates what it made."""
-    files = sorted(file for folder in folders for file in (_PACKAGE / folder).rglob("*.py"))
+    files = sorted(
+        file
+        for folder in folders
+        for file in (_PACKAGE / folder).rglob("*.*")
+        if file.suffix in (".py", ".json")
+    )
     return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

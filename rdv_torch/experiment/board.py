@@ -21,6 +21,9 @@ def log_step(logger: TensorBoardLogger, step: Step) -> None:
     """Steps on TensorBoard's axis are whole numbers, hence log₂ C."""
     if "round" in step.parameters:
         logger.log_metrics({"validation_auc/by_round": step.auc}, int(step.parameters["round"]))
+    for count in step.parameters.keys() & {"features", "segment"}:
+        side = "training" if count == "features" else "validation"
+        logger.log_metrics({f"{side}_auc/by_{count}": step.auc}, int(step.parameters[count]))
     if "C" in step.parameters:
         tag = f"validation_auc/by_log2_C_at_gamma_{step.parameters['gamma']:.3g}"
         logger.log_metrics({tag: step.auc}, round(math.log2(step.parameters["C"])))
@@ -47,7 +50,7 @@ def log_results(
     for a, rates in summary["by_a"].items():
         logger.log_metrics({f"error_by_a/{name}": rate for name, rate in rates.items()}, int(a))
     if rows := list(summary["by_a"].values()):
-        series = {name: [rates[name] for rates in rows] for name in summary["metrics"]}
+        series = {name: [rates[name] for rates in rows] for name in rows[0]}
         figures["test/error_by_a"] = plots.by_a_figure(series)
     for tag, figure in figures.items():
         logger.experiment.add_figure(tag, figure, close=False)

@@ -41,7 +41,8 @@ def compose_config(*overrides: str) -> Config:
         try:
             return resolve(compose("config", list(overrides)))
         except HydraException as error:
-            raise InputError(str(error).partition("Config search path")[0].strip()) from None
+            message = str(error).partition("Config search path")[0]
+            raise InputError(" ".join(message.split())) from None
 
 
 def has_choice(group: str, name: str) -> bool:

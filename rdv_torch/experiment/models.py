@@ -13,13 +13,18 @@ from rdv_torch.verification import Model
 from rdv_torch.verification.commands import Reply
 from rdv_torch.verification.fitting import evaluate, fit_model, require_storable
 
+_FEW = 10
+
 
 def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequence[str]) -> Reply:
     """With no skilled forgeries in any collection, other writers' signatures are the negatives."""
     config = compose_config(f"system={system}", *settings)
     built = build(config["system"], without="name")
     require_storable(built, path)
-    datasets = [_load(name, "all", built.cleans) for name in names]
+    datasets = [
+        _load(name, config["data"]["writers"], built.cleans, config["drop_copies"])
+        for name in names
+    ]
     if not any(data.has_forgeries for data in datasets):
         config = compose_config(f"system={system}", *settings, "random_forgeries=100")
         built = build(config["system"], without="name")
@@ -39,6 +44,10 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     ]
     if calibration.against != "skilled":
         lines.append("No skilled forgery was seen, so the model may accept many.")
+    if (writers := sum(size["writers"] for size in calibration.collections.values())) < _FEW:
+        lines.append(
+            f"The threshold rests on only {counted(writers, 'writer')}: it is a rough one."
+        )
     table = {count: {name: r._asdict() for name, r in row.items()} for count, row in rates.items()}
     return Reply({"model": model.version, "against": calibration.against, "rates": table}, lines)
 
@@ -52,10 +61,10 @@ def measure(
         return evaluate(model, data, references, far)
 
 
-def _load(name: str, writers: Any, cleaned: bool) -> Dataset:
+def _load(name: str, writers: Any, cleaned: bool, drop_copies: bool = True) -> Dataset:
     output = terminal.console(stderr=True)
     with output.status("Reading the images"):
-        data = load_dataset(find_source(name), writers, cleaned=cleaned)
+        data = load_dataset(find_source(name), writers, drop_copies, cleaned)
     output.print(terminal.data_line(data.summary()))
     for file, reason in data.unusable.items():
         output.print(plain(f"  left out {file}: {reason}"))

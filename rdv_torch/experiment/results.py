@@ -2,9 +2,12 @@
 
 import csv
 import gzip
+import inspect
 import json
 import platform
 from collections.abc import Sequence
+from hashlib import sha256
+from importlib import import_module
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
@@ -23,11 +26,25 @@ RESULTS_FILE = "results.json"
 OUTDATED = "outdated"
 
 
-def versions() -> dict[str, str]:
+def versions(config: Any = None) -> dict[str, str]:
     """``source`` is a hash of the package's code, which also tells edited copies apart."""
     libraries = ("torch", "numpy", "numba", "kornia", "geoopt", "pillow", "lightning", "hydra-core")
     own = {"rdv_torch": __version__, "source": source_digest("")[:16]}
+    own |= {name: _module_digest(name) for name in _foreign_modules(config)}
     return {**own, "python": platform.python_version(), **{n: version(n) for n in libraries}}
+
+
+def _foreign_modules(node: Any) -> set[str]:
+    """The modules of a user's own classes that a config names."""
+    if not isinstance(node, dict):
+        return set()
+    module = node.get("_target_", "rdv_torch.").rpartition(".")[0]
+    found = set() if module.partition(".")[0] == "rdv_torch" else {module}
+    return found.union(*map(_foreign_modules, node.values()))
+
+
+def _module_digest(name: str) -> str:
+    return sha256(inspect.getsource(import_module(name)).encode()).hexdigest()[:16]
 
 
 def write_json(path: Path, content: Any) -> None:

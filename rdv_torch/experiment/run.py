@@ -57,7 +57,7 @@ class Experiment:
         with terminal.console(stderr=True).status("Reading the images"):
             self.datasets = {side: self._load(config[side]) for side in sides}
         data = self.datasets["data"]
-        self.protocol = _with_threshold(self.protocol, self.system, config["system"]["name"])
+        self.protocol = _with_threshold(self.protocol, self.system)
         self.folds = self.protocol.folds(
             data, self.datasets.get("test_data", data), self.system.learns
         )
@@ -72,7 +72,7 @@ class Experiment:
         return {
             "config": self.config,
             **{side: dataset.summary() for side, dataset in self.datasets.items()},
-            "versions": results.versions(),
+            "versions": results.versions(self.config),
         }
 
     def is_finished(self, folder: Path) -> bool:
@@ -156,16 +156,19 @@ class Experiment:
         return {**labels(self.config), **sizes, "fold": fold}
 
 
-def _with_threshold(protocol: Protocol, system: System, name: str) -> Protocol:
+def _with_threshold(protocol: Protocol, system: System) -> Protocol:
     """With no learning writers to fix a threshold on, ``shape`` has the built-in model's."""
     if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
         return protocol
-    if name != "shape":
-        raise InputError(f"{name} has no threshold of its own here; give protocol.threshold")
-    scale = Model.built_in().calibration.scale(protocol.references)
-    return replace(protocol, threshold=scale.centre)
+    model = Model.built_in()
+    own, known = (each.state()[0] for each in (system, model.system))
+    # With nothing to learn, the choice of learning pairs changes no score.
+    own.get("representation", {})["pairs"] = known["representation"]["pairs"]
+    if own != known:
+        raise InputError("only system=shape as it ships has a threshold; give protocol.threshold")
+    return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
 
 
 def _describe(step: Step) -> str:
     settings = "".join(f"{name} {value:.4g}, " for name, value in step.parameters.items())
-    return f"{settings}validation AUC {step.auc:.4f}"
+    return f"{settings}AUC {step.auc:.4f}"

@@ -11,6 +11,7 @@ from PIL import Image
 
 from rdv_torch.compute import map_in_threads
 from rdv_torch.imaging.light import even_darkness
+from rdv_torch.imaging.pieces import without_strays
 from rdv_torch.imaging.ruling import without_print
 from rdv_torch.imaging.sample import Sample
 from rdv_torch.imaging.threshold import histogram
@@ -33,21 +34,27 @@ def ink_threshold(darkness: Array) -> int:
 
 
 def clean(grey: Array) -> Array:
-    """Dark ink on white, with the light evened out and printed boxes and lines erased."""
-    darkness = framed(grey)[1]
-    # Print can be fainter than the pen, or so much darker that it sets the threshold.
-    return ~without_print(darkness, ink_threshold(darkness) // 2)
+    """Dark ink on white, with the light evened out, and printed lines and stray marks erased."""
+    return ~framed(grey)[1]
 
 
 def framed(grey: Array) -> tuple[Array, Array]:
-    """The part of the image that matters, no longer than ``MAX_SIDE``, and its darkness.
+    """The part of the image that matters, no longer than ``MAX_SIDE``, and its clean darkness.
 
     A small signature on a large sheet is cut out, so that the sheet's size changes nothing.
     """
-    darkness = even_darkness(small := _reduced(grey))
+    darkness = _handwriting(small := _reduced(grey))
     if part := _inked_part(darkness, grey.shape):
-        darkness = even_darkness(small := _reduced(grey[part]))
+        darkness = _handwriting(small := _reduced(grey[part]))
     return small, darkness
+
+
+def _handwriting(grey: Array) -> Array:
+    darkness = even_darkness(grey)
+    # Print can be fainter than the pen, or so much darker that it sets the threshold.
+    for without in (without_print, without_strays):
+        darkness = without(darkness, ink_threshold(darkness) // 2)
+    return darkness
 
 
 def cleaned(samples: Sequence[Sample]) -> list[Sample]:

@@ -106,6 +106,7 @@ def _grey(image: Image.Image) -> np.ndarray:
         return np.array(image if image.mode == "L" else image.convert("L"))
     grey, alpha = (image if image.mode == "RGBA" else image.convert("RGBA")).convert("LA").split()
     # Signature pads save white ink on nothing, which would vanish on a white backdrop.
-    solid = np.asarray(grey)[np.asarray(alpha) > 127]
+    opacity = np.asarray(alpha)
+    solid = np.asarray(grey)[opacity > opacity.max() // 2]
     backdrop = Image.new("L", image.size, 0 if solid.size and solid.min() > 127 else 255)
     return np.array(Image.composite(grey, backdrop, alpha))

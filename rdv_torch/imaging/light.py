@@ -3,11 +3,16 @@
 from collections.abc import Callable
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 Array = np.ndarray
 
 #: The paper is judged in windows of this share of the image's long side, far wider than any pen.
 _WINDOW = 1 / 20
+#: An image is smoothed first if neighbouring pixels typically differ by this many grey values.
+_NOISY = 3
+#: The darkest grain over its lower quartile.
+_GRAIN = 2.7
 
 
 def sliding(extreme: Callable[[Array, Array], Array], image: Array, reach: int) -> Array:
@@ -28,18 +33,33 @@ def even_darkness(grey: Array) -> Array:
     The paper is the image's closing, which fills in strokes and follows even a hard shadow's edge.
     """
     reach = max(4, round(_WINDOW * max(grey.shape) / 2))
+    if (noise := np.median(np.abs(np.diff(grey[::8].astype(np.int16), prepend=0)))) >= _NOISY:
+        blur = ImageFilter.GaussianBlur(min(1.5, 0.4 * float(np.sqrt(noise))))
+        grey = np.asarray(Image.fromarray(grey).filter(blur))
     some = np.ascontiguousarray(grey[::2, ::2])
     lightest, darkest = (sliding(extreme, some, reach // 2) for extreme in (np.maximum, np.minimum))
     # Most pixels near a stroke are paper, so the paper is the extreme that they lie closer to.
-    if (lightest - some).sum() > (some - darkest).sum():
-        grey = ~grey
+    below, above = (
+        np.square(gap, dtype=np.float32).sum() for gap in (lightest - some, some - darkest)
+    )
+    grey = ~grey if below > above else grey
     paper = _closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
-    # In near-black surroundings a difference of a few grey values is noise, not contrast.
-    floor = max(1, int(paper.max()) // 5)
+    # What is far darker than the sheet, such as the desk, must not have its texture magnified.
+    floor = max(1, int(paper.max()) // 2)
     darkness = (paper - grey) * (np.float32(255) / np.maximum(paper, floor))
-    # The closing rides on the peaks of the paper's grain, which leaves plain paper a little dark.
-    darkness -= np.median(darkness[::7, ::7]) - np.float32(0.5)
+    darkness -= _grain(darkness, 2 * reach) - np.float32(0.5)
     return darkness.clip(0, 255).astype(np.uint8)
+
+
+def _grain(darkness: Array, tile: int) -> Array:
+    """The darkness that plain paper reaches near each pixel, as the closing rides on its peaks."""
+    step = max(1, tile // 12)
+    side, some = tile // step, darkness[::step, ::step]
+    some = np.pad(some, [(0, -length % side) for length in some.shape], mode="symmetric")
+    tiles = some.reshape(len(some) // side, side, -1, side).swapaxes(1, 2)
+    quartiles = np.sort(tiles.reshape(*tiles.shape[:2], -1))[..., side * side // 4]
+    grain = (_GRAIN * sliding(np.maximum, quartiles, 1)).repeat(side * step, 0)[: len(darkness)]
+    return grain.repeat(side * step, 1)[:, : darkness.shape[1]]
 
 
 def _closed(image: Array, reach: int) -> Array:

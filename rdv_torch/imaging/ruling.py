@@ -12,17 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from rdv_torch.compute.lanes import kernel
+from rdv_torch.imaging.light import sliding
 
 Array = np.ndarray
 
-_MAX_SLOPE = math.tan(math.radians(3))
-_CANDIDATES = 8
+#: The steepest line that stands alone, and the steepest of parallel ones or of ruled paper.
+_LONE_SLOPE, _MAX_SLOPE = (math.tan(math.radians(degrees)) for degrees in (3, 8))
+#: The search ends after this many candidates that are no print.
+_MISSES = 6
 #: The share of a line's inked columns in which nothing but the line itself may be seen.
 _CLEAR_SHARE = 0.4
 #: A line that stands alone must span this share of the ink's width, and be this slender.
 _MIN_SPAN, _MIN_SLENDERNESS = 0.6, 50
-#: How far a printed line may bow, as a share of its length.
-_MAX_BOW = 1 / 700
+#: A line's wobble is that of the pixel grid, plus a share of its length: less if it stands alone.
+_PIXEL_WOBBLE, _MAX_BOW, _LONE_BOW = 0.3, 1 / 2100, 1 / 3800
+#: In fewer pixels than this, a steady hand looks like print.
+_LONE_LENGTH = 220
 #: A line this close to the image's edge, as a share of the long side, is the edge of a form.
 _MARGIN = 0.012
 
@@ -35,6 +40,8 @@ class Line(NamedTuple):
     thickness: float
     start: int
     stop: int
+    #: How far the centres stray from the line, in pixels.
+    wobble: float
 
     def at(self, column: Array | float) -> Array:
         return self.offset + self.slope * np.asarray(column)
@@ -46,11 +53,15 @@ def without_print(darkness: Array, threshold: int) -> Array:
     rules, sides = _printed(mask)
     if not rules and not sides:
         return darkness
-    bands = _band(mask.shape, rules) | _band(mask.T.shape, sides).T
+    level, upright = _band(mask.shape, rules), _band(mask.T.shape, sides).T
+    bands = level | upright
     strokes = mask & ~bands
     pen = np.percentile(darkness[strokes], 75) if strokes.any() else 0
     kept = _met(strokes, mask, rules) | _met(strokes.T, mask.T, sides).T
-    kept |= _swollen(darkness, rules, pen) | _swollen(darkness.T, sides, pen).T
+    along = (
+        _swollen(darkness * ~upright, rules, pen) | _swollen((darkness * ~level).T, sides, pen).T
+    )
+    kept |= along & sliding(np.maximum, kept & (darkness > 2 * threshold), max(mask.shape) // 60)
     # Where a stroke crosses print that is darker than the pen, the print must not stand out.
     return np.where(bands, darkness.clip(max=int(pen)) * kept, darkness)
 
@@ -69,9 +80,15 @@ def _printed(mask: Array) -> tuple[list[Line], list[Line]]:
     def is_ruled(line: Line) -> bool:
         length = line.stop - line.start
         alone = length >= max(_MIN_SPAN * span, _MIN_SLENDERNESS * line.thickness)
-        return alone or on_edge(line, height) or _leaves(line, height, width, margin)
+        # A hand can draw one fairly straight underline, but not two parallel ones.
+        twin = any(o is not line and abs(o.slope - line.slope) < 0.003 for o in level)
+        exact = line.wobble < _PIXEL_WOBBLE + _LONE_BOW * length and length > _LONE_LENGTH
+        exact &= abs(line.slope) < _LONE_SLOPE
+        at_edge = on_edge(line, height) or _leaves(line, height, width, margin)
+        return at_edge or (alone and (exact or twin))
 
-    rules = [line for line in _straight_lines(mask) if is_ruled(line)]
+    level = list(_straight_lines(mask))
+    rules = [line for line in level if is_ruled(line)]
 
     def is_side(line: Line) -> bool:
         # An upright stroke can be as straight as print, but it does not end on a rule.
@@ -97,7 +114,8 @@ def _straight_lines(mask: Array) -> Iterator[Line]:
     columns, centres, lengths = _runs(mask)
     shortest = max(24, width // 8)
     free = lengths <= max(4, max(height, width) // 50)
-    for _ in range(_CANDIDATES):
+    misses = 0
+    while misses < _MISSES:
         votes, offset, slope = _strongest(columns[free], centres[free], height, width)
         if votes < shortest // 2:
             return
@@ -106,6 +124,8 @@ def _straight_lines(mask: Array) -> Iterator[Line]:
         if line := _fit(mask, columns[near], centres[near], lengths[near], shortest):
             free &= np.abs(centres - line.at(columns)) > line.thickness
             yield line
+        else:
+            misses += 1
 
 
 def _fit(mask: Array, columns: Array, centres: Array, lengths: Array, shortest: int) -> Line | None:
@@ -128,9 +148,9 @@ def _fit(mask: Array, columns: Array, centres: Array, lengths: Array, shortest: 
     columns, centres = columns[clear], centres[clear]
     slope, offset = np.polyfit(columns, centres, 1)
     wobble = np.std(centres - offset - slope * columns)
-    if abs(slope) > _MAX_SLOPE or wobble > 0.3 + _MAX_BOW * (stop - start) / 3:
+    if abs(slope) > _MAX_SLOPE or wobble > _PIXEL_WOBBLE + _MAX_BOW * (stop - start):
         return None
-    return Line(float(offset), float(slope), thickness, start, stop)
+    return Line(float(offset), float(slope), thickness, start, stop, float(wobble))
 
 
 def _edges(line: Line, width: int) -> tuple[Array, Array, Array]:
@@ -172,9 +192,6 @@ def _swollen(darkness: Array, lines: list[Line], pen: float) -> Array:
         mass = (darkness * band).sum(0, np.float32)
         low, typical = np.percentile(mass[columns], [10, 35])
         swollen = mass > typical + max(0.6 * pen, 4 * (typical - low))
-        # At a box's corner it is the other line that swells this one.
-        corner = math.ceil(2 * line.thickness) + 3
-        swollen[: line.start + corner] = swollen[line.stop - corner :] = False
         kept |= band & swollen
     return kept
 

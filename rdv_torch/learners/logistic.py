@@ -39,7 +39,7 @@ class Logistic:
                 f"{train.x.shape[1]}; set selection.features, or use learner=stumps"
             )
         x = self._bent(train.x)
-        standardise = Standardiser.fit(x)
+        standardise = Standardiser.fit(x, train.y)
         solution = newton(standardise(x), train.y, self.ridge).to(x)
         self._slopes = solution[:-1] * standardise.scale
         self._bias = solution[-1] - self._slopes @ standardise.mean

@@ -31,7 +31,7 @@ def bin_features(x: Tensor, y: Tensor) -> Binned:
     ranks = torch.arange(1, BINS, device=x.device) * len(sample) // BINS
     codes = torch.empty(x.shape[::-1], dtype=torch.uint8, device=x.device)
     edges = x.new_empty(x.shape[1], BINS - 1)
-    usable, width = varying(x), max(1, _CELLS_AT_ONCE // len(x))
+    usable, width = varying(x, y), max(1, _CELLS_AT_ONCE // len(x))
     for start in range(0, x.shape[1], width):
         part = slice(start, start + width)
         ordered = x[sample, part].T.contiguous().sort().values

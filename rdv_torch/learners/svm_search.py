@@ -42,7 +42,7 @@ class SvmSearch:
 
     def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
         given, labels = validation or train
-        self._standardise = Standardiser.fit(train.x)
+        self._standardise = Standardiser.fit(*train)
         x, held_out = self._standardise(train.x), self._standardise(given)
         gammas = [factor / x.shape[1] for factor in sorted(self.gamma_factors)]
         svm = KernelSVM(tolerance=self.tolerance, cache_mb=self.cache_mb, backend=self.backend)

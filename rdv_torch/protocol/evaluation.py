@@ -73,14 +73,14 @@ def evaluate_fold(
     for writer in fold.test:
         trials.append(trial(system, protocol, fold.name, writer, fold.test))
         advance()
-    if held_out:
+    if isinstance(protocol, Fixed) and protocol.threshold is not None:
+        thresholds = [protocol.threshold] * trials[0].scores.shape[-1]
+    elif held_out:
         negative = Kind.SKILLED if any(w.forged for w in fold.validation) else Kind.RANDOM
         thresholds = [
             curve(pooled(held_out, Kind.GENUINE, a), pooled(held_out, negative, a)).eer_threshold
             for a in range(trials[0].scores.shape[-1])
         ]
-    elif isinstance(protocol, Fixed) and protocol.threshold is not None:
-        thresholds = [protocol.threshold] * trials[0].scores.shape[-1]
     else:
         raise InputError("with no learning writers to fix it on, protocol.threshold must be given")
     column = column_of(system)

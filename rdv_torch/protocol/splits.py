@@ -105,7 +105,7 @@ class Protocol(ABC):
             raise DatasetError(
                 f"{data.listing.root} has {len(data.writers)} writers with more than "
                 f"{self.references} usable genuine samples, and {len(data.skipped)} with fewer. "
-                f"This protocol needs {writers}: add writers, or lower protocol.references"
+                f"This protocol needs {writers}: add writers, or ask for fewer references"
             )
 
 

@@ -1,7 +1,7 @@
 """Hidden Markov models as prototypes, after Batista, Granger and Sabourin (2010)."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import ClassVar, NamedTuple
@@ -65,9 +65,9 @@ class Likelihood:
         if not find_spec("hmmlearn"):
             raise InputError("hidden Markov models need hmmlearn: install the extra `hmm`")
 
-    def fit(self, writers: Sequence[Tensor]) -> None:
+    def fit(self, writers: Mapping[str, Tensor]) -> None:
         """Learn the codebook by k-means, and the impostors, from each writer's descriptors."""
-        rows = torch.cat(list(writers)).flatten(0, 1)
+        rows = torch.cat(list(writers.values())).flatten(0, 1)
         order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(self.seed))
         rows = rows[order[:_CODEBOOK_SAMPLE]]
         self._codebook = rows[: self.symbols]
@@ -75,11 +75,15 @@ class Likelihood:
             members = one_hot(self._encode(rows), len(self._codebook)).T.to(rows)
             counts = members.sum(1, keepdim=True)
             self._codebook = (members @ rows / counts).where(counts > 0, self._codebook)
-        self._others = [self._chain(own, min(self.states)) for own in writers[: self.impostors]]
+        some = list(writers)[: self.impostors + 1]
+        self._others = {name: self._chain(writers[name], min(self.states)) for name in some}
 
-    def models(self, references: Tensor) -> Chains:
-        """The writer's models, then the impostors'."""
-        chains = [self._chain(references, count) for count in self.states] + self._others
+    def models(self, references: Tensor, selves: Container[str | None]) -> Chains:
+        """The writer's models, then those of impostors who are not among ``selves``."""
+        others = [chain for name, chain in self._others.items() if name not in selves]
+        chains = [self._chain(references, count) for count in self.states] + others[
+            : self.impostors
+        ]
         return Chains(*map(torch.cat, zip(*chains, strict=True)))
 
     def distances(self, models: Chains, questioned: Tensor) -> Tensor:

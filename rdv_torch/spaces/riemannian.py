@@ -10,7 +10,7 @@ from rdv_torch.compute import Backend
 from rdv_torch.descriptors import Form
 from rdv_torch.errors import require_choice
 from rdv_torch.geometry import Pole, embed, powm, rdv, resolve_measure
-from rdv_torch.geometry.measures import MeasureLike
+from rdv_torch.geometry.measures import MeasureLike, SpectralMeasure
 from rdv_torch.spaces.base import Featurewise
 
 _PAIRS_AT_ONCE = 2048
@@ -61,4 +61,11 @@ class Riemannian(Featurewise):
         return torch.cat(parts)
 
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        return Featurewise.distances(replace(self, whiten=True), descriptors, reference, questioned)
+        measure = resolve_measure(self.measure)
+        if self.pole == "common" or isinstance(measure, SpectralMeasure):
+            # These measures do not change under whitening, after which δ is the vector's length.
+            whitened = replace(self, whiten=True)
+            return Featurewise.distances(whitened, descriptors, reference, questioned)
+        parts = zip(reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True)
+        squared = [measure.squared(descriptors[x], descriptors[y]).sum(1) for x, y in parts]
+        return torch.cat(squared).clamp(min=0).sqrt().float()

@@ -5,9 +5,17 @@ from typing import Literal, get_args
 
 from rdv_torch.compute import Backend
 from rdv_torch.descriptors import Covariances, Descriptor
-from rdv_torch.errors import InputError, require_choice
+from rdv_torch.errors import InputError, require_choice, require_count
 from rdv_torch.learners import Learner, Nearness, OneClass
-from rdv_torch.spaces import Absolute, Dissimilarity, Featurewise, Likelihood, Selection, Space
+from rdv_torch.spaces import (
+    Absolute,
+    Correlation,
+    Dissimilarity,
+    Featurewise,
+    Likelihood,
+    Selection,
+    Space,
+)
 from rdv_torch.spaces.spaces import PAIR_SPACES
 from rdv_torch.systems.base import System
 from rdv_torch.systems.dichotomizer import Dichotomizer
@@ -44,6 +52,8 @@ def compose(
     require_choice("space", space, get_args(Space))
     require_choice("scope", scope, get_args(Scope))
     require_choice("fusion", fusion, get_args(Fusion))
+    if best is not None:
+        require_count("best", best)
     has_features, modelled = (isinstance(dissimilarity, k) for k in (Featurewise, Likelihood))
     shared = scope == "independent"
     segmented = shared and space == "fd" and not selection.features
@@ -58,6 +68,10 @@ def compose(
         and (space in ("feature", "fd") or bool(selection.features)),
         f"in space={space} a sample says nothing of whose it should be, so no one classifier can "
         "serve all writers: use scope=dependent": shared and space not in PAIR_SPACES,
+        "distances between selected features are Euclidean: use dissimilarity=absolute": isinstance(
+            dissimilarity, Correlation
+        )
+        and bool(selection.features),
         "feature space keeps no prototypes, so there are none to select": space == "feature"
         and bool(selection.prototypes),
         f"selection.method={selection.method} needs other writers' signatures at enrolment: use "

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rdv_torch.data import Writers
 from rdv_torch.descriptors.settings import SEGMENTS
-from rdv_torch.errors import InputError, require_choice, require_count
+from rdv_torch.errors import InputError, require_choice
 from rdv_torch.imaging import Sample
 from rdv_torch.learners import Learner, Nearness, Step, Weights
 from rdv_torch.spaces import Space
@@ -53,8 +53,6 @@ class Dichotomizer:
         require_choice("fusion", self.fusion, get_args(Fusion))
         if self.a not in range(1, SEGMENTS + 1):
             raise InputError(f"a must be a whole number from 1 to {SEGMENTS}, not {self.a!r}")
-        if self.best is not None:
-            require_count("best", self.best)
         self.column = self.a - 1 if self.fusion == "serial" else 0
         self._judge = {
             "serial": Serial(self.learner, self.level_segments),

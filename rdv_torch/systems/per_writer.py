@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from random import Random
 from typing import NamedTuple, NoReturn
 
@@ -61,24 +62,24 @@ class PerWriter:
     def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
         yield from self.representation.fit(train)
         self._owners = {sample: writer.name for writer in train for sample in writer.genuine}
-        self._pool = Random(self.representation.pairs.seed).sample(
-            list(self._owners), min(self.impostors, len(self._owners))
-        )
+        self._pool = list(self._owners)
+        Random(self.representation.pairs.seed).shuffle(self._pool)
         if self.models:
-            self.models.fit([self.representation.store.get(writer.genuine) for writer in train])
+            self.models.fit({w.name: self.representation.store.get(w.genuine) for w in train})
 
     def enroll(self, references: Sequence[Sample]) -> Classifier:
         if len(references) < 2:
             raise InputError("a writer-dependent system needs protocol.references of at least 2")
         # A learning writer is enrolled too, to fix the threshold, and is no impostor of itself.
         selves = {self._owners.get(sample) for sample in references}
-        impostors = [sample for sample in self._pool if self._owners[sample] not in selves]
+        strangers = (sample for sample in self._pool if self._owners[sample] not in selves)
+        impostors = list(islice(strangers, self.impostors))
         store, reduced = self.representation.store, self.representation.reduced
         level = store.level(references)
         own, others = store.get(references, level), store.get(impostors, level)
         project: Callable[[Tensor], Tensor]
         if self.models:
-            chains = self.models.models(own)
+            chains = self.models.models(own, selves)
             project = partial(_likelihood_rows, self.models, chains)
             genuine, kept = project(own)[0], len(chains.stay)
         else:
@@ -88,7 +89,7 @@ class PerWriter:
             project = partial(rows, self.space, reduced, own[chosen[:kept]])
         learner = copy(self.learner)
         list(learner.learn(Labelled.of(genuine, project(others).flatten(0, 1)), None))
-        size = Size(self.representation.feature_count(own), kept)
+        size = Size(kept if self.models else self.representation.feature_count(own), kept)
         return Classifier(project, learner, level, size)
 
     def score(self, templates: Sequence[Classifier], questioned: Sequence[Sample]) -> Tensor:

@@ -82,7 +82,7 @@ class Representation:
             return list(range(len(references)))
         if method == "random":
             return selection.at_random(
-                len(references), count, "".join(s.digest for s in references)
+                len(references), count, repr((self.pairs.seed, references[0].digest))
             )
         measure = self.reduced if self.selection.first == "features" else self.dissimilarity
         described = self.store.get(references, level)

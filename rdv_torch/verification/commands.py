@@ -18,7 +18,7 @@ class Reply(NamedTuple):
 
     document: Any
     lines: list[str]
-    errors: Sequence[ImageError] = ()
+    errors: Sequence[Exception] = ()
     rejected: bool = False
 
 
@@ -31,12 +31,18 @@ class Files(NamedTuple):
 
     def open(self) -> list[Scan | ImageError]:
         found: list[Scan | ImageError] = []
-        for path in files_in(self.places):
+        for place in self.places:
             try:
-                found.append(Scan.open(path, self.page, self.crop))
+                found += [self._open(path) for path in files_in(place)]
             except ImageError as error:
                 found.append(error)
         return found
+
+    def _open(self, path: Path) -> Scan | ImageError:
+        try:
+            return Scan.open(path, self.page, self.crop)
+        except ImageError as error:
+            return error
 
 
 def verify(
@@ -75,8 +81,11 @@ def verify(
     if report:
         from rdv_torch.verification.evidence import write_evidence
 
-        write_evidence(report, verifier, enrolment, judged, errors)
-        lines.append(f"The evidence is in {report}")
+        try:
+            write_evidence(report, verifier, enrolment, judged, errors)
+            lines.append(f"The evidence is in {report}")
+        except OSError as error:
+            errors.append(ImageError(str(report), f"cannot be written ({error.strerror})"))
     return Reply(document, lines, errors, not all(verdict for _, verdict in judged))
 
 

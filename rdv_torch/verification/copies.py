@@ -8,15 +8,18 @@ from torch.nn.functional import pad
 
 from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.descriptors.strokes import turned
+from rdv_torch.geometry import powm
 
 #: A pair whose ``misfit`` is below this is one signature twice. See docs/verifier.md.
-COPY_MISFIT = 0.013
+COPY_MISFIT = 0.011
 
 _POINTS, _ROUNDS = 96, 8
+#: Shifts along x and y, in radii, and whether the zoom that goes with them shrinks or grows.
+_STARTS = ([0.05 * k for k in range(-4, 5)], [-0.04, 0.0, 0.04], [-1.0, 1.0])
 #: The share of points that must fit; a pasted copy may lose a flourish or gain a stray mark.
 _FITTING = 0.8
 #: The least cosine between two copies' outlines.
-_ALIKE = 0.85
+_ALIKE = 0.7
 
 
 def are_copies(first: Tensor, second: Tensor) -> Tensor:
@@ -25,7 +28,7 @@ def are_copies(first: Tensor, second: Tensor) -> Tensor:
 
 
 def misfit(moved: Tensor, fixed: Tensor) -> Tensor:
-    """How far ``moved`` stays from ``fixed`` under the best affine map, or infinity if unalike.
+    """How far ``moved`` stays from ``fixed`` under the best view of it, or infinity if unalike.
 
     It is the root mean square over the points that fit best, in units of the signature's spread.
     """
@@ -38,17 +41,35 @@ def misfit(moved: Tensor, fixed: Tensor) -> Tensor:
     )
     likeness, best = (outline(poses) * outline(fixed)[:, None]).sum(-1).max(1)
     if len(close := (likeness > _ALIKE).nonzero()[:, 0]):
-        points = poses[close, best[close], :_POINTS, :2]
+        points = _placed(poses[close, best[close]], fixed[close])
         found[close] = _aligned_misfit(points, fixed[close]) / spread[close]
     return found
 
 
+def _moments(strokes: Tensor) -> Tensor:
+    xy = strokes[..., :2]
+    return (xy * strokes[..., 3:4]).mT @ xy + 1e-5 * torch.eye(2)
+
+
 def _axes(strokes: Tensor) -> tuple[Tensor, Tensor]:
     """The angle of the long axis, and the geometric mean of the spreads along both axes."""
-    xy = strokes[..., :2]
-    moments = (xy * strokes[..., 3:4]).mT @ xy
+    moments = _moments(strokes)
     angle = (2 * moments[:, 0, 1]).atan2(moments[:, 0, 0] - moments[:, 1, 1]) / 2
-    return angle, moments.det().clamp(min=1e-6) ** 0.25
+    return angle, moments.det() ** 0.25
+
+
+def _placed(moved: Tensor, fixed: Tensor) -> Tensor:
+    """The best start: stretched to the other's spreads, or shifted as if it had lost an end."""
+    points, targets = moved[:, :_POINTS, :2], fixed[:, : 3 * _POINTS, :2]
+    stretched = points @ powm(_moments(moved), -0.5) @ powm(_moments(fixed), 0.5)
+    x, y, way = torch.cartesian_prod(*map(torch.tensor, _STARTS)).T
+    zooms, shifts = (1 + way * x.abs() / 3**0.5)[:, None, None], torch.stack([x, y], 1)[:, None]
+    trials = torch.cat([points[:, None] * zooms + shifts, stretched[:, None]], 1)
+    costs = [
+        torch.cdist(own[:, : _POINTS // 3], target).amin(2).clamp(max=0.05).mean(1)
+        for own, target in zip(trials, targets, strict=True)
+    ]
+    return trials[torch.arange(len(trials)), torch.stack(costs).argmin(1)]
 
 
 def _aligned_misfit(points: Tensor, fixed: Tensor) -> Tensor:
@@ -56,17 +77,19 @@ def _aligned_misfit(points: Tensor, fixed: Tensor) -> Tensor:
     count = int(_FITTING * points.shape[1])
     # Single precision would lose small distances in these products.
     fixed, points = fixed.double(), points.double()
-    targets, damping = fixed[..., :2], 1e-3 * torch.eye(6).to(fixed)
+    targets, damping = fixed[..., :2], 1e-3 * torch.eye(10).to(fixed)
     halves, columns = targets.square().sum(-1)[:, None] / 2, targets.mT.contiguous()
     for _ in range(_ROUNDS):
         nearest = fixed.take_along_dim(halves.baddbmm(points, columns, alpha=-1).argmin(2, True), 1)
         normal = torch.stack([-nearest[..., 2].sin(), nearest[..., 2].cos()], -1)
-        offset, affine = nearest[..., :2] - points, pad(points, (0, 1), value=1)
+        # The two products follow the keystone of a photo.
+        terms = pad(torch.cat([points, points * points[..., :1]], -1), (0, 1), value=1)
+        offset = nearest[..., :2] - points
         across = (offset * normal).sum(-1)
         # Sliding is not free, or a point beyond a stroke's end would fit it.
         squared = across.square() + 0.1 * offset.square().sum(-1)
         fitting = squared <= squared.kthvalue(count, 1, keepdim=True).values
-        slopes = (affine[..., None] * normal[..., None, :]).flatten(2) * fitting[..., None]
+        slopes = (terms[..., None] * normal[..., None, :]).flatten(2) * fitting[..., None]
         step = torch.linalg.solve(slopes.mT @ slopes + damping, slopes.mT @ across[..., None])
-        points = points + affine @ step.view(-1, 3, 2)
+        points = points + terms @ step.view(-1, 5, 2)
     return ((squared * fitting).sum(1) / fitting.sum(1)).sqrt().float()

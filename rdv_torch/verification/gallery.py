@@ -53,6 +53,8 @@ class Gallery:
         if create and not self.path.exists():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if self.path.is_dir():
+            raise GalleryError(f"{path} is a folder, and a gallery is one file")
         if not self.path.is_file():
             raise GalleryError(f"there is no gallery at {path}; rdv enroll makes one")
         self._db = sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)

@@ -87,7 +87,7 @@ class Verifier:
         scans = [
             as_scan(each)
             for source in sources
-            for each in ([source] if isinstance(source, Scan) else files_in([source]))
+            for each in ([source] if isinstance(source, Scan) else files_in(source))
         ]
         if not scans:
             raise InputError("at least one usable reference is needed")

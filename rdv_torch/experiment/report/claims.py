@@ -113,7 +113,12 @@ CLAIMS = {
 
 def verdicts(runs: Sequence[Run]) -> list[Verdict]:
     """One for each claim and tested collection; a writer's gains are averaged before resampling."""
-    found = []
+    found, protocols = [], ("intra", "cross")
+    runs = [
+        r
+        for r in runs
+        if r.labels["system"] == "dichotomizer" and r.labels["protocol"] in protocols
+    ]
     for claim, comparisons in CLAIMS.items():
         by_data = defaultdict(list)
         for data, errors in comparisons(runs):

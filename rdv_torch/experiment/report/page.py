@@ -121,16 +121,17 @@ def _other_methods(runs: Sequence[Run]) -> list[list[str]]:
 
 def _write_table(path: Path, runs: Sequence[Run]) -> None:
     rates = [f"{name}{end}" for name in MEANINGS for end in ("", "_low", "_high")]
+    costs = list(runs[0].results["cost"])
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        table = csv.DictWriter(file, [*_LABELS, "departures", "table", "published", *rates])
+        table = csv.DictWriter(file, [*_LABELS, "departures", "table", "published", *rates, *costs])
         table.writeheader()
         for run in runs:
             row: dict[str, Any] = {key: as_text(run.labels.get(key, "")) for key in _LABELS}
             row |= {
-                "departures": " ".join(run.departures),
+                "departures": as_text(" ".join(run.departures)),
                 "table": run.paper[0],
                 "published": run.paper[1],
             }
@@ -141,4 +142,4 @@ def _write_table(path: Path, runs: Sequence[Run]) -> None:
                     f"{name}_low": f"{low:.3f}",
                     f"{name}_high": f"{high:.3f}",
                 }
-            table.writerow(row)
+            table.writerow(row | {name: f"{n:.5g}" for name, n in run.results["cost"].items()})

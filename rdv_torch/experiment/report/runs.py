@@ -10,18 +10,10 @@ from rdv_torch.experiment.config import compose_config, has_choice
 from rdv_torch.experiment.published import cell_of, published
 from rdv_torch.experiment.results import OUTDATED, RESULTS_FILE, Results, read_results
 
-#: Settings that a label already shows, that repeat another, or that do not change a result.
-_UNTOLD = {
-    "_target_",
-    "name",
-    "pole",
-    "fusion",
-    "random_forgeries",
-    "seed",
-    "backend",
-    "device",
-    "cache_mb",
-}
+#: Settings that a label already shows, or that do not change a result.
+_UNTOLD = {"name", "random_forgeries", "seed", "backend", "device", "cache_mb"}
+#: The paper's system has a label for each of these too.
+_LABELLED = {"pole", "fusion", "learner", "measure"}
 
 
 class Run(NamedTuple):
@@ -64,8 +56,14 @@ def _departures(results: Results) -> tuple[str, ...]:
     labels = results["labels"]
     groups = [group for group in ("system", "protocol", "learner") if group in labels]
     default = _defaults(*(f"{g}={labels[g]}" for g in groups if has_choice(g, labels[g])))
-    changed = [(k, v) for k, v in _settings(results["config"]).items() if default.get(k) != v]
-    return tuple(f"{key}={value}" for key, value in changed)
+    changed = {k: v for k, v in _settings(results["config"]).items() if default.get(k) != v}
+    # A part that was swapped for another is named, and not each of its settings.
+    return tuple(
+        f"{key}={value}"
+        for key, value in changed.items()
+        if key not in _LABELLED & labels.keys()
+        and not (key.rpartition(".")[0] in changed and key not in default)
+    )
 
 
 @cache
@@ -74,19 +72,23 @@ def _defaults(*choices: str) -> dict[str, Any]:
 
 
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    def leaves(node: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """By the names that the command line uses for them."""
+
+    def leaves(node: Mapping[str, Any], path: str) -> Iterator[tuple[str, Any]]:
         for key, value in node.items():
+            shared = key in config and ".members." not in f"{path}."
+            name = key if shared else f"{path}.{key}"
             if isinstance(value, dict):
-                yield from leaves(value, f"{key}.")
+                yield from leaves(value, name)
+            elif key == "_target_":
+                yield path, value.rpartition(".")[2]
             elif key not in _UNTOLD:
-                yield (key if key in config else prefix + key), value
+                yield name, value
 
     own = {"seed": config["seed"], "drop_copies": config["drop_copies"]}
-    halves = {"data.writers": config["data"]["writers"]}
+    own |= {"data.writers": config["data"]["writers"]}
     if config.get("test_data", {}).get("writers", "all") != "all":
-        halves["test_data.writers"] = config["test_data"]["writers"]
+        own["test_data.writers"] = config["test_data"]["writers"]
     return (
-        dict([*leaves(config["protocol"], "protocol."), *leaves(config["system"], "system.")])
-        | own
-        | halves
+        dict([*leaves(config["protocol"], "protocol"), *leaves(config["system"], "system")]) | own
     )
