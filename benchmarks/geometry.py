@@ -66,7 +66,7 @@ def common_pole() -> Iterator[Row]:
     for dtype, target in ((torch.float64, 8), (torch.float32, 15)):
         x, y = matrix_pairs(PAIRS, dtype)
         for measure in ("airm", "stein", "jeffrey"):
-            ours = best(partial(rdv, x, y, measure))
+            ours = best(partial(rdv, x, y, measure), 3)
             exact = _common(partial(through_eigh, measure), x.double(), y.double())
             runs = {name: _ways(partial(_common, f), x, y) for name, f in _peers(measure).items()}
             work = f"100,000 common-pole RDVs, {measure}, {str(dtype).removeprefix('torch.')}"

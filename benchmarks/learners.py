@@ -63,7 +63,8 @@ def svm() -> Iterator[Row]:
         best(lambda: ours.result.decision_function(x)),
         best(lambda: torch.mm(x, vectors.T, out=out)),
     )
-    error = float((scoring.result - _by_definition(ours.result, x)).abs().max())
+    exact = _by_definition(ours.result, x)
+    error = float((scoring.result - exact).abs().max() / exact.abs().max())
     work = f"SVM scoring, {len(x):,} × {len(vectors):,} × 55"
     yield Row(work, scoring.seconds, "float32 matrix product", product.seconds, 0.5, error, 1e-3)
 

@@ -5,6 +5,7 @@ scalars broadcast. In memory it is the last axis of a C-contiguous array, which 
 ``store`` index without that axis. LLVM maps it to whatever vector registers the CPU has.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANE_BYTES = 64
+
+#: The series of 2 atanh(s) / s in s², highest power first; exact in float64 for |s| < 0.172.
+_ATANH = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
 
 #: The decorator of every CPU kernel: cached on disk, free of the GIL, IEEE division by zero.
 kernel = njit(cache=True, nogil=True, error_model="numpy")
@@ -150,6 +154,17 @@ def binade(typing: Any, value: Any) -> Any:
     return value(value), emit
 
 
+@intrinsic
+def _exponent(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(ir.IntType(value.dtype.bitwidth), value.width)
+        shift, bias = (23, 127) if value.dtype.bitwidth == 32 else (52, 1023)
+        biased = builder.lshr(builder.bitcast(args[0], integers), integers(shift))
+        return builder.sitofp(builder.sub(biased, integers(bias)), args[0].type)
+
+    return value(value), emit
+
+
 def _llvm_function(name: str) -> Any:
     @intrinsic
     def apply(typing: Any, lanes: Any) -> Any:
@@ -165,7 +180,6 @@ def _llvm_function(name: str) -> Any:
 
 
 sqrt = _llvm_function("sqrt")
-log = _llvm_function("log")
 _fabs = _llvm_function("fabs")
 
 
@@ -204,3 +218,15 @@ _define((operator.mul, operator.imul), lambda builder, a, b: builder.fmul(a, b, 
 _define((operator.truediv,), lambda builder, a, b: builder.fdiv(a, b))
 _define((operator.lt,), lambda builder, a, b: builder.fcmp_ordered("<", a, b), mask=True)
 _define((operator.gt,), lambda builder, a, b: builder.fcmp_ordered(">", a, b), mask=True)
+
+
+@inlined
+def log(value: Any) -> Any:
+    """Of positive, normal values. LLVM would call the scalar function once for each lane."""
+    power = binade(value * math.sqrt(2.0))
+    ratio = (value - power) / (value + power)
+    square = ratio * ratio
+    series = square * _ATANH[0] + _ATANH[1]
+    for k in range(2, len(_ATANH)):
+        series = series * square + _ATANH[k]
+    return ratio * series + _exponent(power) * math.log(2.0)

@@ -292,15 +292,15 @@ def _weigh(values: Array, terms: Array, measure: int, axis: Axis) -> None:
         norm += descent * descent
         store(values, k, descent * inverse)
     if measure == _STEIN:
-        for lane in range(values.shape[1]):
-            # Σ log1p(t) is log1p(Π(1 + t) − 1): one logarithm, unless the product grows too large.
-            total = excess = 0.0
-            for k in range(size):
-                excess += (1.0 + excess) * terms[k, lane] * 0.25
-                if excess > 1e100:
-                    total, excess = total + math.log(excess), 0.0
-            terms[0, lane] = (total + math.log1p(excess)) * 0.5
-        squared = load(terms, 0)
+        # Σ log1p(t) is log1p(Π(1 + t) − 1): one logarithm, unless the product grows too large.
+        total = excess = splat(values, 0.0)
+        for k in range(size):
+            excess += (excess + 1.0) * load(terms, k) * 0.25
+            if any_lane(excess > 1e12):
+                total += where(excess > 1e12, log(excess + 1.0), 0.0)
+                excess = where(excess > 1e12, 0.0, excess)
+        rounded = (excess + 1.0) - 1.0
+        squared = (total + log(rounded + 1.0) + (excess - rounded) / (excess + 1.0)) * 0.5
     scale = where(norm > 0.0, sqrt(squared / norm), 0.0)
     for k in range(size):
         store(values, k, load(values, k) * scale)
