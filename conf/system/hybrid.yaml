@@ -10,6 +10,6 @@ system:
   name: hybrid
 selection:
   features: 300
-max_pairs: 12000
+max_pairs: 4000
 space: feature
 scope: dependent

@@ -10,4 +10,5 @@ system:
   name: multiscale_bfs
 selection:
   features: 300
-max_pairs: 12000
+max_pairs: 4000
+best: null
