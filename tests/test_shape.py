@@ -51,6 +51,13 @@ def test_print_that_touches_the_ink_is_erased(form, seed):
     assert np.ptp(ink(printed).nonzero()[1]) <= np.ptp((unprinted < 200).nonzero()[1]) + 2
 
 
+def test_dense_ink_is_not_taken_for_grain():
+    image = np.full((220, 440), 240, np.uint8)
+    image[80:140, 180:250] = 60
+    image[80:140:8] = 240
+    assert np.array_equal(ink(image), image == 60)
+
+
 def test_a_hand_drawn_underline_stays():
     image, x = Image.fromarray(GREY), np.linspace(40, 400, 60)
     path = np.stack([x, 190 + 0.02 * x - 3 * np.sin(np.pi * (x - 40) / 360)], 1)

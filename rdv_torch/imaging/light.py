@@ -46,20 +46,21 @@ def even_darkness(grey: Array) -> Array:
     paper = _closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
     # What is far darker than the sheet, such as the desk, must not have its texture magnified.
     floor = max(1, int(paper.max()) // 2)
-    darkness = (paper - grey) * (np.float32(255) / np.maximum(paper, floor))
-    darkness -= _grain(darkness, 2 * reach) - np.float32(0.5)
-    return darkness.clip(0, 255).astype(np.uint8)
+    depth = paper - grey
+    darkness = (depth - _grain(depth, 2 * reach)) * (np.float32(255) / np.maximum(paper, floor))
+    return (darkness + 0.5).clip(0, 255).astype(np.uint8)
 
 
-def _grain(darkness: Array, tile: int) -> Array:
-    """The darkness that plain paper reaches near each pixel, as the closing rides on its peaks."""
+def _grain(depth: Array, tile: int) -> Array:
+    """How far plain paper dips near each pixel below the closing, which rides on its peaks."""
     step = max(1, tile // 12)
-    side, some = tile // step, darkness[::step, ::step]
+    side, some = tile // step, depth[::step, ::step]
     some = np.pad(some, [(0, -length % side) for length in some.shape], mode="symmetric")
     tiles = some.reshape(len(some) // side, side, -1, side).swapaxes(1, 2)
     quartiles = np.sort(tiles.reshape(*tiles.shape[:2], -1))[..., side * side // 4]
-    grain = (_GRAIN * sliding(np.maximum, quartiles, 1)).repeat(side * step, 0)[: len(darkness)]
-    return grain.repeat(side * step, 1)[:, : darkness.shape[1]]
+    # A few tiles can be full of ink, but grain covers a wide area.
+    grain = np.float32(_GRAIN) * sliding(np.maximum, sliding(np.minimum, quartiles, 2), 3)
+    return grain.repeat(side * step, 0)[: len(depth)].repeat(side * step, 1)[:, : depth.shape[1]]
 
 
 def _closed(image: Array, reach: int) -> Array:
