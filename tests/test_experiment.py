@@ -29,7 +29,10 @@ def run(folder, *overrides):
 @pytest.mark.parametrize("choice", CHOICES)
 def test_every_config_composes_and_builds(choice):
     config = compose_config(choice)
-    assert callable(build(config["system"], without="name").score)
+    if (group := choice.partition("=")[0]) in ("descriptor", "dissimilarity", "learner"):
+        assert type(build(config[group])).__module__.startswith("rdv_torch.")
+    else:
+        assert callable(build(config["system"], without="name").score)
     assert callable(build(config["protocol"]).folds)
     data = config.get("test_data", config["data"])
     assert "of" in data or callable(build(data, without="writers").find)

@@ -162,7 +162,7 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
     assert named["cost"]["prototypes"] == 4
     assert run("protocol=identification", "learner=one_svm")["metrics"]["top5"] == 100
     with pytest.raises(InputError, match=r"protocol\.threshold"):
-        run("system=shape", "protocol=fixed", "normalise=0")
+        run("system=shape", "protocol=identification", "normalise=0")
     altered = run("system=shape_ink", "protocol=robustness", "protocol.alterations=[two_level]")
     assert len(altered["by_fold"]) == 2
     assert (

@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.class_weight import compute_sample_weight
 
 from rdv_torch import KernelSVM
 from rdv_torch.errors import InputError
@@ -118,7 +119,7 @@ def test_stumps_are_gentle_adaboost(device, backend):
     steps = list(learner.learn(data, data))
     total = np.zeros(len(y))
     for step in steps[: len(learner.stumps.feature)]:
-        weights = np.exp(-y.numpy() * total)
+        weights = np.exp(-y.numpy() * total) * compute_sample_weight("balanced", y)
         total += DecisionTreeRegressor(max_depth=1).fit(x, y, weights).predict(x)
         assert step.auc == pytest.approx(roc_auc_score(y, total))
     assert len(learner.stumps.feature) > 8

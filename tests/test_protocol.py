@@ -161,7 +161,7 @@ def test_a_nan_score_stops_the_run():
 
 
 def test_too_few_writers_and_shared_images_are_refused(dataset):
-    with pytest.raises(DatasetError, match=r"0 writers with more than 10.*protocol\.references"):
+    with pytest.raises(DatasetError, match=r"0 writers with more than 10.*fewer references"):
         TwoFold().folds(TwoFold().usable(dataset), dataset)
     with pytest.raises(DatasetError, match="share 112 images"):
         CrossDataset().folds(dataset, replace(dataset, name="the same by another name"))

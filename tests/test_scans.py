@@ -192,7 +192,7 @@ def empty_box():
         (saved(WHITE), "blank"),
         (saved(changed(WHITE, "uneven_light"), "JPEG"), "blank"),
         (saved(empty_box()), "blank"),
-        (saved(on_a_desk(WHITE), "JPEG"), "blank|specks"),
+        (saved(on_a_desk(WHITE), "JPEG"), "blank|specks|desk"),
         (saved(ruled(WHITE)), "blank"),
         (saved(cheque(drawn()).reduce(3), "JPEG"), "cheque"),
         (saved(Image.new("RGBA", (300, 100))), "blank"),

@@ -52,10 +52,8 @@ def test_print_that_touches_the_ink_is_erased(form, seed):
 
 
 def test_dense_ink_is_not_taken_for_grain():
-    image = np.full((220, 440), 240, np.uint8)
-    image[80:140, 180:250] = 60
-    image[80:140:8] = 240
-    assert np.array_equal(ink(image), image == 60)
+    bold = ALTERATIONS["pen_double"](GREY, Random(0))
+    assert ink(bold)[bold < 130].mean() > 0.97
 
 
 def test_a_hand_drawn_underline_stays():

@@ -121,9 +121,10 @@ class Folder:
         if len(rest) > len(claimed) / 10:
             found += [(PER_WRITER.name, *group) for group in PER_WRITER.collections(rest).items()]
         # A benchmark's files that were sorted into a folder for each writer keep their old names.
-        if len(found) > 1 and all(len({e.writer for e in entries}) == 1 for *_, entries in found):
+        alike = len(found) > 1 and len({name for name, *_ in found}) == 1
+        if alike and all(len({e.writer for e in entries}) == 1 for *_, entries in found):
             sorted_by_writer = PER_WRITER.collections(images)
-            if len(sorted_by_writer) == 1:
+            if len(sorted_by_writer) == 1 and found[0][0] != PER_WRITER.name:
                 found = [(PER_WRITER.name, *sorted_by_writer.popitem())]
         if not found:
             examples = "".join(

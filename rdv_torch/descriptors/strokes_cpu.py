@@ -21,7 +21,7 @@ def spread(pixels: Array, count: int) -> Array:
     x, y = pixels[:, 0].copy(), pixels[:, 1].copy()
     nearest, owner = np.full(len(x), 2**30, np.int32), np.zeros(len(x), np.int32)
     points = np.zeros((count, 4))
-    chosen = np.argmin(x)
+    chosen = int(np.argmin(x))
     for index in range(count):
         own_x, own_y, farthest = x[chosen], y[chosen], np.int32(0)
         for k in range(len(x)):
@@ -34,8 +34,8 @@ def spread(pixels: Array, count: int) -> Array:
         chosen = 0
         while nearest[np.uint64(chosen)] != farthest:
             chosen += 1
-    for index in owner:
-        points[index, 3] += 1
+    for own in owner:
+        points[own, 3] += 1
     return points
 
 

@@ -42,7 +42,8 @@ def even_darkness(grey: Array) -> Array:
     below, above = (
         np.square(gap, dtype=np.float32).sum() for gap in (lightest - some, some - darkest)
     )
-    grey = ~grey if below > above else grey
+    # A bold pen comes near a tie, and dark ink is then the likelier.
+    grey = ~grey if below > 1.5 * above else grey
     paper = _closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
     # What is far darker than the sheet, such as the desk, must not have its texture magnified.
     floor = max(1, int(paper.max()) // 2)

@@ -6,16 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from rdv_torch.descriptors.neighbourhoods import outline
+from rdv_torch.descriptors.neighbourhoods import neighbourhoods, outline
 from rdv_torch.descriptors.strokes import turned
-from rdv_torch.geometry import powm
 
 #: A pair whose ``misfit`` is below this is one signature twice. See docs/verifier.md.
 COPY_MISFIT = 0.011
 
 _POINTS, _ROUNDS = 96, 8
-#: Shifts along x and y, in radii, and whether the zoom that goes with them shrinks or grows.
-_STARTS = ([0.05 * k for k in range(-4, 5)], [-0.04, 0.0, 0.04], [-1.0, 1.0])
+#: In radii: the cell of a point's neighbourhood, and how far a look-alike may disagree each round.
+_CELL, _REACHES = 0.1, (0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
 #: The share of points that must fit; a pasted copy may lose a flourish or gain a stray mark.
 _FITTING = 0.8
 #: The least cosine between two copies' outlines.
@@ -59,17 +58,22 @@ def _axes(strokes: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _placed(moved: Tensor, fixed: Tensor) -> Tensor:
-    """The best start: stretched to the other's spreads, or shifted as if it had lost an end."""
+    """The points under the affine map that most of their look-alikes agree on.
+
+    Centres and radii alone would not do, as a copy may have lost an end.
+    """
     points, targets = moved[:, :_POINTS, :2], fixed[:, : 3 * _POINTS, :2]
-    stretched = points @ powm(_moments(moved), -0.5) @ powm(_moments(fixed), 0.5)
-    x, y, way = torch.cartesian_prod(*map(torch.tensor, _STARTS)).T
-    zooms, shifts = (1 + way * x.abs() / 3**0.5)[:, None, None], torch.stack([x, y], 1)[:, None]
-    trials = torch.cat([points[:, None] * zooms + shifts, stretched[:, None]], 1)
-    costs = [
-        torch.cdist(own[:, : _POINTS // 3], target).amin(2).clamp(max=0.05).mean(1)
-        for own, target in zip(trials, targets, strict=True)
-    ]
-    return trials[torch.arange(len(trials)), torch.stack(costs).argmin(1)]
+    cell = moved.new_full((len(moved),), _CELL)
+    own, other = (
+        neighbourhoods(*each, cell, 3, "auto") for each in ((moved, points), (fixed, targets))
+    )
+    offsets = targets.take_along_dim((own @ other.mT).argmax(2, True), 1) - points
+    terms, shift = pad(points, (0, 1), value=1), offsets.median(1, keepdim=True).values
+    for reach in _REACHES:
+        weighted = terms / (1 + (offsets - shift).square().sum(-1, keepdim=True) / reach**2) ** 2
+        normal = weighted.mT @ terms + 1e-3 * torch.eye(3)
+        shift = terms @ torch.linalg.solve(normal, weighted.mT @ offsets)
+    return points + shift
 
 
 def _aligned_misfit(points: Tensor, fixed: Tensor) -> Tensor:
