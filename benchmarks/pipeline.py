@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -62,12 +63,16 @@ def experiment() -> Iterator[Row]:
     config, data = inputs.config("cedar"), inputs.dataset("cedar")
     protocol = build(config["protocol"])
 
-    def run_peer() -> dict[str, float]:
+    def run_peer() -> list[dict[str, float]]:
+        """It starts no further fold once it has taken the target's multiple of our time."""
         system, outcomes = reference.ReferenceSystem(data.listing.root, pool), []
+        deadline = time.perf_counter() + 8 * ours.seconds
         for fold in protocol.folds(data, data):
             list(system.fit(fold.train, fold.validation))
             outcomes.append(evaluate_fold(system, fold, protocol))
-        return summarise(outcomes)["metrics"]
+            if time.perf_counter() > deadline:
+                break
+        return summarise(outcomes)["by_fold"]
 
     with tempfile.TemporaryDirectory() as folder:
         if not inputs.REAL:  # the synthetic files live in the cache that is about to be replaced
@@ -75,16 +80,19 @@ def experiment() -> Iterator[Row]:
                 "data=folder", f"data.root='{data.listing.root}'", "device=cpu"
             )
         with patch.dict(os.environ, RDV_CACHE=folder):
-            ours = once(lambda: Experiment(config).run(Path(folder))["metrics"])
+            ours = once(lambda: Experiment(config).run(Path(folder))["by_fold"])
     with _processes() as pool:
         peer = once(run_peer)
+    folds = list(zip(ours.result, peer.result, strict=False))
     gap = max(
-        abs(ours.result[name] - peer.result[name]) for name in ("min_hter_user", "eer_global")
+        abs(np.mean([mine[name] - theirs[name] for mine, theirs in folds]))
+        for name in ("min_hter_user", "eer_global")
     )
-    work = f"{data.name}_0rf from files, empty cache"
-    yield Row(
-        work, ours.seconds, "scikit-image, pyRiemann and scikit-learn", peer.seconds, 8, gap, 0.2
+    work, stopped = f"{data.name}_0rf from files, empty cache", len(folds) < len(ours.result)
+    label = (
+        "scikit-image, pyRiemann and scikit-learn" + f", stopped after {len(folds)} folds" * stopped
     )
+    yield Row(work, ours.seconds, label, peer.seconds, 8, float(gap), 0.2, stopped)
 
 
 def experiment_on_cuda() -> Iterator[Row]:

@@ -26,9 +26,12 @@ WRITERS = 10_000
 SETS = ("cedar", "bengali", "hindi") if inputs.REAL else ("cedar",)
 
 _PEAK = """
-import atexit, resource, sys
+import atexit
 from rdv_torch.cli import main
-atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024))
+def peak():
+    line = next(line for line in open("/proc/self/status") if "VmHWM" in line)
+    print(int(line.split()[1]) // 1024)
+atexit.register(peak)
 main()
 """
 
@@ -42,7 +45,7 @@ def _writers(name: str) -> list[Writer]:
 
 
 def start_up() -> dict[str, float]:
-    """Seconds for whole commands, and the peak memory for a 48-megapixel photo."""
+    """Seconds for whole commands, and the peak memory for a 48-megapixel photo. Linux only."""
     with tempfile.TemporaryDirectory() as folder:
         write_samples(Path(folder))
         signature, photo = (
@@ -92,7 +95,7 @@ def gallery() -> dict[str, float]:
             registry.enroll(str(k), [_scan(name, sample) for sample in writer.genuine[:5]])
             if k == 9:
                 time_questions("10")
-        hits = [registry.identify(scan)[0].writer == str(k) for k, scan in enumerate(questions)]
+        hits = [registry.identify(q, top=1)[0].writer == str(k) for k, q in enumerate(questions)]
         found[f"top-1 among {len(people)}, percent"] = 100 * float(np.mean(hits))
 
         outlines = stored.outlines(code_digest())

@@ -102,7 +102,7 @@ def enroll(verifier: Verifier, path: Path, writer: str, references: Files) -> Re
 
 def identify(verifier: Verifier, path: Path, scan: Scan, far: float | None, top: int) -> Reply:
     with Gallery(path) as gallery:
-        candidates = Registry(gallery, verifier).identify(scan, far)[:top]
+        candidates = Registry(gallery, verifier).identify(scan, far, top)
     document = [{"writer": writer, **_row(verdict)} for writer, verdict in candidates]
     return Reply(document, wording.ranking(candidates))
 

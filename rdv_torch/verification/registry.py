@@ -48,10 +48,12 @@ class Registry:
         return enrolment
 
     def references(self, writer: str) -> Enrolment:
-        return self.verifier.enroll(self.gallery.scans(writer))
+        return self.verifier.prepare(self.gallery.scans(writer))
 
-    def identify(self, questioned: Source, far: float | None = None) -> list[Candidate]:
-        """The shortlisted writers, best first. None fits if no verdict is accepted."""
+    def identify(
+        self, questioned: Source, far: float | None = None, top: int = 5
+    ) -> list[Candidate]:
+        """The ``top`` writers, best first. None fits if no verdict is accepted."""
         scan = as_scan(questioned)
         poses = outline(turned(self.verifier.strokes([scan]), _TURNS))
         names, outlines = self._outlines()
@@ -60,7 +62,9 @@ class Registry:
         enrolments = [self.references(writer) for writer in writers]
         likeness = self.verifier.likeness(scan, enrolments)
         ranked = sorted(zip(writers, enrolments, likeness, strict=True), key=lambda row: -row[2])
-        return [Candidate(name, self.verifier.verdict(scan, e, x, far)) for name, e, x in ranked]
+        return [
+            Candidate(name, self.verifier.verdict(scan, e, x, far)) for name, e, x in ranked[:top]
+        ]
 
     def _outlines(self) -> tuple[list[str], Tensor]:
         """Every writer's mean outline, kept in memory until the gallery changes."""

@@ -98,7 +98,11 @@ class Verifier:
             first.setdefault(int(later[k]), int(earlier[k]))
         distinct = [scan for k, scan in enumerate(scans) if k not in first]
         repeats = {scans[k].name: scans[original].name for k, original in first.items()}
-        return Enrolment(distinct, repeats, self.model.system.enroll([s.sample for s in distinct]))
+        return self.prepare(distinct)._replace(repeats=repeats)
+
+    def prepare(self, scans: list[Scan]) -> Enrolment:
+        """``enroll`` for scans that are known to be distinct."""
+        return Enrolment(scans, {}, self.model.system.enroll([scan.sample for scan in scans]))
 
     def likeness(self, scan: Scan, enrolments: Sequence[Enrolment]) -> list[float]:
         """The score against each writer, before it is capped."""
@@ -127,8 +131,7 @@ class Verifier:
         scans, found = enrolment.scans, {}
         for scan in scans if len(scans) > 1 else ():
             others = [other for other in scans if other is not scan]
-            rest = Enrolment(others, {}, self.model.system.enroll([s.sample for s in others]))
-            if (score := self.likeness(scan, [rest])[0]) < ODD:
+            if (score := self.likeness(scan, [self.prepare(others)])[0]) < ODD:
                 found[scan.name] = max(score, self.model.calibration.scale(len(others)).caps[0])
         return found
 
