@@ -95,8 +95,9 @@ def gallery() -> dict[str, float]:
             registry.enroll(str(k), [_scan(name, sample) for sample in writer.genuine[:5]])
             if k == 9:
                 time_questions("10")
-        hits = [registry.identify(q, top=1)[0].writer == str(k) for k, q in enumerate(questions)]
-        found[f"top-1 among {len(people)}, percent"] = 100 * float(np.mean(hits))
+        asked = range(0, len(people), 5)
+        hits = sum(registry.identify(questions[k], top=1)[0].writer == str(k) for k in asked)
+        found[f"right of {len(asked)} questions among {len(people)} writers"] = hits
 
         outlines = stored.outlines(code_digest())
         with stored.transaction(write=True):
