@@ -10,6 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -218,6 +219,17 @@ _define((operator.mul, operator.imul), lambda builder, a, b: builder.fmul(a, b, 
 _define((operator.truediv,), lambda builder, a, b: builder.fdiv(a, b))
 _define((operator.lt,), lambda builder, a, b: builder.fcmp_ordered("<", a, b), mask=True)
 _define((operator.gt,), lambda builder, a, b: builder.fcmp_ordered(">", a, b), mask=True)
+
+
+@kernel
+def work_array(like: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """``shape`` lanes values of zero, each within one cache line, unlike in Numba's arrays."""
+    width = count = LANE_BYTES // like.itemsize
+    for extent in shape:
+        count *= extent
+    room = np.zeros(count + width, like.dtype)
+    skip = -np.intp(room.ctypes.data) % LANE_BYTES // like.itemsize
+    return room[skip : skip + count].reshape((*shape, width))
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute.lanes import kernel, load, splat, store
+from rdv_torch.compute.lanes import kernel, load, splat, store, work_array
 from rdv_torch.descriptors.planes import FLAT, filter_radius, linear_planes
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
 from rdv_torch.imaging import Tones, morphology_cpu
@@ -108,8 +108,7 @@ def _moments(
 
     first, second = (columns, rows) if columns_first else (rows, columns)
     cells = 9 * _segments(first, second, 2) + _segments(first, second, 3)
-    sums = np.zeros((36, PLANES + 1, 2, _LANES))
-    z = np.zeros((2, _LANES))
+    sums, z = work_array(weights, (36, PLANES + 1, 2)), work_array(weights, (2,))
     z[1, 2] = 1.0
     for k in range(mass):
         position = rows[k] * stride + columns[k]

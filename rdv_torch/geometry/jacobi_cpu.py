@@ -33,6 +33,7 @@ from rdv_torch.compute.lanes import (
     sqrt,
     store,
     where,
+    work_array,
 )
 from rdv_torch.geometry.measures import Airm, Jeffrey, Measure, Stein
 
@@ -98,10 +99,10 @@ def _vectors(
     tolerance: float,
 ) -> None:
     size, width = len(axis), LANE_BYTES // x.itemsize
-    matrix = np.empty((size * size, width), x.dtype)
-    factors = np.empty((2, size, size, width), x.dtype)
-    packed = np.empty((2, out.shape[1], width), x.dtype)
-    scratch = np.empty((3, size, width), x.dtype)
+    matrix = work_array(x, (size * size,))
+    factors = work_array(x, (2, size, size))
+    packed = work_array(x, (2, out.shape[1]))
+    scratch = work_array(x, (3, size))
     pole, columns, weights = factors[0], factors[1], scratch[0]
     for start in range(0, len(x), width):
         for side in range(2 if mode == _COMMON else 1):

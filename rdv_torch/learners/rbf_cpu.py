@@ -21,6 +21,7 @@ from rdv_torch.compute.lanes import (
     splat,
     store,
     where,
+    work_array,
 )
 
 Array = np.ndarray
@@ -93,7 +94,7 @@ def _tile(left: Array, first: int, panels: Array, panel: int, tile: Array) -> No
 
 @kernel
 def _fill(left: Array, panels: Array, out: Array, rows: Array) -> None:
-    tile = np.empty((_HEIGHT, _WIDTH), np.float32)
+    tile = work_array(left, (_HEIGHT,))
     # Panels go in groups that stay in the cache, so that each row is written in long runs.
     group = max(1, 2**17 // panels[0].nbytes)
     for start in range(0, len(panels), group):
@@ -106,7 +107,7 @@ def _fill(left: Array, panels: Array, out: Array, rows: Array) -> None:
 
 @kernel
 def _sum(left: Array, panels: Array, weights: Array, sums: Array) -> None:
-    tile, totals = np.empty((_HEIGHT, _WIDTH), np.float32), np.empty((_BAND, _WIDTH), np.float32)
+    tile, totals = work_array(left, (_HEIGHT,)), work_array(left, (_BAND,))
     for band in range(0, len(left), _BAND):
         totals[:] = 0
         count = min(_BAND, len(left) - band)
