@@ -1,5 +1,6 @@
 """``python -m rdv_torch.train``: run an experiment or a sweep. See docs/experiments.md."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -29,4 +30,5 @@ def main(config: DictConfig, notes: str = sweep.NOTES) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # else each full collection walks all of torch and Lightning, for a quarter second
     main()

@@ -9,7 +9,7 @@ from functools import partial
 from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 import torch
@@ -107,18 +107,23 @@ class Dataset:
         }
 
 
+def writers_in(listing: Listing, half: Half) -> list[str]:
+    """Halves are taken in the order of writers' names."""
+    names = sorted({entry.writer for entry in listing.entries}, key=natural_key)
+    middle = (len(names) + 1) // 2
+    return {"all": names, "first_half": names[:middle], "second_half": names[middle:]}[half]
+
+
 def load_dataset(
     source: Source, writers: Half = "all", drop_copies: bool = True, cleaned: bool = False
 ) -> Dataset:
-    """Find the files and open each one once. Halves are taken in the order of writers' names.
+    """Find the files and open each one once.
 
     ``cleaned`` admits the images that the verifier does; else only blank ones are left out.
     """
-    require_choice("data.writers", writers, ("all", "first_half", "second_half"))
+    require_choice("data.writers", writers, get_args(Half))
     listing = source.find()
-    names = sorted({entry.writer for entry in listing.entries}, key=natural_key)
-    middle = (len(names) + 1) // 2
-    chosen = {"all": names, "first_half": names[:middle], "second_half": names[middle:]}[writers]
+    chosen = writers_in(listing, writers)
     rank = {name: index for index, name in enumerate(chosen)}
     # Genuine files come first, so that a forgery that copies one is what gets dropped.
     entries = sorted(

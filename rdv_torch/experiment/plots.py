@@ -15,7 +15,8 @@ _DET_TICKS = (0.01, 0.1, 0.5, 2, 5, 10, 20, 50)
 
 
 def new_axes(x_label: str, y_label: str) -> Axes:
-    axes = Figure(figsize=(5.6, 4.2), dpi=110, layout="constrained").subplots()
+    # Fixed margins and plain tick labels: fitted ones and mathtext triple the time to draw.
+    axes = Figure(figsize=(5.6, 4.2), dpi=110).add_axes((0.15, 0.12, 0.82, 0.85))
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
     return axes
@@ -25,6 +26,11 @@ def finished(axes: Axes) -> Figure:
     axes.legend(fontsize="small")
     assert isinstance(axes.figure, Figure)
     return axes.figure
+
+
+def _plain_ticks(axes: Axes) -> None:
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
 
 
 def _deviate(percent: Sequence[float]) -> np.ndarray:
@@ -49,6 +55,7 @@ def roc_figure(curves: Curves) -> Figure:
     axes = new_axes("forgeries accepted (%)", "genuine accepted (%)")
     for name, rates in curves.items():
         axes.semilogx(rates["far"], 100 - np.array(rates["frr"]), label=name)
+    _plain_ticks(axes)
     return finished(axes)
 
 
@@ -66,4 +73,5 @@ def search_figure(steps: Sequence[Step]) -> Figure:
     for gamma in sorted({step.parameters["gamma"] for step in steps}):
         line = [(s.parameters["C"], s.auc) for s in steps if s.parameters["gamma"] == gamma]
         axes.semilogx(*zip(*line, strict=True), base=2, marker=".", label=f"γ = {gamma:.3g}")
+    _plain_ticks(axes)
     return finished(axes)

@@ -9,14 +9,14 @@ from omegaconf import DictConfig
 
 from rdv_torch.compute import Backend
 from rdv_torch.data import Dataset
-from rdv_torch.data.layouts import natural_key
+from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import DatasetError, InputError, require_choice
 from rdv_torch.experiment import board, cost, results, terminal
 from rdv_torch.experiment.config import Config, build, labels, load, resolve, run_name
 from rdv_torch.experiment.module import fit
 from rdv_torch.learners import Step
 from rdv_torch.protocol import Fixed, Fold, FoldResult, Protocol, evaluate_fold, summarise
-from rdv_torch.protocol.summary import rates_among
+from rdv_torch.protocol.summary import rates_among, summarise_fold
 from rdv_torch.systems import System
 from rdv_torch.verification import Model
 from rdv_torch.verification.fitting import fit_model, require_storable
@@ -97,12 +97,13 @@ class Experiment:
             row |= choice
         logger = board.open_log(folder, self.name, "all_folds")
         board.log_results(logger, summary, self._settings("all"))
+        *_, tested = self.datasets.values()
         report = {
             "format_version": results.FORMAT_VERSION,
             "name": self.name,
             "labels": labels(self.config),
             **summary,
-            "second_half": rates_among(outcomes, self._second_half()),
+            "second_half": rates_among(outcomes, writers_in(tested.listing, "second_half")),
             "writers": sorted(summary["by_writer"]),
             **self._provenance(),
             "cost": {**costs, "learn_seconds": min(seconds)},
@@ -115,12 +116,6 @@ class Experiment:
             self._fit_model().save(self._export)
             terminal.console(stderr=True).print(f"Saved the model as {self._export}")
         return report
-
-    def _second_half(self) -> list[str]:
-        """The tested collection's writers that ``data.writers=second_half`` would choose."""
-        entries = [*self.datasets.values()][-1].listing.entries
-        names = sorted({entry.writer for entry in entries}, key=natural_key)
-        return names[(len(names) + 1) // 2 :]
 
     def _fit_model(self) -> Model:
         protocol = Fixed(random_forgeries=self.config["random_forgeries"], seed=self.config["seed"])
@@ -147,7 +142,7 @@ class Experiment:
         best = max((s for s in steps if s.candidate), key=lambda step: step.auc, default=None)
         choice = {**best.parameters, "validation_auc": best.auc} if best else {}
         board.log_search(logger, steps)
-        board.log_results(logger, summarise([outcome]), self._settings(fold.name) | choice)
+        board.log_results(logger, summarise_fold(outcome), self._settings(fold.name) | choice)
         terminal.console(stderr=True).print(f"{title}: {_describe(best) if best else 'tested'}")
         return outcome, choice, seconds
 

@@ -36,7 +36,7 @@ class Trial(NamedTuple):
 
     def of(self, kind: Kind, column: int) -> Array:
         """The scores of one kind, over all draws."""
-        return self.scores[self.kinds == kind, column]
+        return self.scores[..., column][self.kinds == kind]
 
     def asked(self, kind: Kind) -> list[Sample]:
         """The images that are of one kind in some draw."""

@@ -89,21 +89,36 @@ def rates_among(folds: Sequence[FoldResult], writers: Container[str]) -> Rates:
     return _mean(_shared_rates(own, f.column, f.thresholds[f.column]) for own, f in parts if own)
 
 
+def _rates_by_a(fold: FoldResult, users: list[list[Rates]]) -> list[Rates]:
+    shares = [_shared_rates(fold.trials, *each) for each in enumerate(fold.thresholds)]
+    return [_mean(rows) for rows in zip(*users, shares, strict=True)]
+
+
+def _numbered(by_a: list[Rates]) -> dict[str, Rates]:
+    return {str(a): rates for a, rates in enumerate(by_a, 1)} if len(by_a) > 1 else {}
+
+
+def summarise_fold(fold: FoldResult) -> dict[str, Any]:
+    """The ``metrics``, ``by_a`` and ``det`` of one fold."""
+    by_a = _rates_by_a(fold, [_user_rates(trial) for trial in fold.trials])
+    metrics = by_a[fold.column] | _shares(_probed([fold]).get("identification", {}))
+    return {"metrics": metrics, "by_a": _numbered(by_a), "det": trade_off([fold])}
+
+
 def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
     """The figures of ``results.json``."""
-    column, width = folds[0].column, len(folds[0].thresholds)
+    column = folds[0].column
     table, by_writer, curves = [], defaultdict(list), defaultdict(list)
     for fold in folds:
         users = [_user_rates(trial) for trial in fold.trials]
-        shares = [_shared_rates(fold.trials, a, fold.thresholds[a]) for a in range(width)]
-        table.append([_mean(rows) for rows in zip(*users, shares, strict=True)])
+        table.append(_rates_by_a(fold, users))
         for trial, user in zip(fold.trials, users, strict=True):
             shared = _shared_rates([trial], column, fold.thresholds[column])
             own = {name: rate for name, rate in shared.items() if not name.startswith("eer")}
             by_writer[trial.writer].append(user[column] | own)
             if "min_hter_user" in user[column]:
                 curves[trial.writer].append([rates["min_hter_user"] for rates in user])
-    by_a = {str(a + 1): _mean(row[a] for row in table) for a in range(width)}
+    by_a = [_mean(rows) for rows in zip(*table, strict=True)]
     trials = [trial for fold in folds for trial in fold.trials]
     writers = {writer: _mean(rows) for writer, rows in by_writer.items()}
     intervals = pooled_intervals(folds)
@@ -115,10 +130,10 @@ def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
     for name, by_name in identification.items():
         intervals[name] = mean_interval([100 * fmean(flags) for flags in by_name.values()])
     return {
-        "metrics": by_a[str(column + 1)] | _shares(identification),
+        "metrics": by_a[column] | _shares(identification),
         "by_alteration": {case: _shares(rates) for case, rates in probed.items()},
         "intervals": intervals,
-        "by_a": by_a if width > 1 else {},
+        "by_a": _numbered(by_a),
         "by_fold": [
             {"fold": fold.name, "threshold": float(fold.thresholds[column]), **row[column]}
             for fold, row in zip(folds, table, strict=True)

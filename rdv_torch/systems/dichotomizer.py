@@ -106,10 +106,12 @@ class Dichotomizer:
             distinct = {s.digest: s for template in group.values() for s in template.prototypes}
             table = self._table(list(distinct.values()), questioned, level)
             row = {digest: index for index, digest in enumerate(distinct)}
-            for k, (prototypes, _, baseline) in group.items():
-                scores[k] = (
-                    best_of(table[[row[s.digest] for s in prototypes]], self.best) - baseline
-                )
+            rows = {k: [row[s.digest] for s in t.prototypes] for k, t in group.items()}
+            for count in set(map(len, rows.values())):
+                alike = {k: own for k, own in rows.items() if len(own) == count}
+                scores[list(alike)] = best_of(table[torch.tensor([*alike.values()]).T], self.best)
+        for k, template in enumerate(templates if self.normalise else ()):
+            scores[k] -= template.baseline
         return scores
 
     def size(self, template: References) -> Size:
