@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import geometry, inputs, learners, pipeline, verifier
+from benchmarks import cuda, geometry, inputs, learners, pipeline, verifier
 from benchmarks.harness import Row
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.results import versions
@@ -22,7 +22,7 @@ COMPARISONS = {
     "svm_path": [learners.svm_path],
     "stumps": [learners.stumps],
     "experiment": [pipeline.experiment],
-    "cuda": [geometry.on_cuda, pipeline.experiment_on_cuda],
+    "cuda": [cuda.logarithms, cuda.demo, cuda.gpds],
 }
 PROFILES = {
     "throughput": geometry.throughput,
@@ -46,7 +46,9 @@ def line(row: Row) -> str:
         f"{bound}{row.peer_seconds:.3g}",
         f"{bound}{row.ratio:.3g}×",
         f"{row.target:g}×{missed}" if row.target else "",
-        f"{row.difference:.1g}{'' if row.agrees else ', TOO LARGE'}" if row.allowed else "",
+        f"{row.difference:.1g}{'' if row.agrees else ', TOO LARGE'}"
+        if row.allowed or row.difference
+        else "",
     )
     return f"| {' | '.join(cells)} |"
 
@@ -73,6 +75,7 @@ def main(parts: list[str]) -> None:
         "platform": platform.platform(),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
     }
     report = {"machine": machine, "real_data": inputs.REAL, "versions": versions()}
     rows: list[Row] = []

@@ -15,7 +15,7 @@ from torch import Tensor
 from benchmarks.harness import Row, Timed, best, once, relative_error
 from benchmarks.inputs import matrix_pairs
 from rdv_torch.compute import map_in_threads
-from rdv_torch.geometry import embed, rdv, resolve_measure, vec
+from rdv_torch.geometry import rdv, resolve_measure, vec
 
 PAIRS = 100_000
 ALLOWED = {torch.float64: 1e-9, torch.float32: 1e-3}
@@ -93,18 +93,6 @@ def local_pole() -> Iterator[Row]:
         )
         work = f"100,000 local-pole RDVs, {measure}, float64"
         yield Row(work, timed.seconds, "our airm", airm.seconds, 1, error, 1e-9)
-
-
-def on_cuda() -> Iterator[Row]:
-    x = matrix_pairs(2**20, torch.float32)[0].cuda()
-    peer = best(lambda: torch.cat([vec(through_eigh("airm", part)) for part in x.split(2**14)]))
-    exact = embed(x.cpu().double())
-    for backend in ("torch", "triton"):
-        ours = best(partial(embed, x, "airm", backend))
-        error = relative_error(ours.result.cpu(), exact)
-        work = f"1,048,576 float32 logarithms on CUDA, backend={backend}"
-        target = 10 if backend == "triton" else None
-        yield Row(work, ours.seconds, "torch.linalg.eigh", peer.seconds, target, error, 1e-3)
 
 
 def throughput() -> dict[str, dict[int, float]]:

@@ -1,9 +1,14 @@
 """Timing, and the record of one comparison."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing import get_context
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -52,6 +57,16 @@ def best(work: Callable[[], Any], budget: float = 1.5) -> Timed:
         fastest = min(fastest, once(work), key=lambda timed: timed.seconds)
         if time.perf_counter() - start > budget:
             return fastest
+
+
+@contextmanager
+def processes() -> Iterator[ProcessPoolExecutor]:
+    """A single-threaded process for each of torch's threads."""
+    with (
+        ProcessPoolExecutor(torch.get_num_threads(), get_context("spawn")) as pool,
+        patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"),
+    ):
+        yield pool
 
 
 def relative_error(found: Tensor, expected: Tensor) -> float:

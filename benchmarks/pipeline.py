@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,7 +14,7 @@ import torch
 from PIL import Image
 
 from benchmarks import inputs, reference
-from benchmarks.harness import Row, best, once
+from benchmarks.harness import Row, best, once, processes
 from rdv_torch.compute import map_in_threads
 from rdv_torch.descriptors import describe
 from rdv_torch.experiment.config import build
@@ -27,11 +26,9 @@ _FILES = 500
 
 @contextmanager
 def _processes() -> Iterator[ProcessPoolExecutor]:
-    """One for each of torch's threads, started and warmed up outside the timing."""
-    width = torch.get_num_threads()
-    with ProcessPoolExecutor(width, get_context("spawn")) as pool:
-        with patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
-            list(pool.map(reference.describe, inputs.files("cedar", 8 * width)))
+    """Started and warmed up outside the timing."""
+    with processes() as pool:
+        list(pool.map(reference.describe, inputs.files("cedar", 8 * torch.get_num_threads())))
         yield pool
 
 
@@ -93,19 +90,3 @@ def experiment() -> Iterator[Row]:
         "scikit-image, pyRiemann and scikit-learn" + f", stopped after {len(folds)} folds" * stopped
     )
     yield Row(work, ours.seconds, label, peer.seconds, 8, float(gap), 0.2, stopped)
-
-
-def experiment_on_cuda() -> Iterator[Row]:
-    """One 2-fold split of a small synthetic set, with cached descriptors."""
-    runs = {}
-    for device in ("cuda", "cpu"):
-        settings = "data=synthetic", "protocol.repeats=1", f"device={device}"
-        with tempfile.TemporaryDirectory() as folder:
-            config = inputs.compose_config(*settings)
-            runs[device] = best(
-                lambda config=config: Experiment(config).run(Path(folder))["metrics"], 0
-            )
-    gap = max(abs(runs["cuda"].result[name] - rate) for name, rate in runs["cpu"].result.items())
-    yield Row(
-        "the demo on CUDA", runs["cuda"].seconds, "the CPU", runs["cpu"].seconds, None, gap, 0.5
-    )

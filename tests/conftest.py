@@ -3,11 +3,10 @@ import torch
 
 from rdv_torch.data import Folder, load_dataset, write_collection
 from rdv_torch.data.synthetic import write_samples
+from tests.support import NEEDS_CUDA
 
-NO_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=[NO_CUDA, pytest.mark.cuda])])
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=[NEEDS_CUDA, pytest.mark.cuda])])
 def device(request):
     return torch.device(request.param)
 

@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 
+import pytest
 import torch
 from typer.testing import CliRunner
 
 from rdv_torch.cli import app
 from rdv_torch.experiment.config import build, compose_config
 
+NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 QUICK = ["protocol.repeats=1", "protocol.references=4", "protocol.draws=3"]
 
 

@@ -20,7 +20,7 @@ from rdv_torch.spaces import Absolute, Correlation, Riemannian, selection
 from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.spaces.likelihood import Chains
 from rdv_torch.spaces.spaces import genuine_rows, rows
-from tests.support import on_folder, random_spd, run_module, system_of
+from tests.support import NEEDS_CUDA, on_folder, random_spd, run_module, system_of
 
 FEW = "selection.features=20"
 COMPOSED = [
@@ -61,6 +61,20 @@ def test_every_system_knows_a_writer_from_the_others(dataset, device, settings):
     torch.testing.assert_close(
         system.score(templates[1:2], questions[2:4]).cpu(), scores[1:2, 2:4], atol=1e-3, rtol=1e-4
     )
+
+
+@NEEDS_CUDA
+@pytest.mark.cuda
+@pytest.mark.parametrize("settings", SHIPPED)
+def test_cuda_repeats_itself_and_scores_as_the_cpu_does(dataset, settings):
+    def scores(device):
+        system, writer = fitted(dataset, *settings.split(), f"device={device}"), dataset.writers[6]
+        questions = writer.genuine[5:] + writer.forged + dataset.writers[7].genuine
+        return system.score([system.enroll(writer.genuine[:5])], questions).cpu()
+
+    found, expected = scores("cuda"), scores("cpu")
+    assert torch.equal(found, scores("cuda"))
+    torch.testing.assert_close(found, expected, atol=0.02 * float(expected.std()), rtol=0)
 
 
 @pytest.mark.parametrize(

@@ -103,8 +103,8 @@ def test_equal_matrices_give_zero(name, pole, device, dtype, backend):
     assert not rdv(x, x.clone(), name, pole, backend).any()
 
 
-def test_nearly_equal_matrices_keep_their_precision(measure, backend):
-    x, change = random_spd(2, 9)
+def test_nearly_equal_matrices_keep_their_precision(measure, device, backend):
+    x, change = random_spd(2, 9).to(device)
     slope = {"airm": 1, "stein": 8**-0.5, "jeffrey": 2**-0.5}[measure]
     found = rdv(x, x + 1e-9 * change, measure, "local", backend)
     assert relative_error(found, 1e-9 * slope * vec(change)) < 1e-4
@@ -137,9 +137,9 @@ def test_a_constant_plane_gives_zero_coordinates(measure, pole, device, dtype, b
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1e12])
-def test_scale_does_not_overflow(scale, backend):
+def test_scale_does_not_overflow(scale, device, backend):
     x = random_spd(20) * scale
-    assert relative_error(embed(x.float(), backend=backend), vec(logm(x))) < 1e-5
+    assert relative_error(embed(x.float().to(device), backend=backend), vec(logm(x))) < 1e-5
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 7, 32, 33])
@@ -160,8 +160,8 @@ def test_batches_broadcast_and_strides_do_not_matter(pole, device, backend):
     assert rdv(x[:0], y, "airm", pole, backend).shape == (0, 4, 55)
 
 
-def test_a_matrix_does_not_depend_on_its_neighbours(dtype):
-    easy, hard = random_spd(20, condition=2).to(dtype), random_spd(20, condition=1e5).to(dtype)
+def test_a_matrix_does_not_depend_on_its_neighbours(device, dtype):
+    easy, hard = (random_spd(20, condition=c).to(device, dtype) for c in (2, 1e5))
     assert torch.equal(embed(torch.stack([easy, hard], 1))[:, 0], embed(easy))
 
 

@@ -78,10 +78,10 @@ def test_warm_starts_reach_the_same_solutions(device):
         assert_matches_libsvm(model, x, y)
 
 
-def test_svm_copes_with_repeated_rows_far_from_the_origin(backend):
+def test_svm_copes_with_repeated_rows_far_from_the_origin(device, backend):
     x, y = overlapping(150)
     x, y = torch.cat([x, x, x[:20]]) + 1000, torch.cat([y, y, -y[:20]])
-    assert_matches_libsvm(KernelSVM(2.0, 0.1, backend=backend).fit(x.float(), y), x, y)
+    assert_matches_libsvm(KernelSVM(2.0, 0.1, backend=backend).fit(x.float().to(device), y), x, y)
 
 
 @pytest.mark.parametrize(

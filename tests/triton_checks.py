@@ -1,4 +1,4 @@
-"""Checks of the Triton kernel that need no GPU. Each needs its own process: see test_triton.py."""
+"""Checks of the Triton kernels that need no GPU. Each needs its own process: see test_triton.py."""
 
 import sys
 
@@ -7,6 +7,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from rdv_torch.geometry import embed, jacobi_cuda, rdv, resolve_measure
+from rdv_torch.learners import rbf, rbf_cuda, smo_cuda
 from tests.support import random_spd, relative_error
 
 
@@ -16,7 +17,7 @@ def run_kernel(chunks, measure, local):
     return out, jacobi_cuda.fill(out, chunks, resolve_measure(measure), local)
 
 
-def interpret():
+def interpret_vectors():
     for size, dtype, measure, pole in [
         (10, torch.float32, "airm", "common"),
         (5, torch.float64, "airm", "local"),
@@ -24,10 +25,8 @@ def interpret():
         (3, torch.float32, "stein", "local"),
         (2, torch.float64, "jeffrey", "local"),
     ]:
-        x, y = random_spd(2, 70 if size < 5 else 9, size=size) * torch.tensor([1, 2]).view(
-            2, 1, 1, 1
-        )
-        y[0] = x[0]
+        x, y = random_spd(2, 70 if size < 5 else 9, size=size)
+        y = torch.cat([x[:1], 2 * y[1:]])
         found, valid = run_kernel([x.to(dtype), y.to(dtype)], measure, pole == "local")
         error = relative_error(found[1:], rdv(x, y, measure, pole, "torch")[1:])
         assert error < (1e-4 if dtype == torch.float32 else 1e-11), (size, measure, error)
@@ -41,22 +40,39 @@ def interpret():
     assert run_kernel([x, y], "airm", True)[1][0].logical_not().nonzero().tolist() == [[1]]
 
 
+def interpret_svm():
+    x = torch.randn(150, 70, generator=torch.Generator().manual_seed(0))
+    exact = (-0.01 * torch.cdist(x, x).double().square()).exp()
+    left, right = (factor(x, x.mean(0), 0.01) for factor in (rbf.left_factor, rbf.right_factor))
+    found = rbf_cuda.weighted_sum(left, right[:90], x[:90, 0].contiguous())
+    torch.testing.assert_close(found, exact[:, :90].float() @ x[:90, 0])
+
+    y, kernel = x[:40, 0].sign().double(), exact[:40, :48].float()
+    low, high = (2 * y).clamp(max=0), (2 * y).clamp(min=0)
+    beta = smo_cuda.solve_block(kernel, y, torch.zeros_like(y), low, high, 1e-3)
+    gradient = y - exact[:40, :40] @ beta
+    assert gradient[beta < high].max() - gradient[beta > low].min() < 1.01e-3
+    assert ((low <= beta) & (beta <= high)).all()
+    assert beta.abs().max() == 2
+    assert beta.sum().abs() < 1e-12
+
+
 def compile_for_hopper():
-    for size, dtype, measure, local in [
-        (10, torch.float32, "airm", False),
-        (3, torch.float64, "stein", True),
-    ]:
-        static = jacobi_cuda.constants(size, dtype, resolve_measure(measure), local, pair=True)
-        pointer = f"*fp{torch.finfo(dtype).bits}"
-        signature = {"x": pointer, "y": pointer, "out": pointer, "valid": "*i8", "count": "i32"}
+    def check(function, types, static, warps):
+        signature = dict(zip(function.arg_names, types, strict=False))
         source = triton.compiler.ASTSource(
-            jacobi_cuda.vectors, signature | dict.fromkeys(static, "constexpr"), static
+            function, signature | dict.fromkeys(static, "constexpr"), static
         )
-        kernel = triton.compile(
-            source, GPUTarget("cuda", 90, 32), {"num_warps": jacobi_cuda.BLOCK // 32}
-        )
+        kernel = triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps})
         assert "sm_90" in kernel.asm["ptx"]
         assert kernel.asm["cubin"]
+
+    for size, dtype, local in [(10, torch.float32, False), (3, torch.float64, True)]:
+        types = [f"*fp{torch.finfo(dtype).bits}"] * 3 + ["*i8"] + ["i32"] * 3
+        check(jacobi_cuda.vectors, types, jacobi_cuda.constants(size, dtype, local), 2)
+    check(rbf_cuda.sums, ["*fp32"] * 4 + ["i32"] * 2, {"features": 64, **rbf_cuda.TILING}, 4)
+    types = ["*fp32"] + ["*fp64"] * 4 + ["i32", "i32", "fp32"]
+    check(smo_cuda.steps, types, smo_cuda.constants(1024), 4)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Where and how numbers are computed: devices, backends, threads and SIMD lanes."""
 
-from rdv_torch.compute.backend import Backend, resolve_device, uses_cpu_kernels
+from rdv_torch.compute.backend import Backend, resolve_device, uses_cpu_kernels, uses_cuda_kernels
 from rdv_torch.compute.memory import allocate
 from rdv_torch.compute.threads import map_in_threads, split_across_threads
 
@@ -11,4 +11,5 @@ __all__ = [
     "resolve_device",
     "split_across_threads",
     "uses_cpu_kernels",
+    "uses_cuda_kernels",
 ]

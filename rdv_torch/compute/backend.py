@@ -1,5 +1,7 @@
 """The choice of a device, and between the plain torch form and a hand-written kernel."""
 
+from functools import cache
+from importlib.util import find_spec
 from typing import Literal, get_args
 
 import torch
@@ -7,7 +9,7 @@ import torch
 from rdv_torch.errors import InputError, require_choice
 
 #: ``auto`` is the Numba kernels on a CPU and the plain form on CUDA. ``triton`` adds the CUDA
-#: kernel, which stays opt-in until ``make gpu-check`` has passed on a real GPU.
+#: kernels, which stay opt-in until ``make gpu-check`` has passed on a real GPU.
 Backend = Literal["auto", "torch", "triton"]
 
 
@@ -15,6 +17,18 @@ def uses_cpu_kernels(backend: Backend, device: torch.device) -> bool:
     """Whether work on ``device`` goes to the Numba kernels."""
     require_choice("backend", backend, get_args(Backend))
     return backend != "torch" and device.type == "cpu"
+
+
+def uses_cuda_kernels(backend: Backend, device: torch.device) -> bool:
+    """Whether work on ``device`` goes to the Triton kernels."""
+    require_choice("backend", backend, get_args(Backend))
+    return backend == "triton" and device.type == "cuda" and _has_triton(device)
+
+
+@cache
+def _has_triton(device: torch.device) -> bool:
+    """torch brings Triton on Linux only, and Triton supports GPUs from Ampere on."""
+    return find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
 def resolve_device(device: str | torch.device) -> torch.device:

@@ -33,7 +33,8 @@ class GridDescriptor(ABC):
     def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
         canvases = map_in_threads(lambda sample: _canvas(sample, backend != "torch"), samples)
         ink = torch.from_numpy(np.stack(list(canvases))).to(device)
-        return torch.cat([self.features(part / 255) for part in ink.split(_IMAGES_AT_ONCE)])
+        with torch.backends.cudnn.flags(enabled=False):  # its filters round to TF32 by default
+            return torch.cat([self.features(part / 255) for part in ink.split(_IMAGES_AT_ONCE)])
 
 
 @dataclass(frozen=True)

@@ -28,15 +28,11 @@ def supports(measure: Measure, size: int) -> bool:
     return type(measure) in CODES and size <= _MAX_SIZE
 
 
-def constants(
-    size: int, dtype: torch.dtype, measure: Measure, local: bool, pair: bool
-) -> dict[str, object]:
+def constants(size: int, dtype: torch.dtype, local: bool) -> dict[str, object]:
     """The arguments that select one compiled variant of ``vectors``."""
     return {
         "size": size,
-        "measure": CODES[type(measure)],
         "local": local,
-        "sides": 2 if pair and not local else 1,
         "tolerance": TOLERANCE[dtype],
         "max_sweeps": MAX_SWEEPS,
         "block": BLOCK,
@@ -47,24 +43,27 @@ def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Te
     """Write the vectors into ``out``. Returns which matrices were valid, ``(len(chunks), n)``."""
     x, y = chunks[0].contiguous(), chunks[-1].contiguous()
     valid = torch.zeros(len(chunks), len(out), dtype=torch.int8, device=out.device)
-    static = constants(x.shape[-1], out.dtype, measure, local, len(chunks) == 2)
     with torch.cuda.device_of(out):
-        grid = (triton.cdiv(len(out), BLOCK),)
-        vectors[grid](x, y, out, valid, len(out), **static, num_warps=BLOCK // 32)
+        vectors[(triton.cdiv(len(out), BLOCK),)](
+            *(x, y, out, valid, len(out), CODES[type(measure)], 1 if local else len(chunks)),
+            **constants(x.shape[-1], out.dtype, local),
+            num_warps=BLOCK // 32,
+        )
     return valid.bool()
 
 
-@triton.jit
+# Triton would else compile again for each new alignment of a pointer or a count.
+@triton.jit(do_not_specialize=["x", "y", "out", "valid", "count", "measure", "sides"])
 def vectors(
     x: Value,
     y: Value,
     out: Value,
     valid: Value,
     count: Value,
+    measure: Value,
+    sides: Value,
     size: tl.constexpr,
-    measure: tl.constexpr,
     local: tl.constexpr,
-    sides: tl.constexpr,
     tolerance: tl.constexpr,
     max_sweeps: tl.constexpr,
     block: tl.constexpr,
@@ -239,7 +238,7 @@ def _orthogonalise(
 
 
 @triton.jit
-def _weigh(columns: Matrix, size: tl.constexpr, measure: tl.constexpr) -> Column:
+def _weigh(columns: Matrix, size: tl.constexpr, measure: Value) -> Column:
     """Ψ's eigenvalues over λ, as the columns have squared norm λ. ``measure`` is from ``CODES``."""
     squared = tl.zeros_like(columns[0][0])
     norm = tl.zeros_like(squared)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, allocate, uses_cpu_kernels
+from rdv_torch.compute import Backend, allocate, uses_cpu_kernels, uses_cuda_kernels
 from rdv_torch.errors import InputError, NotPositiveDefiniteError, require_choice
 from rdv_torch.geometry.measures import Measure, MeasureLike, resolve_measure
 from rdv_torch.geometry.spectral import MAX_BATCH, symmetric
@@ -110,7 +110,9 @@ def _kernels(backend: Backend, device: torch.device) -> Any:
     """The module with the hand-written kernel for this backend and device, if there is one."""
     if uses_cpu_kernels(backend, device):
         return import_module("rdv_torch.geometry.jacobi_cpu")
-    return import_module("rdv_torch.geometry.jacobi_cuda") if backend == "triton" else None
+    if uses_cuda_kernels(backend, device):
+        return import_module("rdv_torch.geometry.jacobi_cuda")
+    return None
 
 
 def _rows(matrix: Tensor, batch: torch.Size, rows: slice) -> Tensor:

@@ -6,19 +6,20 @@ among those that can fall; the KKT conditions say that it is at most zero.
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, uses_cpu_kernels
+from rdv_torch.compute import Backend, uses_cpu_kernels, uses_cuda_kernels
 from rdv_torch.errors import InputError
 from rdv_torch.learners import smo_cpu
-from rdv_torch.learners.rbf import KernelRows
+from rdv_torch.learners.gram import Gram
 
 #: A block has about as many variables as are off their bounds, from a quarter of this up to it.
 BLOCK = 4096
 #: A block is left once its violation has fallen to this share, as the rest has moved on by then.
-_BLOCK_PROGRESS = 0.3
+_BLOCK_PROGRESS = {"cpu": 0.15, "cuda": 0.5}
 _MAX_BLOCKS = 100_000
 _PAIRS = 32
 
@@ -26,10 +27,9 @@ _PAIRS = 32
 class DualSolver:
     """Solves for one C after another, each from the last solution and with the same kernel rows."""
 
-    def __init__(self, rows: KernelRows, y: Tensor, backend: Backend) -> None:
-        self._rows, self._y = rows, y.double()
-        on_cpu = uses_cpu_kernels(backend, y.device)
-        self._solve_block = smo_cpu.solve_block if on_cpu else solve_block
+    def __init__(self, gram: Gram, y: Tensor, backend: Backend) -> None:
+        self._gram, self._y = gram, y.double()
+        self._solve_block = _block_solver(backend, y.device)
         self._cost = 0.0
         self.beta = torch.zeros_like(self._y)
         self.gradient = self._y.clone()
@@ -43,27 +43,26 @@ class DualSolver:
         for _ in range(_MAX_BLOCKS):
             rising = self.gradient.where(self.beta < high, -math.inf)
             falling = self.gradient.where(self.beta > low, math.inf)
-            top, bottom = torch.stack([rising.max(), falling.min()]).tolist()
+            free = rising == falling
+            top, bottom, count = torch.stack([rising.max(), falling.min(), free.sum()]).tolist()
             self.violation = top - bottom
-            free = (self.beta > low) & (self.beta < high)
             if self.violation < tolerance:
-                self.bias = float(self.gradient[free].mean()) if free.any() else (top + bottom) / 2
+                self.bias = float(self.gradient[free].mean()) if count else (top + bottom) / 2
                 return changed
-            size = min(BLOCK, max(BLOCK // 4, int(free.sum())))
+            size = min(BLOCK, max(BLOCK // 4, int(count)))
             block, chosen = self._select(rising, falling, chosen, size)
-            target = max(tolerance / 2, _BLOCK_PROGRESS * self.violation)
+            target = max(tolerance / 2, _BLOCK_PROGRESS[low.device.type] * self.violation)
             before = self.beta[block]
             after = self._solve_block(
-                self._rows.block(block),
+                self._gram.block(block),
                 self.gradient[block],
                 before,
                 low[block],
                 high[block],
                 target,
             )
-            moved = (after != before).nonzero()[:, 0]
             self.beta[block], changed = after, True
-            self.gradient -= self._rows.combine(block[moved], (after - before)[moved])
+            self.gradient -= self._gram.combine(block, after - before)
         raise InputError(
             f"the SVM did not converge at C={cost:g} (violation {self.violation:.2g}); "
             "lower C, or raise the tolerance"
@@ -92,6 +91,14 @@ class DualSolver:
         down = falling.index_fill(0, last, math.inf).topk(count, largest=False, sorted=False)
         new = torch.cat([up, down.indices])
         return torch.cat([last, new]).unique(), new
+
+
+def _block_solver(backend: Backend, device: torch.device) -> Callable[..., Tensor]:
+    if uses_cuda_kernels(backend, device):
+        from rdv_torch.learners import smo_cuda
+
+        return smo_cuda.solve_block
+    return smo_cpu.solve_block if uses_cpu_kernels(backend, device) else solve_block
 
 
 def solve_block(

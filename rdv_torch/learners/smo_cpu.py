@@ -10,13 +10,24 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from rdv_torch.compute.lanes import LANE_BYTES, inlined, kernel, load, splat, store, where
+from rdv_torch.compute.lanes import (
+    LANE_BYTES,
+    inlined,
+    kernel,
+    load,
+    splat,
+    store,
+    where,
+    work_array,
+)
 
 Array = np.ndarray
 
 #: Stands in for the curvature between two equal vectors, which is zero.
 MIN_CURVATURE = 1e-7
-_STEPS_A_VARIABLE = 100
+#: Each step goes this far past its optimum: over-relaxation, which needs fewer steps.
+OVERSHOOT = 1.6
+STEPS_A_VARIABLE = 100
 
 
 def solve_block(
@@ -35,14 +46,15 @@ def solve_block(
 def _smo(rows: Array, slopes: Array, beta: Array, low: Array, high: Array, target: float) -> None:
     groups, width = slopes.shape
     # Added to the gradient, these put a variable that cannot move last in a search.
-    no_rise, no_fall = np.full_like(slopes, -np.inf), np.full_like(slopes, np.inf)
+    no_rise, no_fall = work_array(slopes, (groups,)), work_array(slopes, (groups,))
+    no_rise[:], no_fall[:] = -np.inf, np.inf
     gradient, rise, fall = slopes.ravel(), no_rise.ravel(), no_fall.ravel()
     for k in range(len(beta)):
         rise[k] = 0.0 if beta[k] < high[k] else -np.inf
         fall[k] = 0.0 if beta[k] > low[k] else np.inf
-    spill = np.empty((2, width), slopes.dtype)
+    spill = work_array(slopes, (2,))
     i, j, move = 0, 0, 0.0
-    for _ in range(_STEPS_A_VARIABLE * len(beta)):
+    for _ in range(STEPS_A_VARIABLE * len(beta)):
         best, at = splat(slopes, -np.inf), splat(slopes, 0.0)
         least, group = splat(slopes, np.inf), splat(slopes, 0.0)
         for k in range(groups):
@@ -69,7 +81,7 @@ def _smo(rows: Array, slopes: Array, beta: Array, low: Array, high: Array, targe
 
         curvature = max(2.0 - 2.0 * rows[i, j // width, j % width], MIN_CURVATURE)
         up_room, down_room = high[i] - beta[i], beta[j] - low[j]
-        move = min((top - gradient[j]) / curvature, up_room, down_room)
+        move = min(OVERSHOOT * (top - gradient[j]) / curvature, up_room, down_room)
         beta[i] = high[i] if move == up_room else beta[i] + move
         beta[j] = low[j] if move == down_room else beta[j] - move
         rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0

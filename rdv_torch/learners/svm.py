@@ -11,7 +11,8 @@ from rdv_torch.compute import Backend
 from rdv_torch.errors import InputError
 from rdv_torch.learners.base import as_labelled, as_vectors
 from rdv_torch.learners.dual import BLOCK, DualSolver
-from rdv_torch.learners.rbf import KernelRows, weighted_sum
+from rdv_torch.learners.gram import Gram
+from rdv_torch.learners.rbf import weighted_sum
 
 ROUGH_TOLERANCE = 0.1
 
@@ -66,11 +67,11 @@ class KernelSVM:
         if not all(0 < value < torch.inf for value in (*gammas, *costs, self.tolerance)):
             raise InputError("C, gamma and tolerance must be positive and finite")
         x, y = as_labelled(x, y)
-        rows = KernelRows(x, self.cache_mb * 2**20, BLOCK, self.backend)
+        gram = Gram(x, self.cache_mb * 2**20, BLOCK, self.backend)
         stages = [max(ROUGH_TOLERANCE, self.tolerance)] * bool(promising) + [self.tolerance]
         for gamma in gammas:
-            rows.reset(gamma)
-            solver, solution = DualSolver(rows, y, self.backend), None
+            gram.reset(gamma)
+            solver, solution = DualSolver(gram, y, self.backend), None
             for cost in costs:
                 for tolerance in stages:
                     changed = solver.solve(cost, tolerance)

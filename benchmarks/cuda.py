@@ -1,0 +1,93 @@
+"""What ``make gpu-check`` measures. It needs no dataset."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from pathlib import Path
+from unittest.mock import patch
+
+import torch
+from PIL import Image
+
+from benchmarks.geometry import ALLOWED, through_eigh
+from benchmarks.harness import Row, Timed, best, once, processes, relative_error
+from benchmarks.inputs import matrix_pairs
+from rdv_torch.data.handwriting import signature
+from rdv_torch.data.synthetic import FILE_NAMES
+from rdv_torch.experiment.config import compose_config
+from rdv_torch.experiment.results import RESULTS_FILE, read_results
+from rdv_torch.experiment.run import Experiment
+from rdv_torch.geometry import embed, vec
+from rdv_torch.geometry.spectral import MAX_BATCH
+
+_MATRICES = 2**21
+
+
+def _through_eigh(x: torch.Tensor) -> torch.Tensor:
+    return torch.cat([vec(through_eigh("airm", part)) for part in x.split(MAX_BATCH)])
+
+
+def logarithms() -> Iterator[Row]:
+    for dtype, target in ((torch.float32, 10), (torch.float64, None)):
+        x = matrix_pairs(_MATRICES, dtype)[0].cuda()
+        ours, peer = best(partial(embed, x)), best(partial(_through_eigh, x))
+        error = relative_error(ours.result, _through_eigh(x.double()))
+        work = f"{_MATRICES:,} {str(dtype).removeprefix('torch.')} logarithms on CUDA"
+        yield Row(
+            work, ours.seconds, "torch.linalg.eigh", peer.seconds, target, error, ALLOWED[dtype]
+        )
+        if target:
+            yield Row(work, ours.seconds, "100 million a second", _MATRICES / 1e8, 1)
+
+
+def demo() -> Iterator[Row]:
+    """One 2-fold split of the demo's writers, with cached descriptors."""
+    runs = {}
+    for device in ("cuda", "cpu"):
+        config = compose_config("protocol.repeats=1", f"device={device}")
+        with tempfile.TemporaryDirectory() as folder:
+            runs[device] = best(partial(Experiment(config).run, Path(folder)), 0)
+    ours, peer = (run.result["metrics"] for run in runs.values())
+    gap = max(abs(ours[name] - rate) for name, rate in peer.items())
+    yield Row(
+        "the demo on CUDA", runs["cuda"].seconds, "the CPU", runs["cpu"].seconds, None, gap, 0.5
+    )
+
+
+def _save(root: Path, sample: tuple[int, tuple[int, bool]]) -> None:
+    writer, (index, forged) = sample
+    path = root / FILE_NAMES["gpds"][forged].format(w=writer, n=index)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(signature(0, writer, index, forged)).save(path)
+
+
+def write_gpds(root: Path) -> None:
+    """The images of ``rdv synth`` at GPDS's size, drawn on all cores."""
+    samples = [*product(range(1, 25), [False]), *product(range(1, 31), [True])]
+    with processes() as pool:
+        list(pool.map(partial(_save, root), product(range(1, 301), samples), chunksize=54))
+
+
+def _train(folder: Path, *settings: str) -> Timed:
+    """The whole command, from the start of its process. Gives each fold's figures."""
+    places = f"data.root='{folder / 'gpds'}'", f"hydra.run.dir='{folder}'"
+    command = [sys.executable, "-m", "rdv_torch.train", "+experiment=gpds_0rf", *places, *settings]
+    seconds, _ = once(partial(subprocess.run, command, stdout=sys.stderr, check=True))
+    return Timed(seconds, read_results(folder / RESULTS_FILE)["by_fold"])
+
+
+def gpds() -> Iterator[Row]:
+    """The first split fills the cache, and the whole run must repeat its figures exactly."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, RDV_CACHE=folder):
+        write_gpds(Path(folder, "gpds"))
+        first, whole = _train(Path(folder), "protocol.repeats=1"), _train(Path(folder))
+    gap = max(
+        abs(before[name] - again[name])
+        for before, again in zip(first.result, whole.result, strict=False)
+        for name in before.keys() - {"fold"}
+    )
+    yield Row("gpds_0rf at GPDS's size, cached, on CUDA", whole.seconds, "a minute", 60, 1, gap)

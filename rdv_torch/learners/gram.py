@@ -1,0 +1,86 @@
+"""The kernel matrix of the training vectors, which is too large to hold whole."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
+
+from rdv_torch.compute import Backend, allocate
+from rdv_torch.learners import rbf, rbf_cpu
+
+_LANES = 16
+
+
+class Gram:
+    """K for one γ at a time, in blocks of up to ``block`` rows and as sums of rows.
+
+    It keeps rows within ``memory`` bytes, where those used longest ago make way. The CUDA kernel
+    needs none: it computes a row again faster than the bookkeeping could find it.
+    """
+
+    def __init__(self, x: Tensor, memory: int, block: int, backend: Backend) -> None:
+        self._x, self._fused = x, rbf.fused_kernels(x, backend)
+        self._block = allocate(x, _padded(min(block, len(x))) ** 2)
+        capacity = min(len(x), max(block, memory // (len(x) * x.element_size())))
+        self._rows = allocate(x, 0 if self._fused and x.is_cuda else capacity, _padded(len(x)))
+
+    def reset(self, gamma: float) -> None:
+        """Start with this γ."""
+        x, origin = self._x, self._x.mean(0)
+        self._left = rbf.left_factor(x, origin, gamma)
+        self._right = rbf.right_factor(x, origin, gamma)
+        self._columns = self._prepare(self._right)
+        self._slot = torch.full((len(x),), -1, device=x.device)
+        self._owner = torch.full((len(self._rows),), -1, device=x.device)
+        self._last_use = torch.zeros_like(self._owner)
+        self._clock = 0
+
+    def block(self, indices: Tensor) -> Tensor:
+        """K[indices][:, indices] with rows padded to whole lanes, valid until the next call."""
+        out = self._block[: len(indices) * _padded(len(indices))].view(len(indices), -1)
+        rows = torch.arange(len(indices), device=indices.device)
+        self._fill(indices, self._prepare(self._right[indices]), out, rows)
+        return out
+
+    def combine(self, indices: Tensor, weights: Tensor) -> Tensor:
+        """weights @ K[indices]."""
+        shares = weights.to(self._x.dtype)
+        if self._fused and not len(self._rows):
+            return self._fused.weighted_sum(self._left, self._right[indices], shares)
+        moved = shares.nonzero()[:, 0]
+        slots = self._fetch(indices[moved])
+        # Short sums in the rows' own precision, which torch spreads over its threads.
+        starts = torch.arange(0, len(slots), 128, device=slots.device)
+        sums = embedding_bag(
+            slots, self._rows, starts, mode="sum", per_sample_weights=shares[moved]
+        )
+        return sums[:, : len(self._x)].sum(0, dtype=torch.float64)
+
+    def _fetch(self, indices: Tensor) -> Tensor:
+        self._clock += 1
+        slots = self._slot[indices]
+        self._last_use[slots[slots >= 0]] = self._clock
+        if len(missing := indices[slots < 0]):
+            stale = self._last_use.argsort(stable=True)[: len(missing)]
+            evicted = self._owner[stale]
+            self._slot[evicted[evicted >= 0]] = -1
+            self._fill(missing, self._columns, self._rows, stale)
+            self._slot[missing], self._owner[stale] = stale, missing
+            self._last_use[stale] = self._clock
+        return self._slot[indices]
+
+    def _prepare(self, right: Tensor) -> Tensor:
+        if self._fused is rbf_cpu:
+            return rbf_cpu.pack(right)
+        return pad(right, (0, 0, 0, -len(right) % _LANES))
+
+    def _fill(self, indices: Tensor, columns: Tensor, out: Tensor, rows: Tensor) -> None:
+        if self._fused is rbf_cpu:
+            rbf_cpu.fill_rows(self._left[indices], columns, out, rows)
+            return
+        height = max(64, rbf.TILE[out.device.type] // len(columns))
+        for some, places in zip(indices.split(height), rows.split(height), strict=True):
+            out[places] = rbf.values(self._left[some], columns)
+
+
+def _padded(count: int) -> int:
+    return count + -count % _LANES
