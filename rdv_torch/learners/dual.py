@@ -16,10 +16,10 @@ from rdv_torch.errors import InputError
 from rdv_torch.learners import smo_cpu
 from rdv_torch.learners.gram import Gram
 
-#: A block has about as many variables as are off their bounds, from a quarter of this up to it.
-BLOCK = 4096
+#: A block has about as many variables as are off their bounds, from an eighth of this up to it.
+BLOCK = 8192
 #: A block is left once its violation has fallen to this share, as the rest has moved on by then.
-_BLOCK_PROGRESS = {"cpu": 0.15, "cuda": 0.5}
+_BLOCK_PROGRESS = {"cpu": 0.2, "cuda": 0.5}
 _MAX_BLOCKS = 100_000
 _PAIRS = 32
 
@@ -49,7 +49,7 @@ class DualSolver:
             if self.violation < tolerance:
                 self.bias = float(self.gradient[free].mean()) if count else (top + bottom) / 2
                 return changed
-            size = min(BLOCK, max(BLOCK // 4, int(count)))
+            size = min(BLOCK, max(BLOCK // 8, int(count)))
             block, chosen = self._select(rising, falling, chosen, size)
             target = max(tolerance / 2, _BLOCK_PROGRESS[low.device.type] * self.violation)
             before = self.beta[block]

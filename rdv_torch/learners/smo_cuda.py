@@ -13,7 +13,7 @@ from torch import Tensor
 from rdv_torch.learners.smo_cpu import MIN_CURVATURE, OVERSHOOT, STEPS_A_VARIABLE
 
 _MIN_WIDTH = 1024
-_VARIABLES_A_WARP = 256
+_VARIABLES_A_WARP, _MAX_WARPS = 256, 16
 
 
 def constants(size: int) -> dict[str, float]:
@@ -36,7 +36,7 @@ def solve_block(
         steps[(1,)](
             *(matrix, gradient, beta, low, high, len(beta), matrix.shape[1], target),
             **static,
-            num_warps=static["width"] // _VARIABLES_A_WARP,
+            num_warps=min(_MAX_WARPS, static["width"] // _VARIABLES_A_WARP),
         )
     return beta
 
