@@ -10,6 +10,7 @@ from rdv_torch.experiment.config import compose_config, labels
 from rdv_torch.experiment.report import write_report
 from rdv_torch.experiment.report.claims import verdicts
 from rdv_torch.experiment.report.runs import load_runs
+from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import write_json
 from rdv_torch.experiment.run import Experiment
 from tests.support import on_folder, run_module
@@ -110,3 +111,27 @@ def test_variants_of_other_systems_are_told_apart_and_judge_no_claim(results, tm
     runs = load_runs([tmp_path])
     assert [run.departures for run in runs] == [(), (), ("learner=OneClass",)]
     assert not verdicts(runs)
+
+
+def test_error_is_plotted_against_what_selection_keeps(results, tmp_path):
+    for error, (features, prototypes, first, seed) in enumerate(
+        [
+            (None, None, "features", 0),
+            (5, None, "prototypes", 0),
+            (5, 2, "features", 0),
+            (5, 2, "prototypes", 0),
+            (9, None, "features", 1),
+        ]
+    ):
+        changed = copy.deepcopy(results)
+        system = changed["config"]["system"]
+        system["selection"] |= {"features": features, "prototypes": prototypes, "first": first}
+        system["pairs"]["seed"], changed["metrics"]["eer_user"] = seed, error
+        changed["cost"] |= {"features": features or 770, "prototypes": prototypes or 4}
+        write_json(tmp_path / str(error) / "results.json", changed)
+    by_features, _ = selection_figures(load_runs([tmp_path]))
+    assert {line.get_label(): line.get_xydata().tolist() for line in by_features.axes[0].lines} == {
+        "prototypes: 4": [[5, 1], [770, 0]],
+        "prototypes: 2": [[5, 2]],
+        "prototypes: 2, prototypes first": [[5, 3]],
+    }

@@ -1,6 +1,5 @@
 # @package _global_
-# The four blocks: nothing selected, features, prototypes, and both.
-# Add selection.first=prototypes for the other order.
+# The four blocks: nothing selected, features, prototypes, and both in either order.
 hydra:
   mode: MULTIRUN
   sweeper:
@@ -12,3 +11,4 @@ hydra:
       learner: stumps
       selection.features: null,5,20,80
       selection.prototypes: null,1,3,5
+      selection.first: features,prototypes

@@ -1,6 +1,7 @@
 """The figures that TensorBoard and the report share. Rates are in percent."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 
 import numpy as np
 import torch
@@ -15,8 +16,10 @@ _DET_TICKS = (0.01, 0.1, 0.5, 2, 5, 10, 20, 50)
 
 
 def new_axes(x_label: str, y_label: str) -> Axes:
-    # Fixed margins and plain tick labels: fitted ones and mathtext triple the time to draw.
-    axes = Figure(figsize=(5.6, 4.2), dpi=110).add_axes((0.15, 0.12, 0.82, 0.85))
+    # Fixed margins and plain tick labels: fitted ones and mathtext are slow to draw.
+    figure = Figure(figsize=(5.6, 4.2), dpi=110)
+    figure.subplots_adjust(left=0.15, right=0.97, bottom=0.12, top=0.97)
+    axes = figure.subplots()
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.3)
     return axes
@@ -26,6 +29,19 @@ def finished(axes: Axes) -> Figure:
     axes.legend(fontsize="small")
     assert isinstance(axes.figure, Figure)
     return axes.figure
+
+
+def captioned(figure: Figure, title: str) -> Figure:
+    """With a title, and with the legend below the axes, where names of any length fit."""
+    (axes,) = figure.axes
+    lines, names = axes.get_legend_handles_labels()
+    names = [fill(name, 72) for name in names]
+    axes.legend().remove()
+    legend = figure.legend(lines, names, loc="outside lower center", fontsize="small")
+    figure.suptitle(title, fontsize="medium", wrap=True, parse_math=False)
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
+    figure.set_layout_engine("constrained")
+    return figure
 
 
 def _plain_ticks(axes: Axes) -> None:

@@ -14,6 +14,7 @@ from rdv_torch.experiment import plots
 from rdv_torch.experiment.published import Cell
 from rdv_torch.experiment.report.claims import verdicts
 from rdv_torch.experiment.report.runs import Run, load_runs
+from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import as_text
 from rdv_torch.experiment.terminal import MEANINGS
 from rdv_torch.pages import data_url, render
@@ -59,7 +60,7 @@ def _collection(runs: list[Run]) -> dict[str, Any]:
         groups[
             tuple(run.labels.get(key, "") for key in ("protocol", "measure", "fusion", "pole"))
         ].append(run)
-    figures = []
+    figures = [data_url(figure.savefig) for figure in selection_figures(runs)]
     for group in groups.values():
         for start in range(0, len(group), _CURVES_A_FIGURE):
             figures += _figures(group[start : start + _CURVES_A_FIGURE])
@@ -96,9 +97,7 @@ def _figures(runs: list[Run]) -> list[str]:
     }
     if series:
         drawn.append(plots.by_a_figure(series, "min_hter_user (%)"))
-    for figure in drawn:
-        figure.suptitle(", ".join(shared), fontsize="medium", wrap=True, parse_math=False)
-    return [data_url(figure.savefig) for figure in drawn]
+    return [data_url(plots.captioned(figure, ", ".join(shared)).savefig) for figure in drawn]
 
 
 def _other_methods(runs: Sequence[Run]) -> list[list[str]]:
