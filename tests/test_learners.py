@@ -21,6 +21,7 @@ from rdv_torch.learners import (
     dual,
     svm,
 )
+from rdv_torch.learners.gram import Gram
 
 
 def overlapping(count, features=8, seed=0):
@@ -60,7 +61,7 @@ def test_svm_meets_its_kkt_tolerance_with_few_cached_rows(device, backend, monke
     for module in (dual, svm):
         monkeypatch.setattr(module, "BLOCK", 128)
     x, y = overlapping(1200)
-    model = KernelSVM(4.0, 0.1, 1e-4, cache_mb=0, backend=backend).fit(x.to(device), y)
+    model = KernelSVM(4.0, 0.1, 1e-4, cache_mb=1, backend=backend).fit(x.to(device), y)
     alpha = torch.zeros(1200, dtype=torch.float64)
     alpha[model.solution.support.cpu()] = model.solution.weights.cpu().abs()
     margin = y * model.decision_function(x).cpu()
@@ -68,6 +69,23 @@ def test_svm_meets_its_kkt_tolerance_with_few_cached_rows(device, backend, monke
     assert margin[alpha > 0].max() < 1 + 1e-4
     assert alpha.max() == 4
     assert abs((alpha * y).sum()) < 1e-9
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_svm_matches_scikit_learn_when_one_class_is_rare(sign, device, backend):
+    x, y = overlapping(300)
+    rare = torch.cat([(y > 0).nonzero()[:, 0], (y < 0).nonzero()[:5, 0]])
+    x, y = x[rare], sign * y[rare]
+    assert_matches_libsvm(KernelSVM(1.0, 0.05, backend=backend).fit(x.to(device), y), x, y)
+
+
+def test_kernel_rows_stay_within_their_memory():
+    x, y = overlapping(400)
+    gram = Gram(x, 2**16, 400, "auto")
+    gram.reset(0.1)
+    assert gram._rows.nbytes <= 2**16
+    found = gram.combine(torch.arange(400), y.double())
+    np.testing.assert_allclose(found, rbf_kernel(x, gamma=0.1) @ y.numpy(), atol=1e-10)
 
 
 def test_warm_starts_reach_the_same_solutions(device):

@@ -60,12 +60,14 @@ def interpret_svm():
 def compile_for_hopper():
     def check(function, types, static, warps):
         signature = dict(zip(function.arg_names, types, strict=False))
+        aligned = {(k,): [["tt.divisibility", 16]] for k, t in enumerate(types) if t[0] == "*"}
         source = triton.compiler.ASTSource(
-            function, signature | dict.fromkeys(static, "constexpr"), static
+            function, signature | dict.fromkeys(static, "constexpr"), static, aligned
         )
         kernel = triton.compile(source, GPUTarget("cuda", 90, 32), {"num_warps": warps})
         assert "sm_90" in kernel.asm["ptx"]
         assert kernel.asm["cubin"]
+        assert kernel.metadata.shared <= 99 * 1024  # all that an RTX 3060 or an L4 has
 
     for size, dtype, local in [(10, torch.float32, False), (3, torch.float64, True)]:
         types = [f"*fp{torch.finfo(dtype).bits}"] * 3 + ["*i8"] + ["i32"] * 3

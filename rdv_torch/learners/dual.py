@@ -116,7 +116,8 @@ def solve_block(
     for step in range(len(beta)):
         top, up = gradient.where(beta < high, -math.inf).topk(pairs)
         bottom, down = gradient.where(beta > low, math.inf).topk(pairs, largest=False)
-        # Where the gap is positive the pairs are disjoint, because both lists are sorted.
+        # Where the gap is positive the pairs are disjoint, because both lists are sorted. The other
+        # pairs only fill the lists up, and must not move.
         gap = (top - bottom).clamp(min=0)
         if step % 8 == 0 and gap[0] < target:
             break
@@ -127,7 +128,7 @@ def solve_block(
         moves = (damping * newton).minimum(up_room.minimum(down_room))
         gains = moves @ gap - (moves @ curvature * moves).sum(-1) / 2
         move = moves[gains.argmax(keepdim=True)][0]
-        beta[up] = high[up].where(move == up_room, beta[up] + move)
-        beta[down] = low[down].where(move == down_room, beta[down] - move)
+        beta[up] = high[up].where((gap > 0) & (move == up_room), beta[up] + move)
+        beta[down] = low[down].where((gap > 0) & (move == down_room), beta[down] - move)
         gradient -= move @ effect
     return beta

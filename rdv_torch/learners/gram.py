@@ -1,5 +1,7 @@
 """The kernel matrix of the training vectors, which is too large to hold whole."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
@@ -13,15 +15,16 @@ _LANES = 16
 class Gram:
     """K for one γ at a time, in blocks of up to ``block`` rows and as sums of rows.
 
-    It keeps rows within ``memory`` bytes, where those used longest ago make way. The CUDA kernel
-    needs none: it computes a row again faster than the bookkeeping could find it.
+    Beside one block it keeps rows within ``memory`` bytes, where those used longest ago make way.
+    The CUDA kernel keeps none, and computes them again.
     """
 
     def __init__(self, x: Tensor, memory: int, block: int, backend: Backend) -> None:
         self._x, self._fused = x, rbf.fused_kernels(x, backend)
         self._block = allocate(x, _padded(min(block, len(x))) ** 2)
-        capacity = min(len(x), max(block, memory // (len(x) * x.element_size())))
-        self._rows = allocate(x, 0 if self._fused and x.is_cuda else capacity, _padded(len(x)))
+        self._keeps_rows = not (self._fused and x.is_cuda)
+        capacity = min(len(x), max(1, memory // (_padded(len(x)) * x.element_size())))
+        self._rows = allocate(x, capacity * self._keeps_rows, _padded(len(x)))
 
     def reset(self, gamma: float) -> None:
         """Start with this γ."""
@@ -44,15 +47,15 @@ class Gram:
     def combine(self, indices: Tensor, weights: Tensor) -> Tensor:
         """weights @ K[indices]."""
         shares = weights.to(self._x.dtype)
-        if self._fused and not len(self._rows):
+        if self._fused and not self._keeps_rows:
             return self._fused.weighted_sum(self._left, self._right[indices], shares)
-        moved = shares.nonzero()[:, 0]
-        slots = self._fetch(indices[moved])
+        parts = shares.nonzero()[:, 0].split(len(self._rows))
+        return reduce(torch.add, (self._sum(self._fetch(indices[p]), shares[p]) for p in parts))
+
+    def _sum(self, slots: Tensor, weights: Tensor) -> Tensor:
         # Short sums in the rows' own precision, which torch spreads over its threads.
         starts = torch.arange(0, len(slots), 128, device=slots.device)
-        sums = embedding_bag(
-            slots, self._rows, starts, mode="sum", per_sample_weights=shares[moved]
-        )
+        sums = embedding_bag(slots, self._rows, starts, mode="sum", per_sample_weights=weights)
         return sums[:, : len(self._x)].sum(0, dtype=torch.float64)
 
     def _fetch(self, indices: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 #: ``tf32x3`` makes three products on the matrix units, which together are as exact as float32.
-TILING = {"height": 128, "width": 64, "depth": 64, "precision": "tf32x3"}
+TILING = {"height": 128, "width": 64, "depth": 32, "precision": "tf32x3"}
 WARPS = 4
 
 

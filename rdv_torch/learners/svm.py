@@ -32,7 +32,7 @@ class KernelSVM:
     """Solves the dual until no pair of variables violates the KKT conditions by ``tolerance``.
 
     It computes on the device and in the precision of ``x``, which it does not rescale, and keeps
-    at most ``cache_mb`` of kernel rows.
+    at most ``cache_mb`` of kernel rows beside one block of 8,192².
 
     >>> x = torch.tensor([[0.0], [1.0], [3.0], [4.0]])
     >>> KernelSVM(C=1.0, gamma=0.5).fit(x, [-1, -1, 1, 1]).decision_function(x).sign()

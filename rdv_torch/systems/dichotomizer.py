@@ -109,7 +109,8 @@ class Dichotomizer:
             rows = {k: [row[s.digest] for s in t.prototypes] for k, t in group.items()}
             for count in set(map(len, rows.values())):
                 alike = {k: own for k, own in rows.items() if len(own) == count}
-                scores[list(alike)] = best_of(table[torch.tensor([*alike.values()]).T], self.best)
+                fused = best_of(table[torch.tensor([*alike.values()]).T], self.best)
+                scores[list(alike)] = fused.float()
         for k, template in enumerate(templates if self.normalise else ()):
             scores[k] -= template.baseline
         return scores
