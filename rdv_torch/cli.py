@@ -178,7 +178,7 @@ def evaluate(
     """Measure a model's error rates on a collection."""
     from rdv_torch.experiment import models, terminal
 
-    results = models.measure(dataset, model, references, writers, far)
+    results = models.load_and_evaluate(dataset, model, references, writers, far)
     (_print_json if as_json else terminal.show_evaluation)(results)
 
 

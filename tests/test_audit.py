@@ -18,6 +18,15 @@ def test_a_fair_collection_has_no_leak_in_paper_size_or_tags(collection):
     assert findings["leaks"]["image_width"] == findings["leaks"]["dpi_tag"] == 0.5
 
 
+def test_forgeries_saved_as_pdfs_are_a_leak(tmp_path):
+    write_collection(tmp_path, writers=2, genuine=2, forged=2)
+    for path in list(tmp_path.glob("*/forged/*.png")):
+        Image.open(path).save(path.with_suffix(".pdf"), resolution=300)
+        path.unlink()
+    findings = audit(Folder(str(tmp_path)))
+    assert (findings["forged"], findings["leaks"]["file_format"]) == (4, 1)
+
+
 def test_planted_leaks_and_faults_are_found(collection, tmp_path, capsys):
     data = shutil.copytree(collection, tmp_path / "[red]data")
     for path in data.glob("*/forged/*.png"):

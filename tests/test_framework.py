@@ -88,6 +88,7 @@ def test_cuda_repeats_itself_and_scores_as_the_cpu_does(dataset, settings):
         ("system=hybrid selection.prototypes=3", "keeps no prototypes"),
         ("system=hmm_dspace space=fd", "Markov"),
         ("selection.prototypes=3 selection.method=forward", "at enrolment"),
+        ("descriptor=gsc dissimilarity=correlation", "whole vectors"),
         ("learner=none", "one distance"),
         ("fusion=vote scope=dependent", "whole segments"),
         ("system=gsc_wd normalise=1", "normalise=0"),

@@ -46,6 +46,12 @@ def test_enrolling_again_adds_only_what_is_new(gallery):
     assert rdv("writers", "--gallery", "g")[1].endswith("bob: 6 references\n")
 
 
+def test_a_registry_enrols_a_folder(samples):
+    with Gallery("new.db", create=True) as stored:
+        Registry(stored, Verifier.load()).enroll("bob", "bob")
+        assert stored.writers() == {"bob": 5}
+
+
 def test_the_images_alone_rebuild_everything(gallery):
     before = rdv("identify", "genuine.png", "--gallery", "g", "--json")
     run_sql(gallery, "UPDATE descriptors SET record = x'00'")

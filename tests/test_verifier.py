@@ -170,6 +170,14 @@ def test_a_run_exports_a_model(collection, samples):
     assert not Verifier.load("exported").verify("stranger.png", "alice").accepted
 
 
+def test_settings_that_would_lose_a_model_or_do_nothing_are_refused(collection, tmp_path):
+    process = run_module("rdv_torch.train", "-m", "seed=0,1", "export=model", cwd=tmp_path)
+    assert process.returncode == 1
+    assert "export from a single run" in process.stdout
+    with pytest.raises(InputError, match=r"protocol\.draws"):
+        rdv("fit", collection, "-o", tmp_path / "model", "--set", "protocol.draws=2")
+
+
 def test_damaged_foreign_and_newer_models_are_refused(tmp_path, monkeypatch):
     Model.built_in().save(tmp_path / "good")
     content = (tmp_path / "good").read_bytes()

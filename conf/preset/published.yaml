@@ -6,9 +6,5 @@ system:
 descriptor:
   divide_paper: false
   drop_specks: false
-  thinning: start
-  zero_off_trace: true
-  smoothing: 0.0
   angle: atan
-  ridge: 1.0e-4
   regularise: singular

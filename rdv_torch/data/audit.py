@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from rdv_torch.compute import map_in_threads
 from rdv_torch.data.dataset import Dataset, Source, load_dataset
@@ -18,6 +18,8 @@ Cues = Mapping[str, float | str]
 
 #: A cue whose AUC reaches this is called a leak.
 SUSPICIOUS = 0.8
+
+_TAGS = ("file_format", "dpi_tag", "metadata_fields")
 
 
 def audit(source: Source) -> dict[str, Any]:
@@ -48,18 +50,27 @@ def _cues(root: Path, sample: Sample) -> Cues:
     grey = sample.load()
     dark = grey <= int(otsu(torch.tensor([histogram(grey)])))
     paper = grey[dark if dark.mean() > 0.5 else ~dark]
-    with Image.open(root / sample.name) as image:
-        return {
-            "paper_tone": float(np.median(paper)),
-            "paper_noise": float(np.subtract(*np.percentile(paper, [75, 25]))),
-            "image_width": grey.shape[1],
-            "image_height": grey.shape[0],
-            "file_size": (root / sample.name).stat().st_size,
-            "file_suffix": Path(sample.name).suffix,
-            "file_format": f"{image.format} {image.mode} {image.info.get('compression')}",
-            "dpi_tag": str(image.info.get("dpi")),
-            "metadata_fields": str((sorted(map(str, image.info)), sorted(image.getexif()))),
-        }
+    return {
+        "paper_tone": float(np.median(paper)),
+        "paper_noise": float(np.subtract(*np.percentile(paper, [75, 25]))),
+        "image_width": grey.shape[1],
+        "image_height": grey.shape[0],
+        "file_size": (root / sample.name).stat().st_size,
+        "file_suffix": Path(sample.name).suffix,
+        **dict(zip(_TAGS, _tags(root / sample.name), strict=True)),
+    }
+
+
+def _tags(path: Path) -> tuple[str, str, str]:
+    try:
+        with Image.open(path) as image:
+            return (
+                f"{image.format} {image.mode} {image.info.get('compression')}",
+                str(image.info.get("dpi")),
+                str((sorted(map(str, image.info)), sorted(image.getexif()))),
+            )
+    except UnidentifiedImageError:  # the only other files that load are PDFs
+        return "PDF", "", ""
 
 
 def _leaks(dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:

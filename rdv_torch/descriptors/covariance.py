@@ -13,6 +13,7 @@ from rdv_torch.compute import Backend, map_in_threads, resolve_device, uses_cpu_
 from rdv_torch.descriptors import covariance_cpu, covariance_torch
 from rdv_torch.descriptors.base import Described, Form
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
+from rdv_torch.geometry.spectral import decompose
 from rdv_torch.imaging import Sample, read_tones
 from rdv_torch.imaging.morphology import SKELETON
 from rdv_torch.imaging.threshold import histogram
@@ -121,5 +122,5 @@ def covariances(sums: Tensor, settings: CovarianceSettings) -> Tensor:
         return matrices + ridge
     variance = matrices[..., 0, 0]
     variance.masked_fill_(variance < _SINGULAR, 1)
-    singular = torch.linalg.eigvalsh(matrices)[..., :1, None] < _SINGULAR
+    singular = decompose(matrices).values[..., :1, None] < _SINGULAR
     return matrices + ridge * singular

@@ -5,19 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from rdv_torch.data import Dataset, load_dataset
+from rdv_torch.errors import InputError
 from rdv_torch.experiment import terminal
 from rdv_torch.experiment.config import build, compose_config, find_source, labels
 from rdv_torch.protocol import Fixed
 from rdv_torch.text import counted, plain
-from rdv_torch.verification import Model
+from rdv_torch.verification import Model, wording
 from rdv_torch.verification.commands import Reply
 from rdv_torch.verification.fitting import evaluate, fit_model, require_storable
 
 _FEW = 10
+_NOT_FOR_FITTING = ("protocol", "data", "test_data", "export")
 
 
 def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequence[str]) -> Reply:
     """With no skilled forgeries in any collection, other writers' signatures are the negatives."""
+    for key in (setting.lstrip("+~").partition("=")[0] for setting in settings):
+        if key.partition(".")[0] in _NOT_FOR_FITTING and key != "data.writers":
+            raise InputError(f"--set {key} is a setting of experiments, which rdv fit does not use")
     config = compose_config(f"system={system}", *settings)
     built = build(config["system"], without="name")
     require_storable(built, path)
@@ -34,13 +39,11 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     model.save(path)
 
     calibration = model.calibration
-    rivals = "skilled forgeries" if calibration.against == "skilled" else "other writers"
     rates = {count: calibration.rates(count, 0) for count in calibration.scales}
     lines = [f"Saved {model.version} as {path}. On the writers that fixed its threshold:"] + [
-        f"  {name}, {counted(count, 'reference')}: about {far:.1f}% of {rivals} accepted, "
-        f"{frr:.1f}% of genuine signatures rejected"
+        f"  {name}, {counted(count, 'reference')}: {wording.mistakes(own, calibration)}"
         for count, by_name in rates.items()
-        for name, (far, frr) in by_name.items()
+        for name, own in by_name.items()
     ]
     if calibration.against != "skilled":
         lines.append("No skilled forgery was seen, so the model may accept many.")
@@ -52,7 +55,7 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     return Reply({"model": model.version, "against": calibration.against, "rates": table}, lines)
 
 
-def measure(
+def load_and_evaluate(
     name: str, path: Path | None, references: int, writers: Any, far: float | None
 ) -> dict[str, Any]:
     model = Model.load(path) if path else Model.built_in()

@@ -13,7 +13,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from rdv_torch import __version__
+from rdv_torch.compute import resolve_device
 from rdv_torch.data.storage import replacing, source_digest
 from rdv_torch.errors import InputError
 from rdv_torch.protocol import FoldResult
@@ -31,6 +34,8 @@ def versions(config: Any = None) -> dict[str, str]:
     libraries = ("torch", "numpy", "numba", "kornia", "geoopt", "pillow", "lightning", "hydra-core")
     own = {"rdv_torch": __version__, "source": source_digest("")[:16]}
     own |= {name: _module_digest(name) for name in _foreign_modules(config)}
+    device = resolve_device(config["device"] if config else "cpu")
+    own["device"] = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
     return {**own, "python": platform.python_version(), **{n: version(n) for n in libraries}}
 
 

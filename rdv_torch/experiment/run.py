@@ -8,7 +8,6 @@ from typing import Any, get_args
 from omegaconf import DictConfig
 
 from rdv_torch.compute import Backend
-from rdv_torch.data import Dataset
 from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import DatasetError, InputError, require_choice
 from rdv_torch.experiment import board, cost, results, terminal
@@ -55,7 +54,9 @@ class Experiment:
             raise InputError("protocol=cross and test_data=NAME go together; give both or neither")
         sides = [side for side in ("data", "test_data") if side in config]
         with terminal.console(stderr=True).status("Reading the images"):
-            self.datasets = {side: self._load(config[side]) for side in sides}
+            found = [load(config[s], config["drop_copies"], self.system.cleans) for s in sides]
+        self.datasets = dict(zip(sides, map(self.protocol.usable, found), strict=True))
+        self._all_writers = found[0]
         data = self.datasets["data"]
         self.protocol = _with_threshold(self.protocol, self.system)
         self.folds = self.protocol.folds(
@@ -63,9 +64,6 @@ class Experiment:
         )
         if not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
-
-    def _load(self, node: Config) -> Dataset:
-        return self.protocol.usable(load(node, self.config["drop_copies"], self.system.cleans))
 
     def _provenance(self) -> results.Results:
         """Everything that the figures depend on, as it stands in ``results.json``."""
@@ -81,8 +79,7 @@ class Experiment:
             stored = results.read_results(folder / results.RESULTS_FILE)
         except InputError:
             return False
-        exported = not self._export or self._export.exists()
-        return exported and results.identity(stored) == results.identity(self._provenance())
+        return results.identity(stored) == results.identity(self._provenance())
 
     def run(self, folder: Path) -> results.Results:
         results.set_aside(folder)
@@ -120,7 +117,7 @@ class Experiment:
     def _fit_model(self) -> Model:
         protocol = Fixed(random_forgeries=self.config["random_forgeries"], seed=self.config["seed"])
         with terminal.console(stderr=True).status("Fitting the model") as status:
-            name, data = labels(self.config)["system"], [self.datasets["data"]]
+            name, data = labels(self.config)["system"], [self._all_writers]
             return fit_model(name, self.system, data, protocol, status.update)
 
     def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:

@@ -42,6 +42,8 @@ def run_job(config: DictConfig, folder: Path, notes: str) -> None:
 
 
 def _attempt(config: DictConfig, folder: Path) -> str:
+    if config.export:
+        raise InputError("the runs of a sweep would overwrite one model; export from a single run")
     experiment = prepare(config)
     if experiment.is_finished(folder):
         return "reused"

@@ -24,7 +24,10 @@ _MIN_EXTENT = 40
 
 
 def ink_threshold(darkness: Array) -> int:
-    """Otsu's threshold on darkness: the last value that is paper."""
+    """Otsu's threshold on darkness: the last value that is paper.
+
+    Cleaning also cuts at half of it, so ties matter here as they do not in ``threshold.otsu``.
+    """
     counts = np.array(histogram(darkness), np.float64)
     below, moment = counts.cumsum(), (counts * np.arange(256)).cumsum()
     spread = (moment[-1] * below - moment * below[-1]) ** 2

@@ -57,44 +57,69 @@ def compose(
     has_features, modelled = (isinstance(dissimilarity, k) for k in (Featurewise, Likelihood))
     shared = scope == "independent"
     segmented = shared and space == "fd" and not selection.features
-    refusals = {
-        f"this descriptor gives {descriptor.form}, which dissimilarity={_FITTING[descriptor.form]} "
-        "compares": descriptor.form != dissimilarity.form,
+    needs_features = space in ("feature", "fd") or selection.features
+    _refuse(
+        descriptor.form != dissimilarity.form,
+        f"this descriptor gives {descriptor.form}, which "
+        f"dissimilarity={_FITTING[descriptor.form]} compares",
+    )
+    _refuse(
+        modelled and (space != "d" or shared or selection.features or selection.prototypes),
         "hidden Markov models are one writer's prototypes and have no features: they need space=d, "
-        "scope=dependent and no selection (learner=stumps selects among them)": modelled
-        and (space != "d" or shared or bool(selection.features or selection.prototypes)),
+        "scope=dependent and no selection (learner=stumps selects among them)",
+    )
+    _refuse(
+        needs_features and not has_features,
         "this dissimilarity gives only distances, so it has no features to select or to learn on: "
-        "use space=matrix or space=d": not has_features
-        and (space in ("feature", "fd") or bool(selection.features)),
+        "use space=matrix or space=d",
+    )
+    _refuse(
+        needs_features and isinstance(dissimilarity, Correlation),
+        "a correlation is of whole vectors, not of single features: use dissimilarity=absolute",
+    )
+    _refuse(
+        shared and space not in PAIR_SPACES,
         f"in space={space} a sample says nothing of whose it should be, so no one classifier can "
-        "serve all writers: use scope=dependent": shared and space not in PAIR_SPACES,
-        "distances between selected features are Euclidean: use dissimilarity=absolute": isinstance(
-            dissimilarity, Correlation
-        )
-        and bool(selection.features),
-        "feature space keeps no prototypes, so there are none to select": space == "feature"
-        and bool(selection.prototypes),
+        "serve all writers: use scope=dependent",
+    )
+    _refuse(
+        space == "feature" and selection.prototypes,
+        "feature space keeps no prototypes, so there are none to select",
+    )
+    _refuse(
+        shared and selection.needs_impostors,
         f"selection.method={selection.method} needs other writers' signatures at enrolment: use "
-        "scope=dependent, or the method centres": shared and selection.needs_impostors,
-        "learner=none scores one distance: use space=matrix": isinstance(learner, Nearness)
-        and space != "matrix",
+        "scope=dependent, or the method centres",
+    )
+    _refuse(
+        isinstance(learner, Nearness) and space != "matrix",
+        "learner=none scores one distance: use space=matrix",
+    )
+    _refuse(
+        fusion in ("separate", "vote") and not segmented,
         f"fusion={fusion} needs whole segments and one classifier for all writers: use space=fd, "
-        "scope=independent and no selection of features": fusion in ("separate", "vote")
-        and not segmented,
+        "scope=independent and no selection of features",
+    )
+    _refuse(
+        normalise and not shared,
         "a writer's own classifier has seen the references, so their scores cannot normalise it: "
-        "set normalise=0": not shared and bool(normalise),
-    }
-    if reason := next((text for text, applies in refusals.items() if applies), None):
-        raise InputError(f"these parts make no system: {reason}")
+        "set normalise=0",
+    )
 
     if isinstance(learner, OneClass):
         signed = space == "fd" and getattr(dissimilarity, "pole", "") == "local"
         learner = replace(learner, two_sided=space == "feature" or signed)
     models = dissimilarity if isinstance(dissimilarity, Likelihood) else None
-    measure = dissimilarity if isinstance(dissimilarity, Dissimilarity) else Absolute()
-    parts = Representation(descriptor, measure, selection, pairs or PairSampler(), device, backend)
+    # With models, the representation only describes, and compares nothing.
+    compare = dissimilarity if isinstance(dissimilarity, Dissimilarity) else Absolute()
+    parts = Representation(descriptor, compare, selection, pairs or PairSampler(), device, backend)
     if not shared:
         return PerWriter(parts, space, learner, best, impostors, models)
     if fusion == "serial" and not (segmented and isinstance(descriptor, Covariances)):
         fusion = "parallel"
     return Dichotomizer(parts, space, learner, fusion, a, level_segments, best, normalise)
+
+
+def _refuse(condition: object, reason: str) -> None:
+    if condition:
+        raise InputError(f"these parts make no system: {reason}")

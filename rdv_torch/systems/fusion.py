@@ -42,16 +42,16 @@ class Serial(Parallel):
 
     Column a − 1 is the mean of the a highest scores, except that a = 1 is the whole image's. Small
     segments vary more than whole images, so their vectors lie where the classifier has seen no
-    data: ``level`` scales each coordinate to the whole image's mean size in training.
+    data: ``equalise`` scales each coordinate to the whole image's mean size in training.
     """
 
-    def __init__(self, learner: Learner, level: bool) -> None:
+    def __init__(self, learner: Learner, equalise: bool) -> None:
         super().__init__(learner)
-        self._level = level
+        self._equalise = equalise
 
     def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
         sizes = train.x[:: 1 + len(train.x) // _GAIN_SAMPLE].abs().mean(0)
-        self._gains = (sizes[:1] / sizes).where((sizes > 0) & self._level, 1)
+        self._gains = (sizes[:1] / sizes).where((sizes > 0) & self._equalise, 1)
         return self.learner.learn(*(_segment(side, 0) for side in (train, validation)))
 
     def scores(self, vectors: Tensor) -> Tensor:

@@ -119,6 +119,7 @@ class Gallery:
         return found
 
     def add(self, writer: str, scans: Sequence[Scan]) -> None:
+        """Store scans as they are. ``Registry.enroll`` first checks them and drops repeats."""
         with self.transaction(write=True):
             self._rows("INSERT OR IGNORE INTO writers (name) VALUES (?)", writer_name(writer))
             owner = self._id(writer)

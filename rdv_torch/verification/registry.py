@@ -12,10 +12,9 @@ from torch.nn.functional import normalize
 from rdv_torch.data.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.descriptors.strokes import turned
-from rdv_torch.errors import InputError
 from rdv_torch.verification.gallery import Gallery, GalleryError
-from rdv_torch.verification.scans import Scan, as_scan
-from rdv_torch.verification.verifier import Enrolment, Source, Verdict, Verifier
+from rdv_torch.verification.scans import Scan, Source, as_references, as_scan
+from rdv_torch.verification.verifier import Enrolment, Verdict, Verifier
 
 #: This many writers, the closest by outline, are matched in full.
 SHORTLIST = 20
@@ -33,11 +32,9 @@ class Registry:
         self.gallery, self.verifier = gallery, verifier
         self._revision: tuple[int, int] | None = None
 
-    def enroll(self, writer: str, references: Iterable[Source]) -> Enrolment:
+    def enroll(self, writer: str, references: Source | Iterable[Source]) -> Enrolment:
         """Add to a writer's references, all or none. Repeats are not stored."""
-        new = [as_scan(source) for source in references]
-        if not new:
-            raise InputError("at least one usable reference is needed")
+        new = as_references(references)
         self.verifier.enroll(new)  # describes them before the gallery is locked
         with self.gallery.transaction(write=True):
             old = self.gallery.scans(writer) if writer in self.gallery else []

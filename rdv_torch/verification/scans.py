@@ -1,6 +1,6 @@
 """A user's file to a sample that holds one signature, or to the reason why it holds none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from hashlib import sha256
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rdv_torch.data.layouts import images_among, natural_key
-from rdv_torch.errors import ImageError
+from rdv_torch.errors import ImageError, InputError
 from rdv_torch.imaging import Sample, decode
 from rdv_torch.imaging.admission import why_no_signature
 from rdv_torch.imaging.cleaning import framed
@@ -50,8 +50,23 @@ class Scan:
         return Sample(name, f"{self.sha256} {page or 1} {crop}", load)
 
 
-def as_scan(source: Scan | FilePath) -> Scan:
+Source = Scan | FilePath
+
+
+def as_scan(source: Source) -> Scan:
     return source if isinstance(source, Scan) else Scan.open(source)
+
+
+def as_references(given: Source | Iterable[Source]) -> list[Scan]:
+    """One or several files, folders or scans."""
+    scans = [
+        as_scan(each)
+        for source in ([given] if isinstance(given, Scan | str | PathLike) else given)
+        for each in ([source] if isinstance(source, Scan) else files_in(source))
+    ]
+    if not scans:
+        raise InputError("at least one usable reference is needed")
+    return scans
 
 
 def files_in(place: FilePath) -> list[Path]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +10,11 @@ from torch import Tensor
 
 from rdv_torch.data import Store
 from rdv_torch.descriptors import Strokes
-from rdv_torch.errors import InputError
 from rdv_torch.systems.base import Template
 from rdv_torch.verification.calibration import ErrorRates
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.scans import FilePath, Scan, as_scan, files_in
-
-Source = Scan | FilePath
+from rdv_torch.verification.scans import FilePath, Scan, Source, as_references, as_scan
 
 #: A reference is odd if it scores below this against the others.
 ODD = -1.0
@@ -83,14 +79,7 @@ class Verifier:
 
     def enroll(self, references: Source | Iterable[Source]) -> Enrolment:
         """Prepare files, folders or scans once, for many questions."""
-        sources = [references] if isinstance(references, Scan | str | PathLike) else references
-        scans = [
-            as_scan(each)
-            for source in sources
-            for each in ([source] if isinstance(source, Scan) else files_in(source))
-        ]
-        if not scans:
-            raise InputError("at least one usable reference is needed")
+        scans = as_references(references)
         strokes = self.strokes(scans)
         later, earlier = torch.tril_indices(len(scans), len(scans), -1)
         first: dict[int, int] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rdv_torch.text import counted
-from rdv_torch.verification.calibration import Calibration
+from rdv_torch.verification.calibration import Calibration, ErrorRates
 from rdv_torch.verification.registry import Candidate
 from rdv_torch.verification.verifier import Enrolment, Verdict
 
@@ -49,13 +49,20 @@ def evidence(verdict: Verdict, calibration: Calibration) -> list[str]:
     ]
 
 
+def mistakes(rates: ErrorRates, calibration: Calibration) -> str:
+    rivals = "skilled forgeries" if calibration.against == "skilled" else "other writers"
+    return (
+        f"about {rates.far:.1f}% of {rivals} accepted, "
+        f"{rates.frr:.1f}% of genuine signatures rejected"
+    )
+
+
 def reliability(verdict: Verdict, calibration: Calibration) -> list[str]:
     """How often such decisions were wrong, and on which collections."""
     count = counted(calibration.measured_count(verdict.references), "reference")
-    rivals = "skilled forgeries" if calibration.against == "skilled" else "other writers"
     lines = [f"Measured with {count} at this threshold:"] + [
-        f"  {name} ({counted(calibration.collections[name]['writers'], 'writer')}): about "
-        f"{rates.far:.1f}% of {rivals} accepted, {rates.frr:.1f}% of genuine signatures rejected"
+        f"  {name} ({counted(calibration.collections[name]['writers'], 'writer')}): "
+        f"{mistakes(rates, calibration)}"
         for name, rates in verdict.error_rates.items()
     ]
     if calibration.against != "skilled":

@@ -19,7 +19,6 @@ _LABELLED = {"pole", "fusion", "learner", "measure"}
 class Run(NamedTuple):
     """``departures`` are the settings, beyond its labels, that differ from the defaults."""
 
-    folder: Path
     results: Results
     departures: tuple[str, ...]
 
@@ -47,8 +46,7 @@ def load_runs(places: Iterable[Path]) -> list[Run]:
         if not (found := [place] if place.is_file() else sorted(below)):
             raise InputError(f"no {RESULTS_FILE} in or below {place}; name a finished run's folder")
         files |= dict.fromkeys(path.resolve() for path in found)
-    stored = {path.parent: read_results(path) for path in files}
-    runs = [Run(folder, results, _departures(results)) for folder, results in stored.items()]
+    runs = [Run(results, _departures(results)) for results in map(read_results, files)]
     return sorted(runs, key=lambda run: (run.results["name"], run.departures))
 
 
