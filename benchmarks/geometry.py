@@ -12,7 +12,7 @@ import torch
 from pyriemann.geometry.base import logm
 from torch import Tensor
 
-from benchmarks.harness import Row, Timed, best, once, relative_error
+from benchmarks.harness import Row, best, once, race, relative_error
 from benchmarks.inputs import matrix_pairs
 from rdv_torch.compute import map_in_threads
 from rdv_torch.geometry import rdv, resolve_measure, vec
@@ -20,6 +20,7 @@ from rdv_torch.geometry import rdv, resolve_measure, vec
 PAIRS = 100_000
 ALLOWED = {torch.float64: 1e-9, torch.float32: 1e-3}
 _CHUNK = 1000
+_MEASURES = ("airm", "stein", "jeffrey")
 
 Tangent = Callable[[Tensor], Tensor]
 
@@ -51,28 +52,26 @@ def _common(tangent: Tangent, x: Tensor, y: Tensor) -> Tensor:
     return vec(tangent(x) - tangent(y)).abs_()
 
 
-def _ways(work: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> dict[str, Timed]:
+def _split(work: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
     """The peers decompose on one thread whatever torch is told, so also spread them by hand."""
-    chunks = list(zip(x.split(_CHUNK), y.split(_CHUNK), strict=True))
-    return {
-        "one call": once(lambda: work(x, y)),
-        "split over threads": best(
-            lambda: torch.cat(list(map_in_threads(lambda c: work(*c), chunks)))
-        ),
-    }
+    chunks = zip(x.split(_CHUNK), y.split(_CHUNK), strict=True)
+    return torch.cat(list(map_in_threads(lambda chunk: work(*chunk), chunks)))
 
 
 def common_pole() -> Iterator[Row]:
     for dtype, target in ((torch.float64, 8), (torch.float32, 15)):
         x, y = matrix_pairs(PAIRS, dtype)
-        for measure in ("airm", "stein", "jeffrey"):
-            ours = best(partial(rdv, x, y, measure), 3)
+        for measure in _MEASURES:
+            peers = {name: partial(_common, f) for name, f in _peers(measure).items()}
+            whole = {name: once(partial(peer, x, y)) for name, peer in peers.items()}
+            works = {name: partial(_split, peer, x, y) for name, peer in peers.items()}
+            split = race({"ours": partial(rdv, x, y, measure), **works})
+            ours = split.pop("ours")
             exact = _common(partial(through_eigh, measure), x.double(), y.double())
-            runs = {name: _ways(partial(_common, f), x, y) for name, f in _peers(measure).items()}
             work = f"100,000 common-pole RDVs, {measure}, {str(dtype).removeprefix('torch.')}"
             error = relative_error(ours.result, exact)
-            for way in ("one call", "split over threads"):
-                seconds, name = min((timed[way].seconds, name) for name, timed in runs.items())
+            for way, runs in (("one call", whole), ("split over threads", split)):
+                seconds, name = min((timed.seconds, name) for name, timed in runs.items())
                 yield Row(
                     work, ours.seconds, f"{name}, {way}", seconds, target, error, ALLOWED[dtype]
                 )
@@ -80,10 +79,15 @@ def common_pole() -> Iterator[Row]:
 
 def local_pole() -> Iterator[Row]:
     x, y = matrix_pairs(PAIRS, torch.float64)
-    manifold = geoopt.SymmetricPositiveDefinite()
-    ours = {m: best(partial(rdv, x, y, m, "local"), 3) for m in ("airm", "stein", "jeffrey")}
+
+    def logmap(x: Tensor, y: Tensor) -> Tensor:
+        return vec(geoopt.SymmetricPositiveDefinite().logmap(x, y))
+
+    works = {measure: partial(rdv, x, y, measure, "local") for measure in _MEASURES}
+    ours = race({**works, "geoopt": partial(_split, logmap, x, y)})
+    peers = {"one call": once(partial(logmap, x, y)), "split over threads": ours.pop("geoopt")}
     airm = ours.pop("airm")
-    for way, peer in _ways(lambda x, y: vec(manifold.logmap(x, y)), x, y).items():
+    for way, peer in peers.items():
         error = relative_error(airm.result, peer.result)
         work = "100,000 local-pole RDVs, airm, float64"
         yield Row(work, airm.seconds, f"geoopt logmap, {way}", peer.seconds, 15, error, 1e-9)

@@ -2,10 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from multiprocessing import get_context
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -57,6 +58,25 @@ def best(work: Callable[[], Any], budget: float = 1.5) -> Timed:
         fastest = min(fastest, once(work), key=lambda timed: timed.seconds)
         if time.perf_counter() - start > budget:
             return fastest
+
+
+def race(works: Mapping[str, Callable[[], Any]], rounds: int = 7) -> dict[str, Timed]:
+    """Each one's mean time in its best turn of half a second or more.
+
+    A shared machine's speed drifts, and taking turns exposes all to the same drift.
+    """
+
+    def turn(work: Callable[[], Any]) -> Timed:
+        total, runs = 0.0, 0
+        while total < 0.5:
+            seconds, result = once(work)
+            total, runs = total + seconds, runs + 1
+        return Timed(total / runs, result)
+
+    fastest = {name: turn(work) for name, work in works.items()}
+    for _, (name, work) in product(range(rounds - 1), works.items()):
+        fastest[name] = min(fastest[name], turn(work), key=lambda timed: timed.seconds)
+    return fastest
 
 
 @contextmanager

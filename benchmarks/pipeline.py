@@ -14,7 +14,7 @@ import torch
 from PIL import Image
 
 from benchmarks import inputs, reference
-from benchmarks.harness import Row, best, once, processes
+from benchmarks.harness import Row, once, processes, race
 from rdv_torch.compute import map_in_threads
 from rdv_torch.descriptors import describe
 from rdv_torch.experiment.config import build
@@ -40,8 +40,9 @@ def _decode(paths: list[Path]) -> None:
 def _descriptor_rows(name: str, pool: ProcessPoolExecutor) -> Iterator[Row]:
     paths = inputs.files(name, _FILES)
     tasks = [paths[start : start + 16] for start in range(0, len(paths), 16)]
-    ours = best(lambda: describe(paths), 3)
-    decoding = best(lambda: list(map_in_threads(_decode, tasks)), 3)
+    ours, decoding = race(
+        {"ours": lambda: describe(paths), "Pillow": lambda: list(map_in_threads(_decode, tasks))}
+    ).values()
     peer = once(lambda: list(pool.map(reference.describe, paths, chunksize=8)))
     error = float(np.abs(ours.result.numpy() - [matrices for matrices, _ in peer.result]).max())
     work = f"{len(paths)} {name if inputs.REAL else 'synthetic'} files to descriptors"

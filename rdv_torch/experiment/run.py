@@ -57,11 +57,9 @@ class Experiment:
             found = [load(config[s], config["drop_copies"], self.system.cleans) for s in sides]
         self.datasets = dict(zip(sides, map(self.protocol.usable, found), strict=True))
         self._all_writers = found[0]
-        data = self.datasets["data"]
+        data, self._tested = self.datasets["data"], self.datasets[sides[-1]]
         self.protocol = _with_threshold(self.protocol, self.system)
-        self.folds = self.protocol.folds(
-            data, self.datasets.get("test_data", data), self.system.learns
-        )
+        self.folds = self.protocol.folds(data, self._tested, self.system.learns)
         if not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
 
@@ -94,13 +92,12 @@ class Experiment:
             row |= choice
         logger = board.open_log(folder, self.name, "all_folds")
         board.log_results(logger, summary, self._settings("all"))
-        *_, tested = self.datasets.values()
         report = {
             "format_version": results.FORMAT_VERSION,
             "name": self.name,
             "labels": labels(self.config),
             **summary,
-            "second_half": rates_among(outcomes, writers_in(tested.listing, "second_half")),
+            "second_half": rates_among(outcomes, writers_in(self._tested.listing, "second_half")),
             "writers": sorted(summary["by_writer"]),
             **self._provenance(),
             "cost": {**costs, "learn_seconds": min(seconds)},

@@ -1,5 +1,7 @@
 """The Triton kernel for ``rbf`` in float32: product, exponential and sum in one pass."""
 
+from typing import Any
+
 import torch
 import triton
 import triton.language as tl
@@ -7,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 #: ``tf32x3`` makes three products on the matrix units, which together are as exact as float32.
-TILING = {"height": 128, "width": 64, "depth": 32, "precision": "tf32x3"}
+TILING: dict[str, Any] = {"height": 128, "width": 64, "depth": 32, "precision": "tf32x3"}
 WARPS = 4
 
 
