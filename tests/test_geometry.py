@@ -6,6 +6,7 @@ import torch
 from pyriemann.geometry import distance, tangentspace
 
 from rdv_torch import rdv
+from rdv_torch.compute import split_across_threads
 from rdv_torch.errors import InputError, NotPositiveDefiniteError
 from rdv_torch.geometry import Measure, embed, logm, resolve_measure, vec
 from tests.support import random_spd, relative_error
@@ -235,3 +236,10 @@ def test_a_measure_with_a_nan_gradient_is_told_the_cure():
 
     with pytest.raises(InputError, match="map_eigenvalues"):
         rdv(*random_spd(2, 3), naive)
+
+
+@pytest.mark.parametrize(("count", "grain"), [(0, 4), (3, 4), (1000, 7)])
+def test_threads_share_out_every_row_once(count, grain):
+    visits = np.zeros(count, int)
+    split_across_threads(lambda rows: np.add.at(visits, rows, 1), count, grain)
+    assert (visits == 1).all()

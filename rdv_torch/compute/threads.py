@@ -16,6 +16,8 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SHARES_A_THREAD = 16
+
 
 @cache
 def _pool(width: int, process: int) -> ThreadPoolExecutor:
@@ -39,11 +41,21 @@ def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Ite
         yield pending.popleft().result()
 
 
-def split_across_threads(work: Callable[[slice], Result], count: int, grain: int) -> list[Result]:
-    """Call ``work`` on slices that tile ``range(count)``: one a thread, none under ``grain``."""
+def split_across_threads(work: Callable[[slice], object], count: int, grain: int) -> None:
+    """Call ``work`` on slices that tile ``range(count)``, none under ``grain``.
+
+    Threads take them as they come free, because cores are seldom equally fast.
+    """
     width = torch.get_num_threads()
-    shares = max(1, min(width, count // grain))
+    shares = max(1, min(1 + _SHARES_A_THREAD * (width - 1), count // grain))
     edges = (count * share // shares for share in range(shares + 1))
-    own, *others = (slice(start, stop) for start, stop in pairwise(edges))
-    futures = [_pool(width, os.getpid()).submit(work, part) for part in others]
-    return [work(own), *(future.result() for future in futures)]
+    parts = iter([slice(start, stop) for start, stop in pairwise(edges)])
+
+    def take() -> None:
+        for part in parts:
+            work(part)
+
+    helpers = [_pool(width, os.getpid()).submit(take) for _ in range(min(width, shares) - 1)]
+    take()
+    for helper in helpers:
+        helper.result()

@@ -134,8 +134,9 @@ def _factor(
     size, width = len(axis), LANE_BYTES // source.itemsize
     for lane in range(width):
         row = min(start + lane, len(source) - 1)
-        for k in range(size * size):
-            matrix[size * size - 1 - k, lane] = source[row, k]
+        for i in range(size):  # as one long loop it would compile to scatters, which are slower
+            for j in range(size):
+                matrix[size * size - 1 - i * size - j, lane] = source[row, i * size + j]
     for j in range(size):
         pivot = load(matrix, j * size + j)
         for k in range(j):
