@@ -1,4 +1,4 @@
-"""What ``make gpu-check`` measures. It needs no dataset."""
+"""What ``make gpu-check`` measures, with the Triton kernels. It needs no dataset."""
 
 import os
 import subprocess
@@ -34,7 +34,7 @@ def _through_eigh(x: torch.Tensor) -> torch.Tensor:
 def logarithms() -> Iterator[Row]:
     for dtype, target in ((torch.float32, 10), (torch.float64, None)):
         x = matrix_pairs(_MATRICES, dtype)[0].cuda()
-        ours, peer = best(partial(embed, x)), best(partial(_through_eigh, x))
+        ours, peer = best(partial(embed, x, "airm", "triton")), best(partial(_through_eigh, x))
         error = relative_error(ours.result, _through_eigh(x.double()))
         work = f"{_MATRICES:,} {str(dtype).removeprefix('torch.')} logarithms on CUDA"
         yield Row(
@@ -48,7 +48,7 @@ def demo() -> Iterator[Row]:
     """One 2-fold split of the demo's writers, with cached descriptors."""
     runs = {}
     for device in ("cuda", "cpu"):
-        config = compose_config("protocol.repeats=1", f"device={device}")
+        config = compose_config("protocol.repeats=1", "backend=triton", f"device={device}")
         with tempfile.TemporaryDirectory() as folder:
             runs[device] = best(partial(Experiment(config).run, Path(folder)), 0)
     ours, peer = (run.result["metrics"] for run in runs.values())
@@ -75,7 +75,8 @@ def write_gpds(root: Path) -> None:
 def _train(folder: Path, *settings: str) -> Timed:
     """The whole command, from the start of its process. Gives each fold's figures."""
     places = f"data.root='{folder / 'gpds'}'", f"hydra.run.dir='{folder}'"
-    command = [sys.executable, "-m", "rdv_torch.train", "+experiment=gpds_0rf", *places, *settings]
+    command = [sys.executable, "-m", "rdv_torch.train", "+experiment=gpds_0rf", "backend=triton"]
+    command += [*places, *settings]
     seconds, _ = once(partial(subprocess.run, command, stdout=sys.stderr, check=True))
     return Timed(seconds, read_results(folder / RESULTS_FILE)["by_fold"])
 

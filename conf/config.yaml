@@ -31,7 +31,7 @@ export: null  # also fit on all writers, and save the model in this file
 
 seed: 0
 device: auto  # auto, cpu or cuda
-backend: auto  # torch: no hand-written kernel; triton: also the CUDA one
+backend: auto  # torch: the plain forms; triton: also the CUDA ones
 
 hydra:
   run:

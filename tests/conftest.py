@@ -5,8 +5,10 @@ from rdv_torch.data import Folder, load_dataset, write_collection
 from rdv_torch.data.synthetic import write_samples
 from tests.support import NEEDS_CUDA
 
+ON_CUDA = [NEEDS_CUDA, pytest.mark.cuda]
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=[NEEDS_CUDA, pytest.mark.cuda])])
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=ON_CUDA)])
 def device(request):
     return torch.device(request.param)
 
@@ -16,7 +18,7 @@ def dtype(request):
     return request.param
 
 
-@pytest.fixture(params=["auto", "torch"])
+@pytest.fixture(params=["auto", "torch", pytest.param("triton", marks=ON_CUDA)])
 def backend(request):
     return request.param
 

@@ -65,7 +65,7 @@ def test_every_system_knows_a_writer_from_the_others(dataset, device, settings):
 
 @NEEDS_CUDA
 @pytest.mark.cuda
-@pytest.mark.parametrize("settings", SHIPPED)
+@pytest.mark.parametrize("settings", [*SHIPPED, "backend=triton"])
 def test_cuda_repeats_itself_and_scores_as_the_cpu_does(dataset, settings):
     def scores(device):
         system, writer = fitted(dataset, *settings.split(), f"device={device}"), dataset.writers[6]

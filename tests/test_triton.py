@@ -32,11 +32,11 @@ def test_without_a_gpu(check, tmp_path):
 def test_on_a_gpu(measure, pole, dtype):
     x, y = random_spd(2, 20_001)
     pair = x.to("cuda", dtype), y.to("cuda", dtype)
-    found = rdv(*pair, measure, pole)
+    found = rdv(*pair, measure, pole, "triton")
     assert relative_error(found, rdv(x, y, measure, pole)) < (
         1e-4 if dtype == torch.float32 else 1e-11
     )
-    assert torch.equal(found, rdv(*pair, measure, pole))
+    assert torch.equal(found, rdv(*pair, measure, pole, "triton"))
     pair[1][777, 3, 3] = -1
     with pytest.raises(NotPositiveDefiniteError, match=r"y\[777\]"):
-        rdv(*pair, measure, pole)
+        rdv(*pair, measure, pole, "triton")

@@ -22,7 +22,10 @@ def uses_cpu_kernels(backend: Backend, device: torch.device) -> bool:
 def uses_cuda_kernels(backend: Backend, device: torch.device) -> bool:
     """Whether work on ``device`` goes to the Triton kernels."""
     require_choice("backend", backend, get_args(Backend))
-    return backend == "triton" and device.type == "cuda" and _has_triton(device)
+    wanted = backend == "triton" and device.type == "cuda"
+    if wanted and not _has_triton(device):
+        raise InputError("backend=triton needs Linux and a GPU from Ampere on; use backend=auto")
+    return wanted
 
 
 @cache
