@@ -8,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 from torch.nn.functional import pad
 
-#: ``tf32x3`` makes three products on the matrix units, which together are as exact as float32.
+#: ``tf32x3`` makes three products on the matrix units, which together come close to float32.
 TILING: dict[str, Any] = {"height": 128, "width": 64, "depth": 32, "precision": "tf32x3"}
 WARPS = 4
 
