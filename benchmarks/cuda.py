@@ -6,18 +6,15 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
 import torch
-from PIL import Image
 
 from benchmarks.geometry import ALLOWED, through_eigh
 from benchmarks.harness import Row, Timed, best, once, processes, relative_error
 from benchmarks.inputs import matrix_pairs
-from rdv_torch.data.handwriting import signature
-from rdv_torch.data.synthetic import FILE_NAMES
+from rdv_torch.data import write_collection
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.experiment.results import RESULTS_FILE, read_results
 from rdv_torch.experiment.run import Experiment
@@ -58,20 +55,6 @@ def demo() -> Iterator[Row]:
     )
 
 
-def _save(root: Path, sample: tuple[int, tuple[int, bool]]) -> None:
-    writer, (index, forged) = sample
-    path = root / FILE_NAMES["gpds"][forged].format(w=writer, n=index)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(signature(0, writer, index, forged)).save(path)
-
-
-def write_gpds(root: Path) -> None:
-    """The images of ``rdv synth`` at GPDS's size, drawn on all cores."""
-    samples = [*product(range(1, 25), [False]), *product(range(1, 31), [True])]
-    with processes() as pool:
-        list(pool.map(partial(_save, root), product(range(1, 301), samples), chunksize=54))
-
-
 def _train(folder: Path, *settings: str) -> Timed:
     """The whole command, from the start of its process. Gives each fold's figures."""
     places = f"data.root='{folder / 'gpds'}'", f"hydra.run.dir='{folder}'"
@@ -84,7 +67,8 @@ def _train(folder: Path, *settings: str) -> Timed:
 def gpds() -> Iterator[Row]:
     """The first split fills the cache, and the whole run must repeat its figures exactly."""
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, RDV_CACHE=folder):
-        write_gpds(Path(folder, "gpds"))
+        with processes() as pool:
+            write_collection(Path(folder, "gpds"), 300, 24, 30, "gpds", mapper=pool.map)
         first, whole = _train(Path(folder), "protocol.repeats=1"), _train(Path(folder))
     gap = max(
         abs(before[name] - again[name])

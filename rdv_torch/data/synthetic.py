@@ -1,7 +1,8 @@
 """Collections of invented writers, saved as files in a real layout."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -27,9 +28,18 @@ FILE_NAMES = {
 
 
 def write_collection(
-    folder: Path, writers: int, genuine: int, forged: int, layout: str = "folder", seed: int = 0
+    folder: Path,
+    writers: int,
+    genuine: int,
+    forged: int,
+    layout: str = "folder",
+    seed: int = 0,
+    mapper: Callable[..., Iterable[None]] = map_in_threads,
 ) -> None:
-    """Draw and save every image. The marker file comes last, so it also says that all is there."""
+    """Draw and save every image. The marker file comes last, so it also says that all is there.
+
+    Drawing holds the GIL, so for many images a process pool's ``map`` is the faster ``mapper``.
+    """
     require_choice("layout", layout, FILE_NAMES)
     for setting, count, least in (
         ("writers", writers, 1),
@@ -38,17 +48,17 @@ def write_collection(
         ("seed", seed, 0),
     ):
         require_count(setting, count, least)
-
-    def save(job: tuple[int, tuple[int, bool]]) -> None:
-        writer, (index, is_forged) = job
-        path = folder / FILE_NAMES[layout][is_forged].format(w=writer, n=index)
-        with replacing(path, durable=False) as draft:
-            Image.fromarray(signature(seed, writer, index, is_forged)).save(draft, compress_level=1)
-
     samples = [(n + 1, False) for n in range(genuine)] + [(n + 1, True) for n in range(forged)]
-    for _ in map_in_threads(save, product(range(1, writers + 1), samples)):
+    for _ in mapper(partial(_save, folder, layout, seed), product(range(1, writers + 1), samples)):
         pass
     (folder / SYNTHETIC_MARKER).write_text(f"Invented by rdv_torch with seed {seed}.\n")
+
+
+def _save(folder: Path, layout: str, seed: int, job: tuple[int, tuple[int, bool]]) -> None:
+    writer, (index, is_forged) = job
+    path = folder / FILE_NAMES[layout][is_forged].format(w=writer, n=index)
+    with replacing(path, durable=False) as draft:
+        Image.fromarray(signature(seed, writer, index, is_forged)).save(draft, compress_level=1)
 
 
 def write_samples(folder: Path) -> None:

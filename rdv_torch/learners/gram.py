@@ -9,8 +9,6 @@ from torch.nn.functional import embedding_bag, pad
 from rdv_torch.compute import Backend, allocate
 from rdv_torch.learners import rbf, rbf_cpu
 
-_LANES = 16
-
 
 class Gram:
     """K for one γ at a time, in blocks of up to ``block`` rows and as sums of rows.
@@ -74,7 +72,7 @@ class Gram:
     def _prepare(self, right: Tensor) -> Tensor:
         if self._fused is rbf_cpu:
             return rbf_cpu.pack(right)
-        return pad(right, (0, 0, 0, -len(right) % _LANES))
+        return pad(right, (0, 0, 0, _padded(len(right)) - len(right)))
 
     def _fill(self, indices: Tensor, columns: Tensor, out: Tensor, rows: Tensor) -> None:
         if self._fused is rbf_cpu:
@@ -86,4 +84,4 @@ class Gram:
 
 
 def _padded(count: int) -> int:
-    return count + -count % _LANES
+    return count + -count % rbf_cpu.WIDTH

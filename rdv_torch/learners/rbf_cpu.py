@@ -29,7 +29,9 @@ Array = np.ndarray
 #: Kernel values stop at 2 to this power, short of the subnormal range where arithmetic is slow.
 FLOOR = -80.0
 
-_WIDTH = LANE_BYTES // 4
+#: Columns in one panel.
+WIDTH = LANE_BYTES // 4
+
 _HEIGHT = 6
 _BAND = 16 * _HEIGHT  # rows that stay in the cache while all panels pass
 _ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number
@@ -38,13 +40,13 @@ _SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(7, -1, -1))
 
 def pack(right: Tensor) -> Tensor:
     """``(n, features)`` as zero-padded panels ``(⌈n / 16⌉, features, 16)``."""
-    padded = pad(right, (0, 0, 0, -len(right) % _WIDTH))
-    return padded.view(-1, _WIDTH, right.shape[1]).mT.contiguous()
+    padded = pad(right, (0, 0, 0, -len(right) % WIDTH))
+    return padded.view(-1, WIDTH, right.shape[1]).mT.contiguous()
 
 
 def fill_rows(left: Tensor, panels: Tensor, out: Tensor, rows: Tensor) -> None:
     """Write the kernel values of each row of ``left`` into ``out[rows]``, padded to panels."""
-    source, target = left.numpy(), out.view(len(out), -1, _WIDTH).numpy()
+    source, target = left.numpy(), out.view(len(out), -1, WIDTH).numpy()
     packed, places = panels.numpy(), rows.numpy()
     split_across_threads(
         lambda part: _fill(source[part], packed, target, places[part]), len(left), _BAND
