@@ -16,8 +16,8 @@ from PIL import Image
 from benchmarks import inputs
 from benchmarks.harness import best, once
 from rdv_torch import Gallery, Registry, Scan, Verifier
+from rdv_torch.caching.cache import code_digest
 from rdv_torch.data import Writer
-from rdv_torch.data.cache import code_digest
 from rdv_torch.data.synthetic import write_samples
 from rdv_torch.imaging import Sample
 from rdv_torch.verification.copies import COPY_MISFIT, misfit

@@ -7,13 +7,14 @@ import pytest
 import torch
 from PIL import Image
 
-from rdv_torch.data import Benchmark, Cache, Folder, load_dataset, write_collection
-from rdv_torch.data.handwriting import signature
-from rdv_torch.data.storage import replacing
+from rdv_torch.caching import Cache
+from rdv_torch.data import Benchmark, Folder, load_dataset, write_collection
 from rdv_torch.data.synthetic import FILE_NAMES
 from rdv_torch.errors import DatasetError
 from rdv_torch.experiment.config import build, compose_config
 from rdv_torch.imaging import Sample
+from rdv_torch.storage import replacing
+from rdv_torch.synthesis.handwriting import signature
 
 CPU = torch.device("cpu")
 

@@ -8,12 +8,12 @@ from skimage.filters import threshold_otsu
 from skimage.morphology import thin
 
 import rdv_torch
-from rdv_torch.data.handwriting import signature
 from rdv_torch.descriptors import Covariances
 from rdv_torch.errors import ImageError
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.geometry import embed
 from rdv_torch.imaging import Sample
+from rdv_torch.synthesis.handwriting import signature
 from tests.support import relative_error
 
 DEFAULT = Covariances()

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from rdv_torch.data.handwriting import signature
 from rdv_torch.descriptors import Columns, Graphometric, Gsc, Multiscale
 from rdv_torch.imaging import Sample
+from rdv_torch.synthesis.handwriting import signature
 
 Y, X = torch.meshgrid(torch.arange(100) + 0.5, torch.arange(300) + 0.5, indexing="ij")
 LEVEL = (Y - 20).abs() < 3

@@ -8,10 +8,10 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 from skimage.morphology import thin
 
-from rdv_torch.data.handwriting import signature
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.imaging import Sample, decode, morphology, morphology_cpu, otsu, read_tones
 from rdv_torch.imaging.threshold import histogram
+from rdv_torch.synthesis.handwriting import signature
 
 GREY = signature(seed=0, writer=1, index=1, forged=False)
 INK = np.arange(256) == 0

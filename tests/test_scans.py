@@ -11,9 +11,9 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 from rdv_torch import Scan, Verifier
-from rdv_torch.data.handwriting import signature
 from rdv_torch.errors import ImageError
-from rdv_torch.imaging.alterations import ALTERATIONS
+from rdv_torch.synthesis.alterations import ALTERATIONS
+from rdv_torch.synthesis.handwriting import signature
 
 pillow_heif.register_heif_opener()
 

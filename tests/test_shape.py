@@ -7,15 +7,15 @@ import pytest
 import torch
 from PIL import Image, ImageDraw
 
-from rdv_torch.data.handwriting import signature
 from rdv_torch.descriptors import Covariances, Ink, Strokes
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods
 from rdv_torch.descriptors.strokes import turned
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.alterations import ALTERATIONS, altered
 from rdv_torch.imaging.cleaning import clean, cleaned
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
+from rdv_torch.synthesis.alterations import ALTERATIONS, altered
+from rdv_torch.synthesis.handwriting import signature
 from tests.support import system_of
 
 CPU = torch.device("cpu")

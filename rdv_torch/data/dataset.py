@@ -14,16 +14,16 @@ from typing import Any, Literal, NamedTuple, Protocol, get_args
 import numpy as np
 import torch
 
+from rdv_torch.caching.cache import Cache, Record
 from rdv_torch.compute import map_in_threads
-from rdv_torch.data.cache import Cache, Record
 from rdv_torch.data.layouts import Entry, natural_key
 from rdv_torch.data.sources import Listing
-from rdv_torch.data.storage import source_digest
 from rdv_torch.errors import DatasetError, ImageError, require_choice
 from rdv_torch.imaging import Sample
 from rdv_torch.imaging.admission import why_no_signature
 from rdv_torch.imaging.sample import pixel_digest
 from rdv_torch.imaging.threshold import BLANK, histogram, is_blank
+from rdv_torch.storage import source_digest
 
 Half = Literal["all", "first_half", "second_half"]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from PIL import Image
 
 from rdv_torch.compute import map_in_threads
-from rdv_torch.data.handwriting import signature
 from rdv_torch.data.sources import SYNTHETIC_MARKER, Folder, Listing
-from rdv_torch.data.storage import cache_root, replacing, source_digest
 from rdv_torch.errors import require_choice, require_count
+from rdv_torch.storage import cache_root, replacing, source_digest
+from rdv_torch.synthesis.handwriting import signature
 
 #: The paths of genuine and of forged sample ``n`` of writer ``w``.
 FILE_NAMES = {
@@ -83,7 +83,7 @@ class Synthetic:
 
     def find(self) -> Listing:
         writers, genuine, forged = self.size
-        key = f"{writers}x{genuine}+{forged}-seed{self.seed}-{source_digest('data')[:8]}"
+        key = f"{writers}x{genuine}+{forged}-seed{self.seed}-{source_digest('synthesis')[:8]}"
         folder = cache_root() / "synthetic" / key
         if not (folder / SYNTHETIC_MARKER).exists():
             write_collection(folder, writers, genuine, forged, seed=self.seed)

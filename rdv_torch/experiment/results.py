@@ -17,10 +17,10 @@ import torch
 
 from rdv_torch import __version__
 from rdv_torch.compute import resolve_device
-from rdv_torch.data.storage import replacing, source_digest
 from rdv_torch.errors import InputError
 from rdv_torch.protocol import FoldResult
 from rdv_torch.protocol.evaluation import Kind
+from rdv_torch.storage import replacing, source_digest
 
 Results = dict[str, Any]
 

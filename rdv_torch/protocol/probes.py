@@ -9,8 +9,8 @@ import torch
 from rdv_torch.data import Dataset, Writer
 from rdv_torch.errors import require_choice, require_count
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.alterations import ALTERATIONS, altered
 from rdv_torch.protocol.splits import Fixed, Fold, Outcomes
+from rdv_torch.synthesis.alterations import ALTERATIONS, altered
 from rdv_torch.systems import System
 
 UNALTERED = "unaltered"

@@ -7,8 +7,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from rdv_torch.caching import Store
 from rdv_torch.compute import Backend, resolve_device
-from rdv_torch.data import Store, Writer, Writers
+from rdv_torch.data import Writer, Writers
 from rdv_torch.descriptors import Covariances, Descriptor
 from rdv_torch.errors import DatasetError
 from rdv_torch.imaging import Sample

@@ -11,12 +11,12 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 
 from rdv_torch import __version__
-from rdv_torch.data.storage import replacing
 from rdv_torch.descriptors.strokes import locate
 from rdv_torch.errors import ImageError
 from rdv_torch.pages import data_url, render
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import all_pairs
+from rdv_torch.storage import replacing
 from rdv_torch.verification import wording
 from rdv_torch.verification.calibration import Scale
 from rdv_torch.verification.scans import Scan

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from rdv_torch.data.cache import pack, unpack
+from rdv_torch.caching.cache import pack, unpack
 from rdv_torch.errors import InputError
 from rdv_torch.text import plain
 from rdv_torch.verification.scans import FilePath, Scan

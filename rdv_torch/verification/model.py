@@ -14,9 +14,9 @@ from safetensors.torch import save
 
 from rdv_torch import descriptors, learners, spaces, systems
 from rdv_torch.compute import resolve_device
-from rdv_torch.data.storage import replacing
 from rdv_torch.errors import InputError
 from rdv_torch.learners import Weights
+from rdv_torch.storage import replacing
 from rdv_torch.systems import System
 from rdv_torch.verification.calibration import Calibration, Scale
 

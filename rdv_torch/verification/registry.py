@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rdv_torch.data.cache import code_digest
+from rdv_torch.caching.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.descriptors.strokes import turned
 from rdv_torch.verification.gallery import Gallery, GalleryError

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from rdv_torch.data import Store
+from rdv_torch.caching import Store
 from rdv_torch.descriptors import Strokes
 from rdv_torch.systems.base import Template
 from rdv_torch.verification.calibration import ErrorRates

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from rdv_torch.data.storage import replacing
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.published import Cell
@@ -18,6 +17,7 @@ from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import as_text
 from rdv_torch.experiment.terminal import MEANINGS
 from rdv_torch.pages import data_url, render
+from rdv_torch.storage import replacing
 
 _CURVES_A_FIGURE = 8
 _HARDEST = 8

@@ -7,8 +7,8 @@ from statistics import median_low
 import torch
 from torch import Tensor
 
+from rdv_torch.caching.cache import Cache, Record
 from rdv_torch.compute import Backend
-from rdv_torch.data.cache import Cache, Record
 from rdv_torch.descriptors import Descriptor, Levelled
 from rdv_torch.imaging import Sample
 

@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from rdv_torch.data.storage import cache_root, replacing, source_digest
 from rdv_torch.imaging import Sample
+from rdv_torch.storage import cache_root, replacing, source_digest
 
 Record = dict[str, Tensor]
 

@@ -1,0 +1,1 @@
+"""Invented images: signatures, the documents that bear them, and other pens and scanners."""
