@@ -1,16 +1,26 @@
 """How collections lie on disk: which file is whose, and whether it is genuine."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from rdv_torch.errors import DatasetError
+
 IMAGE_SUFFIXES = {
     *(".png", ".tif", ".tiff", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".gif", ".pgm", ".pbm"),
-    *(".heic", ".heif", ".pdf"),
+    *(".ppm", ".pnm", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".pdf"),
 }
+
+#: Links may give a folder a few other names. More than this is a web, whose paths never end.
+MOST_ROUTES = 4
+
+_FORGED = r"(?:skilled[ _-]?)?(?:forg(?:s|ed|ery|eries)?|fakes?)"
+_GAP = r"[ _.(-]+"
+#: The names of a folder that holds the forgeries of a ``writer``, beside the writer's own.
+_FORGED_BESIDE = (rf"(?P<writer>[^/]+?){_GAP}{_FORGED}\)?", rf"{_FORGED}{_GAP}(?P<writer>[^/]+)")
 
 
 class Entry(NamedTuple):
@@ -107,11 +117,27 @@ LAYOUTS = {
 #: Fits almost any tree of images, so it is tried only when no benchmark's layout does.
 PER_WRITER = Layout(
     "folder per writer",
-    "NAME/* or NAME/genuine/*, with forgeries in NAME_forg/* or NAME/forged/*",
-    (r"(?P<writer>[^/]+)/genuine/[^/]+", r"(?P<writer>[^/]+)/[^/]+"),
-    (r"(?P<writer>[^/]+)/forged/[^/]+", r"(?P<writer>[^/]+)_forg/[^/]+"),
+    "NAME/* or NAME/genuine/*, with forgeries in NAME_forged/* or NAME/forged/*",
+    (
+        r"(?P<writer>[^/]+)/genuine/[^/]+",
+        rf"(?P<writer>[^/]+?){_GAP}genuine\)?/[^/]+",
+        rf"(?!{_FORGED}/)(?P<writer>[^/]+)/[^/]+",
+    ),
+    (
+        rf"(?P<writer>[^/]+)/(?:(?P=writer){_GAP})?{_FORGED}/[^/]+",
+        *(rf"{folder}/[^/]+" for folder in _FORGED_BESIDE),
+    ),
     numbered=False,
 )
+
+
+def is_forgery_folder(name: str) -> bool:
+    """Whether a folder's own name says that it holds forgeries.
+
+    >>> [is_forgery_folder(name) for name in ("Forgeries", "ann_forged", "ann (forg)", "Forgács")]
+    [True, True, True, False]
+    """
+    return any(re.fullmatch(form, name, re.IGNORECASE) for form in (_FORGED, *_FORGED_BESIDE))
 
 
 def natural_key(text: str) -> list[tuple[int, str]]:
@@ -125,18 +151,31 @@ def natural_key(text: str) -> list[tuple[int, str]]:
 
 
 def list_files(folder: Path) -> list[str]:
-    """The files below ``folder``, through links, without hidden ones and archivers' leftovers."""
+    """The files below ``folder``, without hidden ones and archivers' leftovers.
 
-    def walk(here: Path, prefix: str, above: frozenset[Path]) -> Iterable[str]:
+    Links are followed, except those that lead back up. A web of them is a ``DatasetError``.
+    """
+    routes: Counter[Path] = Counter()
+
+    def walk(here: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+        real = here.resolve()
+        if real in above:
+            return
+        routes[real] += 1
+        if routes[real] > MOST_ROUTES:
+            raise DatasetError(
+                f"links below {folder} lead to {real} in more than {MOST_ROUTES} ways, such as "
+                f"{prefix}; remove the links between its folders"
+            )
         for child in here.iterdir():
             if child.name.startswith(".") or child.name == "__MACOSX":
                 continue
-            if not child.is_dir():
-                yield prefix + child.name
-            elif (real := child.resolve()) not in above:
+            if child.is_dir():
                 yield from walk(child, f"{prefix}{child.name}/", above | {real})
+            else:
+                yield prefix + child.name
 
-    return sorted(walk(folder, "", frozenset({folder.resolve()})), key=natural_key)
+    return sorted(walk(folder, "", frozenset(folder.resolve().parents)), key=natural_key)
 
 
 def images_among(paths: Iterable[str]) -> list[str]:
