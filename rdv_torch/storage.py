@@ -1,11 +1,14 @@
 """Writing files so that no reader and no crash ever meets half of one."""
 
+import atexit
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from tempfile import mkdtemp
 from uuid import uuid4
 
 _PACKAGE = Path(__file__).parent
@@ -27,9 +30,30 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 
 
 def cache_root() -> Path:
-    """``$RDV_CACHE``, or ``rdv_torch`` in the user's cache folder."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("RDV_CACHE") or home / "rdv_torch").expanduser()
+    """``$RDV_CACHE``, or ``rdv_torch`` in the user's cache folder.
+
+    A user with no writable home gets a private folder that lasts as long as the process.
+    """
+    if named := os.environ.get("RDV_CACHE"):
+        return Path(named).expanduser()
+    with suppress(OSError, RuntimeError):  # the home is closed to this user, or there is none
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "rdv_torch").expanduser()
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        if nearest.is_dir() and os.access(nearest, os.W_OK):
+            return folder
+    return _temporary_root()
+
+
+@cache
+def _temporary_root() -> Path:
+    try:
+        folder = Path(mkdtemp(prefix="rdv_torch-"))
+    except OSError:
+        # Not even the working folder is writable. Verifying needs no cache, and whatever does
+        # need one fails with an error that quotes this name.
+        return Path("set RDV_CACHE to a writable folder")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 @cache

@@ -12,19 +12,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+from rdv_torch.compute.kernels import inlined, kernel
 
 LANE_BYTES = 64
 
 #: The series of 2 atanh(s) / s in s², highest power first; exact in float64 for |s| < 0.172.
 _ATANH = tuple(2 / (2 * k + 1) for k in range(10, -1, -1))
-
-#: The decorator of every CPU kernel: cached on disk, free of the GIL, IEEE division by zero.
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-#: For a kernel's innermost helpers, where a call would spill the vector registers.
-inlined = njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
 
 
 class Lanes(types.Type):

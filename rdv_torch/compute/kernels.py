@@ -1,0 +1,86 @@
+"""Numba's compiler, with a disk cache that follows a kernel's imports.
+
+Numba builds the constants and the kernels that a kernel uses into its code, but watches only the
+kernel's own file. Here the name of the cached code also holds a hash of every module of the package
+that the file imports, directly or through others.
+"""
+
+import ast
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any
+
+from numba import njit
+from numba.core import caching
+
+from rdv_torch.storage import cache_root
+
+
+def kernel(function: Callable[..., Any], forceinline: bool = False) -> Any:
+    """The decorator of every CPU kernel: cached on disk, free of the GIL, IEEE division by zero."""
+    compiled = njit(nogil=True, error_model="numpy", forceinline=forceinline)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled._cache = _Cache(function)
+    return compiled
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """For a kernel's innermost helpers, where a call would spill the vector registers."""
+    return kernel(function, forceinline=True)
+
+
+class _InCacheRoot(caching.InTreeCacheLocator):
+    """For a read-only install. Numba's own last resort needs a home folder."""
+
+    def get_cache_path(self) -> str:
+        return str(cache_root() / "kernels" / self.get_suitable_cache_subpath(self._py_file))
+
+
+class _Files(caching.CompileResultCacheImpl):
+    _locator_classes = (caching.UserProvidedCacheLocator, caching.InTreeCacheLocator, _InCacheRoot)
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._digest = _digest_with_imports(Path(inspect.getfile(function)), function.__module__)
+        super().__init__(function)
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        return f"{super().get_filename_base(fullname, abiflags)}-{self._digest}"
+
+
+class _Cache(caching.FunctionCache):
+    _impl_class = _Files
+
+
+def _digest_with_imports(file: Path, module: str) -> str:
+    root = file.parents[module.count(".") + (file.stem == "__init__")]
+    sources: dict[Path, bytes] = {}
+    waiting = [file]
+    while waiting:
+        path = waiting.pop()
+        if path not in sources:
+            sources[path] = path.read_bytes()
+            waiting += _imported_files(root, path, sources[path])
+    return sha256(b"".join(sources[path] for path in sorted(sources))).hexdigest()[:12]
+
+
+@cache
+def _imported_files(root: Path, file: Path, source: bytes) -> list[Path]:
+    """The files of its own package that a module imports at its top level."""
+    folders = file.relative_to(root).parent.parts
+    names = []
+    for statement in ast.parse(source).body:
+        if isinstance(statement, ast.Import):
+            names += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom):
+            written = "." * statement.level + (statement.module or "")
+            origin = resolve_name(written, ".".join(folders))
+            # What is imported from a package may be a module too.
+            names += [origin, *(f"{origin}.{alias.name}" for alias in statement.names)]
+    own = [root.joinpath(*name.split(".")) for name in names if name.split(".")[0] in folders[:1]]
+    candidates = (path for stem in own for path in (stem.with_suffix(".py"), stem / "__init__.py"))
+    return [path for path in candidates if path.is_file()]
