@@ -2,11 +2,13 @@
 
 from rdv_torch.compute.backend import Backend, resolve_device, uses_cpu_kernels, uses_cuda_kernels
 from rdv_torch.compute.memory import allocate
+from rdv_torch.compute.ranking import auc
 from rdv_torch.compute.threads import map_in_threads, split_across_threads
 
 __all__ = [
     "Backend",
     "allocate",
+    "auc",
     "map_in_threads",
     "resolve_device",
     "split_across_threads",

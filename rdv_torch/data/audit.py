@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image, UnidentifiedImageError
 
-from rdv_torch.compute import map_in_threads
+from rdv_torch.compute import auc, map_in_threads
 from rdv_torch.data.dataset import Dataset, Source, load_dataset
 from rdv_torch.imaging import Sample, otsu
 from rdv_torch.imaging.threshold import histogram
@@ -23,7 +23,7 @@ _TAGS = ("file_format", "dpi_tag", "metadata_fields")
 
 
 def audit(source: Source) -> dict[str, Any]:
-    """What was found, the surplus copies, and each cue's AUC between genuine and forged.
+    """What was found, the duplicates, and each cue's AUC between genuine and forged.
 
     An AUC is folded to lie from 0.5, which tells nothing, to 1. ``leaks`` pools all writers;
     ``leaks_by_writer`` averages each writer's own AUC, and so finds one sheet scanned per person.
@@ -76,16 +76,10 @@ def _tags(path: Path) -> tuple[str, str, str]:
 def _leaks(dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:
     if not dataset.has_forgeries or not any(writer.genuine for writer in dataset.writers):
         return {}, {}
-    rows = [
-        (k, sample, sample in w.forged)
-        for k, w in enumerate(dataset.writers)
-        for sample in w.genuine + w.forged
-    ]
-    owner, samples, forged = (
-        np.array([r[0] for r in rows]),
-        [r[1] for r in rows],
-        np.array([r[2] for r in rows]),
-    )
+    samples = [sample for writer in dataset.writers for sample in writer.genuine + writer.forged]
+    counts = [(len(writer.genuine), len(writer.forged)) for writer in dataset.writers]
+    owner = np.repeat(np.arange(len(counts)), np.sum(counts, axis=1))
+    forged = np.concatenate([np.repeat([False, True], count) for count in counts])
     cues = list(map_in_threads(partial(_cues, dataset.listing.root), samples))
     groups = [owner == k for k, w in enumerate(dataset.writers) if w.genuine and w.forged]
     pooled, by_writer = {}, {}
@@ -99,12 +93,10 @@ def _leaks(dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:
 
 def _separation(values: np.ndarray, forged: np.ndarray) -> float:
     """The folded AUC. Categories are ranked by their share of forgeries."""
-    _, level, count = np.unique(values, return_inverse=True, return_counts=True)
     if values.dtype.kind == "U":
+        _, category, count = np.unique(values, return_inverse=True, return_counts=True)
         # A value that one file alone has says nothing about any other file.
-        values = np.where(count > 1, np.bincount(level, forged) / count, forged.mean())[level]
-        _, level, count = np.unique(values, return_inverse=True, return_counts=True)
-    negatives = np.bincount(level, forged)
-    positives = count - negatives
-    area = positives @ (negatives.cumsum() - negatives / 2) / (positives.sum() * negatives.sum())
-    return float(max(area, 1 - area))
+        shares = np.where(count > 1, np.bincount(category, forged) / count, forged.mean())
+        values = shares[category]
+    area = float(auc(torch.from_numpy(values), torch.from_numpy(forged)))
+    return max(area, 1 - area)

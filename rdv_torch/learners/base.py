@@ -1,4 +1,4 @@
-"""What all learners share: their interface, their input and the figure that they are chosen by."""
+"""What all learners share: their interface, and the checks of their input."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from rdv_torch.compute import auc
 from rdv_torch.errors import InputError
 
 #: What was learned, by name.
@@ -56,19 +57,6 @@ def balanced(y: Tensor) -> Tensor:
     """Float64 weights that give each class one half."""
     positives = (y > 0).sum().double()
     return 0.5 / positives.where(y > 0, len(y) - positives)
-
-
-def auc(scores: Tensor, labels: Tensor) -> Tensor:
-    """The chance that a positive outscores a negative, with ties counting half.
-
-    >>> auc(torch.tensor([0.1, 0.4, 0.4, 0.8]), torch.tensor([-1, -1, 1, 1])).item()
-    0.875
-    """
-    ordered, order = scores.sort()
-    positive = labels[order] > 0
-    doubled_ranks = sum(torch.searchsorted(ordered, ordered, right=side) for side in (False, True))
-    count = positive.sum().double()
-    return ((doubled_ranks * positive).sum() - count.square()) / (2 * count * (len(scores) - count))
 
 
 def as_vectors(x: Any, features: int | None = None) -> Tensor:

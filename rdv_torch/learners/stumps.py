@@ -7,10 +7,10 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, uses_cpu_kernels
+from rdv_torch.compute import Backend, auc, uses_cpu_kernels
 from rdv_torch.errors import require_count
 from rdv_torch.learners import splits, splits_cpu
-from rdv_torch.learners.base import Labelled, Step, Weights, as_labelled, as_vectors, auc, balanced
+from rdv_torch.learners.base import Labelled, Step, Weights, as_labelled, as_vectors, balanced
 
 
 class Stumps(NamedTuple):

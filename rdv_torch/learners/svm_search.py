@@ -7,9 +7,9 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend
+from rdv_torch.compute import Backend, auc
 from rdv_torch.errors import InputError
-from rdv_torch.learners.base import Labelled, Step, Weights, auc
+from rdv_torch.learners.base import Labelled, Step, Weights
 from rdv_torch.learners.standardiser import Standardiser
 from rdv_torch.learners.svm import KernelSVM, Solution
 
