@@ -8,7 +8,7 @@ import pytest
 from rdv_torch.errors import InputError
 from rdv_torch.experiment.config import compose_config, labels
 from rdv_torch.experiment.report import write_report
-from rdv_torch.experiment.report.claims import verdicts
+from rdv_torch.experiment.report.claims import assess_claims
 from rdv_torch.experiment.report.runs import load_runs
 from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import write_json
@@ -72,8 +72,10 @@ def test_claims_are_judged_on_paired_runs_alone(results, tmp_path):
     variant(results, tmp_path / "c", [-1] * 8, measure="jeffrey")
     variant(results, tmp_path / "d", [3, -3] * 4, pole="local")
     variant(results, tmp_path / "e", [9] * 8, measure="euclidean", random_forgeries="100")
-    found = {v.claim: v for v in verdicts(load_runs([tmp_path])) if not v.claim.startswith("a =")}
-    assert {claim: verdict.word for claim, verdict in found.items()} == {
+    found = {
+        v.claim: v for v in assess_claims(load_runs([tmp_path])) if not v.claim.startswith("a =")
+    }
+    assert {claim: each.outcome for claim, each in found.items()} == {
         "AIRM beats Stein": "holds",
         "AIRM beats Jeffrey": "reversed",
         "The common pole beats the local pole, serial": "unresolved",
@@ -110,7 +112,7 @@ def test_variants_of_other_systems_are_told_apart_and_judge_no_claim(results, tm
         write_json(tmp_path / name / "results.json", changed)
     runs = load_runs([tmp_path])
     assert [run.departures for run in runs] == [(), (), ("learner=OneClass",)]
-    assert not verdicts(runs)
+    assert not assess_claims(runs)
 
 
 def test_error_is_plotted_against_what_selection_keeps(results, tmp_path):
@@ -135,3 +137,19 @@ def test_error_is_plotted_against_what_selection_keeps(results, tmp_path):
         "prototypes: 2": [[5, 2]],
         "prototypes: 2, prototypes first": [[5, 3]],
     }
+
+
+def test_a_report_replaces_only_a_table_that_a_report_wrote(results, tmp_path):
+    variant(results, tmp_path / "run", [0] * 8)
+    page, table = tmp_path / "r.html", tmp_path / "r.csv"
+    table.write_text("system,price\n")
+    with pytest.raises(InputError, match=r"r\.csv exists"):
+        write_report([tmp_path / "run"], page)
+    assert table.read_text() == "system,price\n"
+    assert not page.exists()
+
+    table.unlink()
+    write_report([tmp_path / "run"], page)
+    variant(results, tmp_path / "other", [0] * 8, measure="stein")
+    write_report([tmp_path / "run", tmp_path / "other"], page)
+    assert len(table.read_text().splitlines()) == 3

@@ -13,7 +13,7 @@ Errors = dict[str, tuple[float, float]]
 Comparison = tuple[str, Errors]
 
 
-class Verdict(NamedTuple):
+class Assessment(NamedTuple):
     """``gain`` is the other setting's ``min_hter_user`` less the favoured one's, in points."""
 
     claim: str
@@ -23,9 +23,11 @@ class Verdict(NamedTuple):
     interval: Interval
 
     @property
-    def word(self) -> str:
+    def outcome(self) -> str:
         low, high = self.interval
-        return "holds" if low > 0 else "reversed" if high < 0 else "unresolved"
+        if low > 0:
+            return "holds"
+        return "reversed" if high < 0 else "unresolved"
 
 
 def _errors(run: Run) -> dict[str, float]:
@@ -60,11 +62,11 @@ def _contrast(
 
 
 def _by_a(favoured: int, other: int, protocol: str) -> Callable[..., Iterator[Comparison]]:
+    wanted = {"protocol": protocol, "fusion": "serial", "pole": "common", "measure": "airm"}
+
     def comparisons(runs: Sequence[Run]) -> Iterator[Comparison]:
         for run in runs:
-            if _matches(
-                run, {"protocol": protocol, "fusion": "serial", "pole": "common", "measure": "airm"}
-            ):
+            if _matches(run, wanted):
                 rows = run.results["min_hter_by_writer_and_a"].items()
                 yield run.labels["test_data"], {w: (e[favoured - 1], e[other - 1]) for w, e in rows}
 
@@ -111,14 +113,14 @@ CLAIMS = {
 }
 
 
-def verdicts(runs: Sequence[Run]) -> list[Verdict]:
+def assess_claims(runs: Sequence[Run]) -> list[Assessment]:
     """One for each claim and tested collection; a writer's gains are averaged before resampling."""
-    found, protocols = [], ("intra", "cross")
     runs = [
-        r
-        for r in runs
-        if r.labels["system"] == "dichotomizer" and r.labels["protocol"] in protocols
+        run
+        for run in runs
+        if run.labels["system"] == "dichotomizer" and run.labels["protocol"] in ("intra", "cross")
     ]
+    found = []
     for claim, comparisons in CLAIMS.items():
         by_data = defaultdict(list)
         for data, errors in comparisons(runs):
@@ -126,6 +128,11 @@ def verdicts(runs: Sequence[Run]) -> list[Verdict]:
                 by_data[data].append(errors)
         for data, tables in sorted(by_data.items()):
             writers = sorted({writer for table in tables for writer in table})
-            gains = [fmean(t[w][1] - t[w][0] for t in tables if w in t) for w in writers]
-            found.append(Verdict(claim, data, len(tables), fmean(gains), mean_interval(gains)))
+            gains = [_mean_gain(writer, tables) for writer in writers]
+            found.append(Assessment(claim, data, len(tables), fmean(gains), mean_interval(gains)))
     return found
+
+
+def _mean_gain(writer: str, tables: Sequence[Errors]) -> float:
+    pairs = (table[writer] for table in tables if writer in table)
+    return fmean(other - favoured for favoured, other in pairs)

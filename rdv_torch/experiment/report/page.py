@@ -11,7 +11,7 @@ from typing import Any
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.published import Cell
-from rdv_torch.experiment.report.claims import verdicts
+from rdv_torch.experiment.report.claims import assess_claims
 from rdv_torch.experiment.report.runs import Run, load_runs
 from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import as_text
@@ -22,12 +22,15 @@ from rdv_torch.storage import replacing
 _CURVES_A_FIGURE = 8
 _HARDEST = 8
 _LABELS = ("system", "protocol", *Cell._fields)
+_FIRST_COLUMNS = (*_LABELS, "departures", "table", "published")
 
 
 def write_report(places: Sequence[Path], page: Path) -> tuple[int, Path]:
     """Write ``page``, and a CSV of the same name. Returns the number of runs and the CSV's path."""
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is a web page, so {page} should end in .html")
+    table_path = page.with_suffix(".csv")
+    _require_replaceable(table_path)
     runs = load_runs(places)
     tables: dict[int | None, list[Run]] = defaultdict(list)
     by_data: dict[tuple[str, str], list[Run]] = defaultdict(list)
@@ -43,14 +46,26 @@ def write_report(places: Sequence[Path], page: Path) -> tuple[int, Path]:
             if any(name in r.results["metrics"] for r in runs)
         },
         tables=sorted(tables.items(), key=lambda table: table[0] or 99),
-        verdicts=verdicts(runs),
+        assessments=assess_claims(runs),
         collections=[_collection(group) for group in by_data.values()],
         other_methods=_other_methods(runs),
     )
     with replacing(page) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-    _write_table(page.with_suffix(".csv"), runs)
-    return len(runs), page.with_suffix(".csv")
+    _write_table(table_path, runs)
+    return len(runs), table_path
+
+
+def _require_replaceable(table: Path) -> None:
+    """The user named only the page, so the CSV may replace an earlier report's and no other."""
+    if not table.exists():
+        return
+    if table.is_file():
+        header = ",".join(_FIRST_COLUMNS).encode()
+        with table.open("rb") as file:
+            if file.read(len(header)) == header:
+                return
+    raise InputError(f"{table} exists and is no report's table; give the report another name")
 
 
 def _collection(runs: list[Run]) -> dict[str, Any]:
@@ -125,7 +140,7 @@ def _write_table(path: Path, runs: Sequence[Run]) -> None:
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        table = csv.DictWriter(file, [*_LABELS, "departures", "table", "published", *rates, *costs])
+        table = csv.DictWriter(file, [*_FIRST_COLUMNS, *rates, *costs])
         table.writeheader()
         for run in runs:
             row: dict[str, Any] = {key: as_text(run.labels.get(key, "")) for key in _LABELS}
