@@ -91,3 +91,25 @@ def test_a_killed_sweep_resumes_and_changed_data_is_run_again(collection, serial
     assert "Runs: 1 finished." in sweep(data, "pole=common", cwd=tmp_path).stdout
     assert outcomes(tmp_path) != serial[1]
     assert len(list(tmp_path.glob("out/*common*/outdated/1/results.json"))) == 1
+
+
+TERMINATING_LEARNER = """
+import signal
+
+from rdv_torch.learners import Gaussian
+
+
+class Terminating(Gaussian):
+    def learn(self, train, validation):
+        signal.raise_signal(signal.SIGTERM)
+        yield from super().learn(train, validation)
+"""
+
+
+@pytest.mark.parametrize("mode", [[], ["-m", "pole=common,local"]], ids=["run", "sweep"])
+def test_sigterm_while_learning_is_no_success(collection, tmp_path, mode):
+    (tmp_path / "mine.py").write_text(TERMINATING_LEARNER)
+    settings = ["learner=gaussian", "learner._target_=mine.Terminating", *on_folder(collection)]
+    process = run_module("rdv_torch.train", *mode, *settings, cwd=tmp_path)
+    assert process.returncode == 143, process.stderr
+    assert not list(tmp_path.rglob("results.json"))

@@ -1,18 +1,25 @@
 """The Lightning module in which every system learns."""
 
 import logging
+import signal
+import sys
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import count
 
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from rdv_torch.experiment.board import log_step
 from rdv_torch.learners import Step
 from rdv_torch.protocol import Fold
 from rdv_torch.systems import System
+
+#: The status that a shell reports for a process that SIGTERM ended.
+TERMINATED = 128 + signal.SIGTERM
 
 
 class LearningModule(LightningModule):
@@ -55,7 +62,7 @@ def fit(
     module = LearningModule(system, fold, on_step)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
-        Trainer(
+        trainer = Trainer(
             accelerator="cpu",
             logger=logger,
             max_epochs=1,
@@ -64,5 +71,10 @@ def fit(
             enable_model_summary=False,
             # Each job of a Slurm sweep is on its own, not a rank of one distributed run.
             plugins=[LightningEnvironment()],
-        ).fit(module)
+        )
+        # Lightning takes SIGTERM over while it fits, and would exit as if all had gone well.
+        with suppress(SIGTERMException):
+            trainer.fit(module)
+    if trainer.received_sigterm:
+        sys.exit(TERMINATED)
     return module.steps
