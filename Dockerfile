@@ -7,7 +7,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 
-COPY pyproject.toml README.md /src/
+COPY pyproject.toml setup.py README.md /src/
 COPY conf /src/conf
 COPY rdv_torch /src/rdv_torch
 RUN pip install --no-cache-dir /src && rm -rf /src

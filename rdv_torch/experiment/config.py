@@ -15,7 +15,9 @@ from rdv_torch.errors import InputError
 
 Config = dict[str, Any]
 
-CONF = Path(__file__).parent.parent / "conf"
+_PACKAGE = Path(__file__).parent.parent
+#: A wheel holds the configs inside the package, and a checkout beside it.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 _SHORT_NAMES = {
     "SvmSearch": "svm",

@@ -1,6 +1,8 @@
 """What runs and audits show in the terminal."""
 
+import sys
 from collections.abc import Mapping
+from io import TextIOWrapper
 from typing import Any
 
 from rich.console import Console
@@ -24,11 +26,22 @@ MEANINGS = {
     "top5": "own writer among the first five",
     "strangers_named": "strangers taken for an enrolled writer†",
 }
+_FAULTS = {
+    "copies": "duplicates",
+    "unusable_images": "unusable images",
+    "skipped_writers": "skipped writers",
+}
 _LISTED = 10
 _NOTES = (
     "* Chosen for each writer with its forgeries in hand, which no user can do.\n"
     "† At a threshold fixed before the test."
 )
+
+
+def escape_unprintable() -> None:
+    """Spell out the characters that the console's encoding lacks, instead of failing on them."""
+    if isinstance(sys.stdout, TextIOWrapper):  # standard error does so already
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def console(stderr: bool = False) -> Console:
@@ -46,11 +59,7 @@ def data_line(summary: Mapping[str, Any]) -> str:
     """What was used of a dataset, and how much was not."""
     counts = summary["counts"]
     line = "{writers} writers, {genuine} genuine, {forged} forged".format(**counts)
-    others = [
-        f"{counts[key]} {key.replace('_', ' ')}"
-        for key in ("copies", "unusable_images", "skipped_writers")
-        if counts[key]
-    ]
+    others = [f"{counts[key]} {words}" for key, words in _FAULTS.items() if counts[key]]
     return f"{plain(summary['name'])}: {line}" + (f"; found {', '.join(others)}" if others else "")
 
 
@@ -102,7 +111,7 @@ def show_audit(findings: Mapping[str, Any]) -> None:
         )
     for key, title, link in (
         ("unreadable", "unusable files", ":"),
-        ("copies", "surplus copies", " ="),
+        ("copies", "duplicates", " ="),
     ):
         lines = [plain(f"  {name}{link} {detail}") for name, detail in findings[key].items()]
         more = ["  … --json lists them all"] * (len(lines) > _LISTED)
