@@ -61,7 +61,7 @@ def test_the_local_pole_can_be_whitened_and_unsigned():
     torch.testing.assert_close(found[0], vec(logm(root @ matrices[1] @ root)).abs().float())
 
 
-def test_levelling_gives_every_segment_the_whole_images_size(dataset):
+def test_equalising_gives_every_segment_the_whole_images_size(dataset):
     system = fitted(dataset, torch.device("cpu"))
     samples, *indices, _ = PairSampler()(dataset.writers[:3])
     matrices = SETTINGS.describe(samples, torch.device("cpu"), "auto")

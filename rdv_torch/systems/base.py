@@ -23,6 +23,11 @@ class Size(NamedTuple):
 
 
 class System(Protocol):
+    """A whole verifier: it learns from some writers, and then scores the questions of any writer.
+
+    Any class with these members will do. ``compose`` shows the built-in one at work.
+    """
+
     @property
     def learns(self) -> bool:
         """Whether it needs ``fit``."""
@@ -32,15 +37,21 @@ class System(Protocol):
         """Whether it evens out the light and erases printed lines before it looks at an image."""
 
     def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
-        """Learn afresh, one step at a time. Both arguments hold the same writers' other images."""
+        """Learn afresh. Nothing is learned until the steps are iterated.
+
+        Args:
+            train: The learning writers, each with genuine and forged samples.
+            validation: Other images of the same writers, on which candidates are chosen.
+        """
 
     def enroll(self, references: Sequence[Sample]) -> Template:
-        """Prepare one writer's genuine references."""
+        """Prepare one writer's genuine references for ``score``."""
 
     def score(self, templates: Sequence[Template], questioned: Sequence[Sample]) -> Tensor:
-        """``(templates, questioned)``; higher means genuine."""
+        """Each question against each template, ``(templates, questioned)``; higher is genuine."""
 
-    def size(self, template: Template) -> Size: ...
+    def size(self, template: Template) -> Size:
+        """How much a decision on this template rests on, for the report."""
 
     def state(self) -> tuple[Settings, Weights]:
         """Everything that scoring depends on. Raises ``InputError`` if that fits in no file."""

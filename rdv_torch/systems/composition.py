@@ -47,14 +47,44 @@ def compose(
     device: str = "auto",
     backend: Backend = "auto",
 ) -> System:
-    """See docs/framework.md. Where there are no 14 segments to score, serial fusion is parallel."""
+    """The system made of these parts, or an ``InputError`` that says why they make none.
+
+    Args:
+        descriptor: Turns an image into matrices, vectors or strokes.
+        dissimilarity: Compares two descriptors of that form.
+        space: What the learner sees of a sample; see ``Space``.
+        learner: The classifier.
+        scope: One classifier for all writers (``independent``), or one for each (``dependent``).
+        selection: How many features and prototypes are kept. The default keeps all.
+        pairs: How the learning pairs are drawn.
+        fusion, a, level_segments, best, normalise: As for ``Dichotomizer``. Where there are no
+            14 covariance segments to score, serial fusion is parallel.
+        impostors: How many signatures of others a writer's own classifier learns against.
+        device: ``auto``, ``cpu`` or ``cuda``.
+        backend: Whether hand-written kernels are used; see ``Backend``.
+
+    >>> from rdv_torch.descriptors import Strokes
+    >>> from rdv_torch.imaging import Sample
+    >>> from rdv_torch.spaces import Matching
+    >>> from rdv_torch.synthesis.handwriting import signature
+    >>> system = compose(
+    ...     descriptor=Strokes(), dissimilarity=Matching(), space="matrix", learner=Nearness()
+    ... )
+    >>> def sample(writer, number):
+    ...     return Sample.from_pixels(signature(0, writer, number, False), "drawn")
+    >>> template = system.enroll([sample(1, 1), sample(1, 2)])
+    >>> own, other = system.score([template], [sample(1, 3), sample(2, 1)])[0]
+    >>> bool(own > other)
+    True
+    """
     selection = selection or Selection()
     require_choice("space", space, get_args(Space))
     require_choice("scope", scope, get_args(Scope))
     require_choice("fusion", fusion, get_args(Fusion))
     if best is not None:
         require_count("best", best)
-    has_features, modelled = (isinstance(dissimilarity, k) for k in (Featurewise, Likelihood))
+    has_features = isinstance(dissimilarity, Featurewise)
+    modelled = isinstance(dissimilarity, Likelihood)
     shared = scope == "independent"
     segmented = shared and space == "fd" and not selection.features
     needs_features = space in ("feature", "fd") or selection.features

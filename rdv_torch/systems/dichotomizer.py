@@ -1,23 +1,23 @@
 """Writer-independent systems: one classifier of pairs serves all writers."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import ClassVar, NamedTuple, get_args
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
 from rdv_torch.data import Writers
-from rdv_torch.descriptors.settings import SEGMENTS
-from rdv_torch.errors import InputError, require_choice
+from rdv_torch.errors import InputError
 from rdv_torch.imaging import Sample
 from rdv_torch.learners import Learner, Nearness, Step, Weights
 from rdv_torch.spaces import Space
 from rdv_torch.spaces.base import all_pairs, pairs_at_once
 from rdv_torch.spaces.spaces import pair_vectors
 from rdv_torch.systems.base import Settings, Size
-from rdv_torch.systems.fusion import Fusion, Parallel, Separate, Serial, best_of
+from rdv_torch.systems.fusion import Fusion, best_of, fused
+from rdv_torch.systems.memo import ScoreMemo
 from rdv_torch.systems.representation import Representation
 from rdv_torch.systems.state import below, nested, settings_of
 
@@ -32,10 +32,20 @@ class References(NamedTuple):
 
 @dataclass
 class Dichotomizer:
-    """A question's score is the mean of its ``best`` scores against the prototypes, or of all.
+    """Scores a question against each of a writer's prototypes, and averages the best scores.
 
-    Writers differ in how well they repeat themselves. So ``normalise`` times the references' own
-    leave-one-out score is taken off, shrunk by (n − 1) / n because n references tell it roughly.
+    Args:
+        representation: How images are described, compared and selected.
+        space: ``fd`` or ``matrix``: whether the learner sees a pair's vector or its distance.
+        learner: The classifier of pairs.
+        fusion: How the segments of a pair's vector give one score.
+        a: For serial fusion, how many segments' scores are averaged.
+        level_segments: For serial fusion, whether segments are equalised; see ``fusion.Serial``.
+        best: How many of the best prototypes' scores are averaged, or None for all.
+        normalise: The share of the references' own leave-one-out score that is taken off each
+            score, as writers differ in how well they repeat themselves.
+
+    ``compose`` builds one from parts that it has checked to fit together.
     """
 
     representation: Representation
@@ -50,21 +60,17 @@ class Dichotomizer:
     kind: ClassVar[str] = "dichotomizer"
 
     def __post_init__(self) -> None:
-        require_choice("fusion", self.fusion, get_args(Fusion))
-        if self.a not in range(1, SEGMENTS + 1):
-            raise InputError(f"a must be a whole number from 1 to {SEGMENTS}, not {self.a!r}")
-        self.column = self.a - 1 if self.fusion == "serial" else 0
-        self._judge = {
-            "serial": Serial(self.learner, self.level_segments),
-            "parallel": Parallel(self.learner),
-        }.get(self.fusion) or Separate(self.learner, self.fusion == "vote")
-        self._known: dict[tuple[int | None, str, str], float] = {}
+        self._judge = fused(self.learner, self.fusion, self.a, equalise=self.level_segments)
+        self._memo = ScoreMemo(self.representation.place)
+
+    @property
+    def column(self) -> int:
+        return self._judge.column
 
     @property
     def learns(self) -> bool:
-        return not isinstance(self.learner, Nearness) or bool(
-            self.representation.selection.features
-        )
+        selects_features = self.representation.selection.features is not None
+        return selects_features or not isinstance(self.learner, Nearness)
 
     @property
     def cleans(self) -> bool:
@@ -80,39 +86,27 @@ class Dichotomizer:
         if not references:
             raise InputError("at least one reference is needed")
         level = self.representation.store.level(references)
+        # Describing the references now spares the first question that time.
         self.representation.store.get(references, level)
         chosen = self.representation.prototypes(references, level)
-        prototypes, count = tuple(references[k] for k in chosen), len(references)
-        if not self.normalise or count == 1:
-            return References(prototypes, level, 0.0)
-        table = self._table(prototypes, references, level)
-        own = [
-            best_of(table[rest, column], self.best)
-            for column in range(count)
-            if (rest := [row for row, k in enumerate(chosen) if k != column])
-        ]
-        weight = self.normalise * (count - 1) / count
-        return References(prototypes, level, weight * torch.stack(own).mean(0))
+        prototypes = tuple(references[k] for k in chosen)
+        return References(prototypes, level, self._baseline(references, chosen, level))
 
     def score(self, templates: Sequence[References], questioned: Sequence[Sample]) -> Tensor:
         return self.score_by_a(templates, questioned)[..., self.column]
 
     def score_by_a(self, templates: Sequence[References], questioned: Sequence[Sample]) -> Tensor:
         """Each prototype meets each question once, however many templates hold it."""
-        shape = len(templates), len(questioned), SEGMENTS if self.fusion == "serial" else 1
+        shape = len(templates), len(questioned), self._judge.columns
         scores = torch.empty(shape, device=self.representation.place)
-        for level in {template.level for template in templates} if questioned else ():
-            group = {k: template for k, template in enumerate(templates) if template.level == level}
-            distinct = {s.digest: s for template in group.values() for s in template.prototypes}
-            table = self._table(list(distinct.values()), questioned, level)
-            row = {digest: index for index, digest in enumerate(distinct)}
-            rows = {k: [row[s.digest] for s in t.prototypes] for k, t in group.items()}
-            for count in set(map(len, rows.values())):
-                alike = {k: own for k, own in rows.items() if len(own) == count}
-                fused = best_of(table[torch.tensor([*alike.values()]).T], self.best)
-                scores[list(alike)] = fused.float()
-        for k, template in enumerate(templates if self.normalise else ()):
-            scores[k] -= template.baseline
+        if not questioned:
+            return scores
+        for level in {template.level for template in templates}:
+            group = [k for k, template in enumerate(templates) if template.level == level]
+            scores[group] = self._score_at_level([templates[k] for k in group], questioned, level)
+        if self.normalise:
+            for k, template in enumerate(templates):
+                scores[k] -= template.baseline
         return scores
 
     def size(self, template: References) -> Size:
@@ -127,23 +121,64 @@ class Dichotomizer:
         self.representation.restore(below("selection", weights))
         self._judge.restore(below("learner", weights))
 
+    def _baseline(
+        self, references: Sequence[Sample], chosen: Sequence[int], level: int | None
+    ) -> Tensor | float:
+        """What ``normalise`` takes off, given the references ``chosen`` as prototypes."""
+        count = len(references)
+        if not self.normalise or count == 1:
+            return 0.0
+        table = self._table([references[k] for k in chosen], references, level)
+        own_scores = []
+        for left_out in range(count):
+            others = [row for row, k in enumerate(chosen) if k != left_out]
+            if others:
+                own_scores.append(best_of(table[others, left_out], self.best))
+        # Few references tell a writer's own score only roughly, so it counts for less.
+        weight = self.normalise * (count - 1) / count
+        return weight * torch.stack(own_scores).mean(0)
+
+    def _score_at_level(
+        self, templates: Sequence[References], questioned: Sequence[Sample], level: int | None
+    ) -> Tensor:
+        """``(templates, questioned, A)``, before the baselines are taken off."""
+        distinct = {s.digest: s for template in templates for s in template.prototypes}
+        table = self._table(list(distinct.values()), questioned, level)
+        row_of = {digest: row for row, digest in enumerate(distinct)}
+        # Templates with equally many prototypes are fused in one batch.
+        by_count = defaultdict(list)
+        for k, template in enumerate(templates):
+            by_count[len(template.prototypes)].append(k)
+        scores = torch.empty(len(templates), *table.shape[1:], device=table.device)
+        for batch in by_count.values():
+            rows = torch.tensor(
+                [[row_of[s.digest] for s in templates[k].prototypes] for k in batch]
+            )
+            scores[batch] = best_of(table[rows.T], self.best).float()
+        return scores
+
     def _table(
         self, prototypes: Sequence[Sample], questioned: Sequence[Sample], level: int | None
     ) -> Tensor:
         """``(prototypes, questioned, A)``."""
-        store, shape = self.representation.store, (len(prototypes), len(questioned), -1)
-        descriptors, *pairs = all_pairs(store.get(prototypes, level), store.get(questioned, level))
-        if self.learns or not all(sample.in_dataset for sample in (*prototypes, *questioned)):
-            return self._pair_scores(descriptors, *pairs).view(shape)
-        # With nothing learned, a pair scores the same in every draw and fold.
-        keys = [(level, p.digest, q.digest) for p, q in product(prototypes, questioned)]
-        if new := [k for k, key in enumerate(keys) if key not in self._known]:
-            found = self._pair_scores(descriptors, *(index[new] for index in pairs))
-            self._known.update(zip((keys[k] for k in new), found[:, 0].tolist(), strict=True))
-        return torch.tensor([self._known[key] for key in keys], device=pairs[0].device).view(shape)
+        store = self.representation.store
+        descriptors, left, right = all_pairs(
+            store.get(prototypes, level), store.get(questioned, level)
+        )
+
+        def compute(pairs: list[int] | slice) -> Tensor:
+            return self._pair_scores(descriptors, left[pairs], right[pairs])
+
+        if not self.learns and all(sample.in_dataset for sample in (*prototypes, *questioned)):
+            scores = self._memo.scores(prototypes, questioned, level, compute)
+        else:
+            scores = compute(slice(None))
+        return scores.view(len(prototypes), len(questioned), -1)
 
     def _pair_scores(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        size, reduced = pairs_at_once(descriptors), self.representation.reduced
-        parts = zip(reference.split(size), questioned.split(size), strict=True)
-        vectors = (pair_vectors(self.space, reduced, descriptors, *part) for part in parts)
-        return torch.cat([self._judge.scores(part) for part in vectors])
+        size = pairs_at_once(descriptors)
+        scores = []
+        for part in zip(reference.split(size), questioned.split(size), strict=True):
+            vectors = pair_vectors(self.space, self.representation.reduced, descriptors, *part)
+            scores.append(self._judge.scores(vectors))
+        return torch.cat(scores)

@@ -19,7 +19,25 @@ Templates = dict[str, Template]
 
 @dataclass
 class Ensemble:
-    """Each of the ``members`` learns on its own, and its score counts ``shares[name]`` times."""
+    """A ``System`` whose score, ``(templates, questioned)``, is a weighted sum of its members'.
+
+    Args:
+        members: Systems by name. Each learns and enrols on its own.
+        shares: The weight of each member's score, under the same names.
+
+    >>> from rdv_torch.descriptors import Covariances, Strokes
+    >>> from rdv_torch.learners import Logistic, Nearness
+    >>> from rdv_torch.spaces import Matching, Riemannian
+    >>> from rdv_torch.systems import compose
+    >>> shape = compose(
+    ...     descriptor=Strokes(), dissimilarity=Matching(), space="matrix", learner=Nearness()
+    ... )
+    >>> ink = compose(
+    ...     descriptor=Covariances(), dissimilarity=Riemannian(), space="fd", learner=Logistic()
+    ... )
+    >>> Ensemble({"shape": shape, "ink": ink}, shares={"shape": 1.0, "ink": 0.1}).learns
+    True
+    """
 
     members: Mapping[str, System]
     shares: Mapping[str, float]

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from copy import copy
-from typing import Literal
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor
 
+from rdv_torch.descriptors.settings import SEGMENTS
+from rdv_torch.errors import InputError, require_choice
 from rdv_torch.learners import Labelled, Learner, Step, Weights, auc
 from rdv_torch.systems.state import below, nested
 
 Fusion = Literal["serial", "parallel", "separate", "vote"]
 
+#: This many pairs tell the mean size of a coordinate well enough.
 _GAIN_SAMPLE = 8192
 
 
@@ -20,6 +23,10 @@ class Parallel:
 
     Like its kin, it takes ``(pairs, segments, features)`` and gives ``(pairs, A)``.
     """
+
+    #: A, and which of those columns is the system's own score.
+    columns = 1
+    column = 0
 
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
@@ -45,12 +52,16 @@ class Serial(Parallel):
     data: ``equalise`` scales each coordinate to the whole image's mean size in training.
     """
 
-    def __init__(self, learner: Learner, equalise: bool) -> None:
+    columns = SEGMENTS
+
+    def __init__(self, learner: Learner, a: int, equalise: bool) -> None:
         super().__init__(learner)
+        self.column = a - 1
         self._equalise = equalise
 
     def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
-        sizes = train.x[:: 1 + len(train.x) // _GAIN_SAMPLE].abs().mean(0)
+        stride = 1 + len(train.x) // _GAIN_SAMPLE
+        sizes = train.x[::stride].abs().mean(0)
         self._gains = (sizes[:1] / sizes).where((sizes > 0) & self._equalise, 1)
         return self.learner.learn(*(_segment(side, 0) for side in (train, validation)))
 
@@ -91,9 +102,22 @@ class Separate(Parallel):
         return nested({k: member.weights() for k, member in enumerate(self._members)})
 
     def restore(self, weights: Weights) -> None:
-        self._members = [copy(self.learner) for _ in {key.partition(".")[0] for key in weights}]
+        segments = {key.partition(".")[0] for key in weights}
+        self._members = [copy(self.learner) for _ in segments]
         for k, member in enumerate(self._members):
             member.restore(below(k, weights))
+
+
+def fused(learner: Learner, fusion: Fusion, a: int, equalise: bool) -> Parallel:
+    """The ``learner`` inside the ``fusion`` of that name. ``a`` and ``equalise`` are serial's."""
+    require_choice("fusion", fusion, get_args(Fusion))
+    if a not in range(1, SEGMENTS + 1):
+        raise InputError(f"a must be a whole number from 1 to {SEGMENTS}, not {a!r}")
+    if fusion == "serial":
+        return Serial(learner, a, equalise)
+    if fusion == "parallel":
+        return Parallel(learner)
+    return Separate(learner, vote=fusion == "vote")
 
 
 def _segment(data: Labelled, index: int) -> Labelled:
@@ -102,4 +126,5 @@ def _segment(data: Labelled, index: int) -> Labelled:
 
 def best_of(scores: Tensor, count: int | None) -> Tensor:
     """The mean of the ``count`` highest scores along the first axis, or of all."""
-    return scores.topk(min(count or len(scores), len(scores)), dim=0).values.mean(0)
+    kept = len(scores) if count is None else min(count, len(scores))
+    return scores.topk(kept, dim=0).values.mean(0)

@@ -47,12 +47,14 @@ class PairSampler:
         samples: list[Sample] = []
         spans = []
         for writer in writers:
-            start, middle = len(samples), len(samples) + len(writer.genuine)
+            start = len(samples)
+            middle = start + len(writer.genuine)
             samples += [*writer.genuine, *writer.forged]
             spans.append((range(start, middle), range(middle, len(samples))))
         everyone = [index for genuine, _ in spans for index in genuine]
 
-        positives, negatives = [], []
+        positives = []
+        negatives = []
         for genuine, forged in spans:
             own = list(combinations(genuine, 2))
             # The local pole is not symmetric, so neither file order may always be the reference.
@@ -63,7 +65,8 @@ class PairSampler:
             others = [index for index in everyone if index not in genuine] if strangers else []
             choices = range(len(genuine) * len(others))
             for choice in random.sample(choices, min(len(choices), strangers)):
-                negatives.append((genuine[choice % len(genuine)], others[choice // len(genuine)]))
+                stranger, reference_place = divmod(choice, len(genuine))
+                negatives.append((genuine[reference_place], others[stranger]))
 
         if not positives:
             raise DatasetError("no learning writer has enough genuine samples to form pairs")
@@ -72,7 +75,9 @@ class PairSampler:
                 "the learning writers give no negative pairs: skilled ones need two forgeries of a "
                 "writer, and random ones (random_forgeries=100) need two writers"
             )
-        count = min(len(positives), len(negatives), (self.max_pairs or 2 * len(positives)) // 2)
+        count = min(len(positives), len(negatives))
+        if self.max_pairs is not None:
+            count = min(count, self.max_pairs // 2)
         chosen = random.sample(positives, count) + random.sample(negatives, count)
         reference, questioned = torch.tensor(chosen).unbind(1)
         return Pairs(samples, reference, questioned, torch.tensor([1, -1]).repeat_interleave(count))

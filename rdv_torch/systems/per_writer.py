@@ -74,29 +74,37 @@ class PerWriter:
         selves = {self._owners.get(sample) for sample in references}
         strangers = (sample for sample in self._pool if self._owners[sample] not in selves)
         impostors = list(islice(strangers, self.impostors))
-        store, reduced = self.representation.store, self.representation.reduced
+        store = self.representation.store
+        reduced = self.representation.reduced
         level = store.level(references)
-        own, others = store.get(references, level), store.get(impostors, level)
+        own = store.get(references, level)
+        others = store.get(impostors, level)
         project: Callable[[Tensor], Tensor]
         if self.models:
             chains = self.models.models(own, selves)
             project = partial(_likelihood_rows, self.models, chains)
-            genuine, kept = project(own)[0], len(chains.stay)
+            genuine = project(own)[0]
+            size = Size(features=len(chains.stay), prototypes=len(chains.stay))
         else:
             chosen = self.representation.prototypes(references, level, impostors)
             genuine = genuine_rows(self.space, reduced, own, chosen)
-            kept = 0 if self.space == "feature" else len(chosen)
-            project = partial(rows, self.space, reduced, own[chosen[:kept]])
+            kept = [] if self.space == "feature" else chosen
+            project = partial(rows, self.space, reduced, own[kept])
+            size = Size(self.representation.feature_count(own), len(kept))
         learner = copy(self.learner)
-        list(learner.learn(Labelled.of(genuine, project(others).flatten(0, 1)), None))
-        size = Size(kept if self.models else self.representation.feature_count(own), kept)
+        examples = Labelled.of(genuine, project(others).flatten(0, 1))
+        list(learner.learn(examples, None))
         return Classifier(project, learner, level, size)
 
     def score(self, templates: Sequence[Classifier], questioned: Sequence[Sample]) -> Tensor:
         store = self.representation.store
-        described = {level: store.get(questioned, level) for level in {t.level for t in templates}}
-        views = (t.learner.decision_function(t.rows(described[t.level])) for t in templates)
-        return torch.stack([best_of(scores, self.best) for scores in views]).float()
+        levels = {template.level for template in templates}
+        described = {level: store.get(questioned, level) for level in levels}
+        scores = []
+        for template in templates:
+            views = template.rows(described[template.level])
+            scores.append(best_of(template.learner.decision_function(views), self.best))
+        return torch.stack(scores).float()
 
     def size(self, template: Classifier) -> Size:
         return template.size

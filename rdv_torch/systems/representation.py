@@ -49,7 +49,8 @@ class Representation:
         self.reduced = self.dissimilarity
         if self.selection.features is None:
             return
-        vectors, labels = self.labelled("fd", train, self.selection.first == "prototypes")
+        prototypes_first = self.selection.first == "prototypes"
+        vectors, labels = self.labelled("fd", train, from_prototypes=prototypes_first)
         data = Labelled(vectors.flatten(1), labels)
         booster = BoostedStumps(self.selection.features, reuse=False, backend=self.backend)
         for step in booster.learn(data, None):
@@ -64,7 +65,8 @@ class Representation:
         samples, *indices = self.pairs(writers)
         if from_prototypes and self.selection.prototypes:
             chosen = {sample for writer in writers for sample in self._of_writer(writer, writers)}
-            wanted = torch.tensor([sample in chosen for sample in samples])[indices[0]]
+            is_prototype = torch.tensor([sample in chosen for sample in samples])
+            wanted = is_prototype[indices[0]]
             indices = [index[wanted] for index in indices]
         reference, questioned, label = (index.to(self.place) for index in indices)
         if len(label.unique()) < 2:
@@ -78,13 +80,13 @@ class Representation:
         self, references: Sequence[Sample], level: int | None, impostors: Sequence[Sample] = ()
     ) -> list[int]:
         """Which of a writer's references to keep."""
-        count, method = self.selection.prototypes, self.selection.method
+        count = self.selection.prototypes
+        method = self.selection.method
         if count is None or count >= len(references):
             return list(range(len(references)))
         if method == "random":
-            return selection.at_random(
-                len(references), count, repr((self.pairs.seed, references[0].digest))
-            )
+            seed = repr((self.pairs.seed, references[0].digest))
+            return selection.at_random(len(references), count, seed)
         measure = self.reduced if self.selection.first == "features" else self.dissimilarity
         described = self.store.get(references, level)
         own = distance_matrix(measure, described, described)
