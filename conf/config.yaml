@@ -26,7 +26,7 @@ normalise: 0  # the share of the references' own leave-one-out score that is tak
 
 random_forgeries: 0  # percent of the negative pairs; the rest are skilled forgeries
 max_pairs: null  # cap on the training pairs, and on the validation pairs
-drop_copies: true  # keep one of each set of pixel-identical images
+drop_copies: true  # drop duplicates: keep one of each set of pixel-identical images
 export: null  # also fit on all writers, and save the model in this file
 
 seed: 0

@@ -173,9 +173,10 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
         return Experiment(config).run(tmp_path)
 
     named = run("system=shape", "protocol=identification")
-    assert [named["metrics"][k] for k in ("top1", "top5", "strangers_named")] == [100, 100, 0]
+    assert [named["metrics"][k] for k in ("top1", "strangers_named")] == [100, 0]
     assert named["cost"]["prototypes"] == 4
-    assert run("protocol=identification", "learner=one_svm")["metrics"]["top5"] == 100
+    # By chance, a quarter of the questions would rank their own writer first among four.
+    assert run("protocol=identification", "learner=one_svm")["metrics"]["top1"] > 60
     with pytest.raises(InputError, match=r"protocol\.threshold"):
         run("system=shape", "protocol=identification", "normalise=0")
     altered = run("system=shape_ink", "protocol=robustness", "protocol.alterations=[two_level]")

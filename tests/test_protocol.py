@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 from rdv_torch.data import Dataset, Writer
 from rdv_torch.errors import DatasetError, InputError
 from rdv_torch.imaging import Sample
-from rdv_torch.protocol import CrossDataset, TwoFold, evaluate_fold, summarise
+from rdv_torch.protocol import CrossDataset, Identification, TwoFold, evaluate_fold, summarise
 from rdv_torch.protocol.evaluation import Kind
 from rdv_torch.protocol.rates import best_rates, curve
 from rdv_torch.systems import PairSampler
@@ -129,6 +129,20 @@ def test_known_scores_give_known_rates():
     for name, (low, high) in summary["intervals"].items():
         assert low <= rates[name] <= high < low + 8
     assert np.ptp(summary["intervals"]["eer_global"]) > 2
+
+
+class ByWriter(ByName):
+    """Whatever the question, writer 0 scores 0, writer 1 scores −1, and so on."""
+
+    def one(self, references, question):
+        return -float(references[0].name.partition("/")[0])
+
+
+def test_identification_counts_the_rank_of_the_own_writer():
+    data, protocol = paper_dataset(10, 8, 2), Identification(threshold=-0.5, draws=1)
+    (fold,) = protocol.folds(data, data, learns=False)
+    rates = summarise([evaluate_fold(ByWriter(), fold, protocol)])["metrics"]
+    assert [rates[name] for name in ("top1", "top5", "strangers_named")] == [10, 50, 90]
 
 
 def test_test_writers_do_not_move_the_threshold():

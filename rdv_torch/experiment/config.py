@@ -57,12 +57,9 @@ def find_source(dataset: str) -> Source:
     if Path(dataset).is_dir() or dataset == "union" or not has_choice("data", dataset):
         return Folder(dataset, Path(dataset).resolve().name)
     # Not through Hydra, which cannot compose a second config inside a run.
-    return build(
-        resolve(OmegaConf.create({"data": OmegaConf.load(CONF / "data" / f"{dataset}.yaml")}))[
-            "data"
-        ],
-        without="writers",
-    )
+    node = OmegaConf.load(CONF / "data" / f"{dataset}.yaml")
+    config = resolve(OmegaConf.create({"data": node}))
+    return build(config["data"], without="writers")
 
 
 def load(node: Config, drop_copies: bool, cleaned: bool) -> Dataset:
@@ -99,7 +96,8 @@ def labels(config: Config) -> dict[str, str]:
         return found
     parts = [_part_name(system[key]) for key in ("descriptor", "dissimilarity")]
     parts += [system["space"], system["scope"]]
-    parts += [f"{n}{key}" for key in ("features", "prototypes") if (n := system["selection"][key])]
+    selection = system["selection"]
+    parts += [f"{selection[key]}{key}" for key in ("features", "prototypes") if selection[key]]
     if parts != ["covariances", "riemannian", "fd", "independent"]:
         return found | {"system": "-".join([*parts, _part_name(system["learner"])])}
     return found | {
@@ -127,9 +125,8 @@ def run_name(config: Config) -> str:
     data = f"{label['data']}-to-{label['test_data']}" if "test_data" in config else label["data"]
     parts = [label[key] for key in ("learner", "measure", "pole", "fusion") if key in label]
     protocol = [] if label["protocol"] in ("intra", "cross") else [label["protocol"]]
-    return "_".join(
-        [data, f"{label['random_forgeries']}rf", *(parts or [label["system"]]), *protocol]
-    )
+    system = parts or [label["system"]]
+    return "_".join([data, f"{label['random_forgeries']}rf", *system, *protocol])
 
 
 def run_id(config: Config) -> str:

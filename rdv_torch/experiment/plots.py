@@ -57,7 +57,8 @@ def _deviate(percent: Sequence[float]) -> np.ndarray:
 def det_figure(curves: Curves) -> Figure:
     """``frr`` against ``far`` on normal-deviate axes; the diagonal marks equal errors."""
     axes = new_axes("forgeries accepted (%)", "genuine rejected (%)")
-    ticks, names = _deviate(_DET_TICKS), [f"{tick:g}" for tick in _DET_TICKS]
+    ticks = _deviate(_DET_TICKS)
+    names = [f"{tick:g}" for tick in _DET_TICKS]
     axes.plot(ticks, ticks, color="grey", linewidth=0.5)
     for name, rates in curves.items():
         axes.plot(_deviate(rates["far"]), _deviate(rates["frr"]), label=name)

@@ -27,12 +27,14 @@ class Figure(NamedTuple):
 @cache
 def published() -> dict[Cell, Figure]:
     lines = (files(__package__) / "published.csv").read_text(encoding="utf-8").splitlines()
-    return {Cell(*row[1:-1]): Figure(int(row[0]), float(row[-1])) for row in csv.reader(lines[1:])}
+    rows = csv.reader(lines[1:])
+    return {Cell(*cell): Figure(int(table), float(error)) for table, *cell, error in rows}
 
 
 def cell_of(results: Mapping[str, Any]) -> Cell | None:
     """Where a run stands in the paper's grid, if it used the paper's collections and protocol."""
-    labels, config = results["labels"], results["config"]
+    labels = results["labels"]
+    config = results["config"]
     comparable = (
         labels["system"] == "dichotomizer"
         and labels["protocol"] in ("intra", "cross")

@@ -5,7 +5,7 @@ import gzip
 import inspect
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from importlib import import_module
 from importlib.metadata import version
@@ -19,7 +19,7 @@ from rdv_torch import __version__
 from rdv_torch.compute import resolve_device
 from rdv_torch.errors import InputError
 from rdv_torch.protocol import FoldResult
-from rdv_torch.protocol.evaluation import Kind
+from rdv_torch.protocol.evaluation import Kind, Trial
 from rdv_torch.storage import replacing, source_digest
 
 Results = dict[str, Any]
@@ -30,7 +30,7 @@ OUTDATED = "outdated"
 
 
 def versions(config: Any = None) -> dict[str, str]:
-    """``source`` is a hash of the package's code, which also tells edited copies apart."""
+    """``source`` is a hash of the package's code, so it changes with any edit."""
     libraries = ("torch", "numpy", "numba", "kornia", "geoopt", "pillow", "lightning", "hydra-core")
     own = {"rdv_torch": __version__, "source": source_digest("")[:16]}
     own |= {name: _module_digest(name) for name in _foreign_modules(config)}
@@ -80,7 +80,8 @@ def set_aside(folder: Path) -> None:
     """Move an earlier run's files to ``outdated/N``, where no report or sweep mistakes them."""
     names = (RESULTS_FILE, "splits.json", "scores.csv.gz", "tensorboard")
     if earlier := [folder / name for name in names if (folder / name).exists()]:
-        place = next(p for n in count(1) if not (p := folder / OUTDATED / str(n)).exists())
+        places = (folder / OUTDATED / str(number) for number in count(1))
+        place = next(place for place in places if not place.exists())
         place.mkdir(parents=True)
         for path in earlier:
             path.rename(place / path.name)
@@ -93,7 +94,6 @@ def as_text(name: str) -> str:
 
 def write_scores(path: Path, folds: Sequence[FoldResult]) -> None:
     """Every question's score at the configured a. A draw's references have rows with no score."""
-    kinds = [kind.name.lower() for kind in Kind]
     with (
         replacing(path) as draft,
         gzip.open(draft, "wt", 1, "utf-8", "backslashreplace", newline="") as file,
@@ -102,19 +102,15 @@ def write_scores(path: Path, folds: Sequence[FoldResult]) -> None:
         table.writerow(["fold", "writer", "draw", "file", "kind", "score"])
         for fold in folds:
             for trial in fold.trials:
-                writer, files = as_text(trial.writer), [as_text(q.name) for q in trial.questions]
-                draws = zip(
-                    trial.kinds.tolist(), trial.scores[..., fold.column].tolist(), strict=True
-                )
-                table.writerows(
-                    (
-                        fold.name,
-                        writer,
-                        draw,
-                        name,
-                        kinds[kind],
-                        "" if kind == Kind.REFERENCE else f"{score:.9g}",
-                    )
-                    for draw, row in enumerate(draws, 1)
-                    for name, kind, score in zip(files, *row, strict=True)
-                )
+                table.writerows(_score_rows(fold, trial))
+
+
+def _score_rows(fold: FoldResult, trial: Trial) -> Iterator[tuple[str, str, int, str, str, str]]:
+    writer = as_text(trial.writer)
+    files = [as_text(question.name) for question in trial.questions]
+    words = [kind.name.lower() for kind in Kind]
+    draws = zip(trial.kinds.tolist(), trial.scores[..., fold.column].tolist(), strict=True)
+    for draw, (kinds, scores) in enumerate(draws, 1):
+        for file, kind, score in zip(files, kinds, scores, strict=True):
+            shown = "" if kind == Kind.REFERENCE else f"{score:.9g}"
+            yield fold.name, writer, draw, file, words[kind], shown

@@ -57,7 +57,8 @@ class Experiment:
             found = [load(config[s], config["drop_copies"], self.system.cleans) for s in sides]
         self.datasets = dict(zip(sides, map(self.protocol.usable, found), strict=True))
         self._all_writers = found[0]
-        data, self._tested = self.datasets["data"], self.datasets[sides[-1]]
+        data = self.datasets["data"]
+        self._tested = self.datasets[sides[-1]]
         self.protocol = _with_threshold(self.protocol, self.system)
         self.folds = self.protocol.folds(data, self._tested, self.system.learns)
         if not data.has_forgeries and config["random_forgeries"] < 100:
@@ -114,7 +115,8 @@ class Experiment:
     def _fit_model(self) -> Model:
         protocol = Fixed(random_forgeries=self.config["random_forgeries"], seed=self.config["seed"])
         with terminal.console(stderr=True).status("Fitting the model") as status:
-            name, data = labels(self.config)["system"], [self._all_writers]
+            name = labels(self.config)["system"]
+            data = [self._all_writers]
             return fit_model(name, self.system, data, protocol, status.update)
 
     def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:
@@ -150,7 +152,8 @@ def _with_threshold(protocol: Protocol, system: System) -> Protocol:
     if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
         return protocol
     model = Model.built_in()
-    own, known = (each.state()[0] for each in (system, model.system))
+    own, _ = system.state()
+    known, _ = model.system.state()
     # With nothing to learn, the choice of learning pairs changes no score.
     own.get("representation", {})["pairs"] = known["representation"]["pairs"]
     if own != known:

@@ -55,12 +55,14 @@ class Summary(Callback):
     """Counts the outcomes, lists the failures under their causes, and exits 1 if there are any."""
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
-        folder, notes = Path(config.hydra.sweep.dir, NOTES), []
+        folder = Path(config.hydra.sweep.dir, NOTES)
+        notes = []
         for path in sorted(folder.glob("*.json")):
             notes.append(json.loads(path.read_bytes()))
             path.unlink()
         folder.rmdir()
-        output, failed = terminal.console(), [n for n in notes if n["status"] == "failed"]
+        output = terminal.console()
+        failed = [n for n in notes if n["status"] == "failed"]
         for reason in dict.fromkeys(note["reason"] for note in failed):
             settings = [f"  {note['settings']}" for note in failed if note["reason"] == reason]
             output.print(f"Failed: {reason}", *settings, sep="\n")

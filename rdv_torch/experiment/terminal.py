@@ -74,10 +74,13 @@ def rates_table(results: Mapping[str, Any]) -> Table:
         table.add_column(heading, justify="right")
     table.add_column("")
     for name, rate in results["metrics"].items():
-        beside = [] if paper is None else [f"{paper:.2f}" if name.endswith("_user") else ""]
-        if name in MEANINGS:
-            spread = "{:.2f}–{:.2f}".format(*results["intervals"][name])
-            table.add_row(name, f"{rate:.2f}", spread, *beside, MEANINGS[name])
+        if name not in MEANINGS:
+            continue
+        low, high = results["intervals"][name]
+        cells = [name, f"{rate:.2f}", f"{low:.2f}–{high:.2f}"]
+        if paper is not None:
+            cells.append(f"{paper:.2f}" if name.endswith("_user") else "")
+        table.add_row(*cells, MEANINGS[name])
     return table
 
 
@@ -114,7 +117,7 @@ def show_audit(findings: Mapping[str, Any]) -> None:
         ("copies", "duplicates", " ="),
     ):
         lines = [plain(f"  {name}{link} {detail}") for name, detail in findings[key].items()]
-        more = ["  … --json lists them all"] * (len(lines) > _LISTED)
+        more = ["  … --json lists them all"] if len(lines) > _LISTED else []
         output.print(f"{len(lines)} {title}", *lines[:_LISTED], *more, sep="\n")
     if not findings["leaks"]:
         output.print("No forgeries, so no cue can be measured.")

@@ -62,7 +62,8 @@ def fill(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Te
     size = chunks[0].shape[-1]
     settings = (_schedule(size), mode, CODES[type(measure)], TOLERANCE[out.dtype])
     axis = tuple(range(size))
-    target, valid = out.numpy(), np.ones((2, len(out)), dtype=np.bool_)
+    target = out.numpy()
+    valid = np.ones((2, len(out)), dtype=np.bool_)
 
     def work(rows: slice) -> None:
         x, y = arrays[0][rows], arrays[-1][rows]
@@ -98,7 +99,8 @@ def _vectors(
     measure: int,
     tolerance: float,
 ) -> None:
-    size, width = len(axis), LANE_BYTES // x.itemsize
+    size = len(axis)
+    width = LANE_BYTES // x.itemsize
     matrix = work_array(x, (size * size,))
     factors = work_array(x, (2, size, size))
     packed = work_array(x, (2, out.shape[1]))
@@ -131,7 +133,8 @@ def _factor(
     source: Array, start: int, matrix: Array, factor: Array, valid: Array, axis: Axis
 ) -> None:
     """Cholesky factors of the matrices from ``start`` on. Clears ``valid`` where there is none."""
-    size, width = len(axis), LANE_BYTES // source.itemsize
+    size = len(axis)
+    width = LANE_BYTES // source.itemsize
     for lane in range(width):
         row = min(start + lane, len(source) - 1)
         for i in range(size):  # as one long loop it would compile to scatters, which are slower
@@ -219,9 +222,13 @@ def _orthogonalise(
             store(norms, p, _dot(columns, p, p, axis))
             store(shrink, p, 1.0)
         # Three disjoint pairs are in flight, so that the latency of each stage hides in the others.
-        product, due, rotated = splat(norms, 0.0), False, False
+        product = splat(norms, 0.0)
+        due = False
+        rotated = False
         for slot in range(2, len(pairs)):
-            previous, was_due, due = product, due, False
+            previous = product
+            was_due = due
+            due = False
             p, q = pairs[slot, 0], pairs[slot, 1]
             product = _dot(columns, p, q, axis)
             p, q = pairs[slot - 1, 0], pairs[slot - 1, 1]
@@ -245,8 +252,10 @@ def _plan(
     product: Any, p: int, q: int, norms: Array, shrink: Array, steps: Array, tolerance: float
 ) -> bool:
     """Find the rotation that makes two columns orthogonal. Returns whether any lane needs it."""
-    first, second = load(norms, p), load(norms, q)
-    p_shrink, q_shrink = load(shrink, p), load(shrink, q)
+    first = load(norms, p)
+    second = load(norms, q)
+    p_shrink = load(shrink, p)
+    q_shrink = load(shrink, q)
     weighted = product * (p_shrink * q_shrink)
     coupling = product * weighted
     active = coupling > first * second * (tolerance * tolerance)
@@ -268,7 +277,8 @@ def _plan(
 
 @inlined
 def _rotate(columns: Array, p: int, q: int, steps: Array, axis: Axis) -> None:
-    p_step, q_step = load(steps, p), load(steps, q)
+    p_step = load(steps, p)
+    q_step = load(steps, q)
     for i in range(len(axis)):
         left, right = load(columns, (p, i)), load(columns, (q, i))
         store(columns, (p, i), left - p_step * right)
@@ -283,7 +293,8 @@ def _weigh(values: Array, terms: Array, measure: int, axis: Axis) -> None:
         for k in range(size):
             store(values, k, log(load(values, k)) / load(values, k))
         return
-    squared, norm = splat(values, 0.0), splat(values, 0.0)
+    squared = splat(values, 0.0)
+    norm = splat(values, 0.0)
     for k in range(size):
         value = load(values, k)
         inverse = 1.0 / value
@@ -311,7 +322,8 @@ def _weigh(values: Array, terms: Array, measure: int, axis: Axis) -> None:
 @kernel
 def _pack(columns: Array, weights: Array, packed: Array, axis: Axis) -> None:
     """vec_I of G · diag(weights) · Gᵀ."""
-    size, position = len(axis), 0
+    size = len(axis)
+    position = 0
     for i in range(size - 1, -1, -1):
         for j in range(i, -1, -1):
             entry = splat(packed, 0.0)

@@ -33,7 +33,17 @@ def _root_of_ratio(above: Tensor, below: Tensor, limit: float) -> Tensor:
 
 
 class Measure(ABC):
-    """A dissimilarity between SPD matrices. Define ``squared``; autograd supplies the rest."""
+    """A dissimilarity between SPD matrices. Define ``squared``; autograd supplies the rest.
+
+    Build functions of eigenvalues on ``map_eigenvalues``, whose gradient is finite at the identity.
+
+    >>> from rdv_torch.geometry import logm, rdv
+    >>> class LogEuclidean(Measure):
+    ...     def squared(self, x, y):
+    ...         return (logm(x) - logm(y)).square().sum((-2, -1))
+    >>> rdv(torch.eye(2), torch.e * torch.eye(2), LogEuclidean()).round(decimals=4)
+    tensor([1., 0., 1.])
+    """
 
     @abstractmethod
     def squared(self, x: Tensor, y: Tensor) -> Tensor:
@@ -66,7 +76,7 @@ class Measure(ABC):
         return -scale[..., None, None] * gradient
 
     def tangent_at_identity(self, y: Tensor) -> Tensor:
-        """Ψ(I, Y)."""
+        """Ψ(I, Y): ``(..., d, d)`` to ``(..., d, d)``."""
         return self.tangent(torch.eye(y.shape[-1], dtype=y.dtype, device=y.device), y)
 
 

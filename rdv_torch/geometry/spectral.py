@@ -25,10 +25,10 @@ def symmetric(matrix: Tensor) -> Tensor:
 def decompose(matrix: Tensor) -> Spectrum:
     """The spectrum of each symmetric matrix, in a batch of any size."""
     flat = matrix.reshape(-1, *matrix.shape[-2:])
-    values, vectors = zip(*map(torch.linalg.eigh, flat.split(MAX_BATCH)), strict=True)
-    return Spectrum(
-        torch.cat(values).reshape(matrix.shape[:-1]), torch.cat(vectors).reshape(matrix.shape)
-    )
+    parts = [torch.linalg.eigh(part) for part in flat.split(MAX_BATCH)]
+    values = torch.cat([part.eigenvalues for part in parts])
+    vectors = torch.cat([part.eigenvectors for part in parts])
+    return Spectrum(values.reshape(matrix.shape[:-1]), vectors.reshape(matrix.shape))
 
 
 def _divided_differences(values: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
@@ -47,7 +47,8 @@ class _MapEigenvalues(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, function: Any, spectrum: Spectrum) -> Tensor:
         ctx.save_for_backward(matrix)
-        ctx.function, ctx.spectrum = function, spectrum
+        ctx.function = function
+        ctx.spectrum = spectrum
         values, vectors = spectrum
         return vectors * function(values)[..., None, :] @ vectors.mT
 
@@ -66,14 +67,21 @@ def map_eigenvalues(
 ) -> Tensor:
     """V f(Λ) Vᵀ for an element-wise ``function``, with finite gradients at repeated eigenvalues.
 
-    ``spectrum`` is that of ``matrix``, for callers that already have it.
+    Args:
+        matrix: Symmetric matrices V Λ Vᵀ, ``(..., d, d)``. The result has the same shape.
+        function: f, in torch operations, from eigenvalues ``(..., d)`` to ``(..., d)``.
+        spectrum: That of ``matrix``, for callers that already have it.
+
+    >>> map_eigenvalues(torch.tensor([[5.0, 4.0], [4.0, 5.0]]), torch.sqrt).round(decimals=4)
+    tensor([[2., 1.],
+            [1., 2.]])
     """
     matrix = symmetric(matrix)
     return _MapEigenvalues.apply(matrix, function, spectrum or decompose(matrix.detach()))
 
 
 def logm(matrix: Tensor) -> Tensor:
-    """The matrix logarithm.
+    """The logarithm of SPD matrices, ``(..., d, d)`` to ``(..., d, d)``.
 
     >>> logm(torch.tensor([[torch.e, 0.0], [0.0, 1.0]])).round(decimals=4)
     tensor([[1., 0.],
@@ -83,5 +91,9 @@ def logm(matrix: Tensor) -> Tensor:
 
 
 def powm(matrix: Tensor, exponent: float) -> Tensor:
-    """The matrix power."""
+    """SPD matrices to any real power, ``(..., d, d)`` to ``(..., d, d)``.
+
+    >>> powm(4 * torch.eye(2), -0.5).diagonal()
+    tensor([0.5000, 0.5000])
+    """
     return map_eigenvalues(matrix, lambda values: values**exponent)

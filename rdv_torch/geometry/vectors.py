@@ -21,6 +21,8 @@ _FUSED_CHUNK = {"cpu": 2**16, "cuda": 2**21}
 def vec(matrix: Tensor) -> Tensor:
     """vec_I: the upper triangle row by row, with off-diagonal entries times √2.
 
+    ``(..., d, d)`` to ``(..., d(d+1)/2)``. The vector's length is the matrix's Frobenius norm.
+
     >>> vec(torch.tensor([[1.0, 2.0], [2.0, 3.0]]))
     tensor([1.0000, 2.8284, 3.0000])
     """
@@ -36,17 +38,29 @@ def rdv(
     pole: Pole = "common",
     backend: Backend = "auto",
 ) -> Tensor:
-    """The dissimilarity vector of each pair: ``(..., d, d)`` twice to ``(..., d(d+1)/2)``.
+    """The Riemannian dissimilarity vector of each pair of SPD matrices. It is differentiable.
 
-    The local pole gives vec_I(Ψ(X, Y)), and the common pole |vec_I(Ψ(I, X)) − vec_I(Ψ(I, Y))|.
-    ``measure`` is ``airm``, ``stein``, ``jeffrey``, ``euclidean``, a ``Measure``, or a function
-    δ²(x, y). The first matrix that is not positive definite raises ``NotPositiveDefiniteError``.
+    Args:
+        x: The references, ``(..., d, d)`` in float32 or float64.
+        y: The questions, ``(..., d, d)``. The leading axes of the two broadcast.
+        measure: ``airm``, ``stein``, ``jeffrey``, ``euclidean``, a ``Measure``, or a function
+            δ²(x, y). It defines the tangent vector Ψ.
+        pole: ``local`` gives vec_I(Ψ(X, Y)), and ``common`` |vec_I(Ψ(I, X)) − vec_I(Ψ(I, Y))|.
+        backend: Whether hand-written kernels are used; see ``Backend``.
+
+    Returns:
+        ``(..., d(d+1)/2)``, on the device and in the precision of the input.
+
+    Raises:
+        NotPositiveDefiniteError: With the index of the first matrix that is not.
 
     >>> rdv(torch.eye(2), torch.tensor([[torch.e, 0.0], [0.0, 1.0]])).round(decimals=4)
     tensor([1., 0., 0.])
     """
     require_choice("pole", pole, get_args(Pole))
-    x, y, chosen = torch.as_tensor(x), torch.as_tensor(y), resolve_measure(measure)
+    x = torch.as_tensor(x)
+    y = torch.as_tensor(y)
+    chosen = resolve_measure(measure)
     batch = _batch_shape(x=x, y=y)
     dtype = torch.promote_types(x.dtype, y.dtype)
     matrices = {"x": x.to(dtype), "y": y.to(dtype)}
@@ -61,7 +75,13 @@ def rdv(
 
 
 def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -> Tensor:
-    """vec_I(Ψ(I, X)), the half of a common-pole RDV that depends on one matrix alone."""
+    """vec_I(Ψ(I, X)), the half of a common-pole RDV that depends on one matrix alone.
+
+    ``(..., d, d)`` to ``(..., d(d+1)/2)``. The other arguments are those of ``rdv``.
+
+    >>> embed(torch.eye(3).expand(5, 3, 3)).shape
+    torch.Size([5, 6])
+    """
     x = torch.as_tensor(x)
     return _vectors({"x": x}, _batch_shape(x=x), resolve_measure(measure), "common", backend)
 
@@ -90,10 +110,12 @@ def _vectors(
     size = first.shape[-1]
     tracked = torch.is_grad_enabled() and any(m.requires_grad for m in matrices.values())
     kernels = _kernels(backend, first.device)
-    fused = kernels is not None and kernels.supports(measure, size) and not tracked
-    fill, chunk = (
-        (kernels.fill, _FUSED_CHUNK[first.device.type]) if fused else (_fill_plain, MAX_BATCH)
-    )
+    if kernels is not None and kernels.supports(measure, size) and not tracked:
+        fill = kernels.fill
+        chunk = _FUSED_CHUNK[first.device.type]
+    else:
+        fill = _fill_plain
+        chunk = MAX_BATCH
     out = allocate(first, math.prod(batch), size * (size + 1) // 2)
     for start in range(0, len(out), chunk):
         rows = slice(start, min(start + chunk, len(out)))

@@ -35,16 +35,35 @@ class Step(NamedTuple):
 
 
 class Learner(Protocol):
+    """A classifier of vectors. Any class with these methods will do.
+
+    >>> from rdv_torch.learners import Gaussian
+    >>> data = Labelled.of(torch.tensor([[3.0], [4.0]]), torch.tensor([[0.0], [1.0]]))
+    >>> learner = Gaussian()
+    >>> [step.auc for step in learner.learn(train=data, validation=data)]
+    [1.0]
+    >>> learner.decision_function(torch.tensor([[0.5], [3.5]])).sign()
+    tensor([-1.,  1.])
+    """
+
     def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
-        """Try candidates one step at a time. A copy learns without changing its original."""
+        """Try candidates, and keep the best. Nothing is learned until the steps are iterated.
+
+        It must not change its attributes in place, as shallow clones of one learner learn apart.
+
+        Args:
+            train: Vectors ``(n, features)`` and their labels ``(n,)``.
+            validation: Other vectors to choose on, or None where there are none to spare.
+        """
 
     def decision_function(self, x: Tensor) -> Tensor:
         """``(..., features)`` to ``(...)``; higher means +1."""
 
-    def weights(self) -> Weights: ...
+    def weights(self) -> Weights:
+        """What was learned, as tensors by name."""
 
     def restore(self, weights: Weights) -> None:
-        """Take the place of ``learn``."""
+        """Take the place of ``learn`` with what ``weights`` gave."""
 
 
 def validated(learner: Learner, validation: Labelled | None) -> Iterator[Step]:
@@ -65,8 +84,10 @@ def as_vectors(x: Any, features: int | None = None) -> Tensor:
     x = x if x.dtype in (torch.float32, torch.float64) else x.float()
     if features is not None and x.shape[-1:] != (features,):
         raise InputError(f"x must have {features} features as in fitting, not {tuple(x.shape)}")
-    if x.numel() and not x.sum().isfinite() and not x.isfinite().all():
-        raise InputError(f"x{x.isfinite().logical_not().nonzero()[0].tolist()} is NaN or infinite")
+    # The sum is the quick test, but finite values can overflow it.
+    if not x.sum().isfinite() and not x.isfinite().all():
+        first = x.isfinite().logical_not().nonzero()[0]
+        raise InputError(f"x{first.tolist()} is NaN or infinite")
     return x
 
 

@@ -28,7 +28,8 @@ class DualSolver:
     """Solves for one C after another, each from the last solution and with the same kernel rows."""
 
     def __init__(self, gram: Gram, y: Tensor, backend: Backend) -> None:
-        self._gram, self._y = gram, y.double()
+        self._gram = gram
+        self._y = y.double()
         self._solve_block = _block_solver(backend, y.device)
         self._cost = 0.0
         self.beta = torch.zeros_like(self._y)
@@ -37,7 +38,8 @@ class DualSolver:
 
     def solve(self, cost: float, tolerance: float) -> bool:
         """Bring the violation under ``tolerance``. Returns whether β had to change."""
-        low, high = (cost * self._y).clamp(max=0), (cost * self._y).clamp(min=0)
+        low = (cost * self._y).clamp(max=0)
+        high = (cost * self._y).clamp(min=0)
         changed = self._warm_start(cost)
         chosen = torch.zeros(0, dtype=torch.long, device=low.device)
         for _ in range(_MAX_BLOCKS):
@@ -61,7 +63,8 @@ class DualSolver:
                 high[block],
                 target,
             )
-            self.beta[block], changed = after, True
+            self.beta[block] = after
+            changed = True
             self.gradient -= self._gram.combine(block, after - before)
         raise InputError(
             f"the SVM did not converge at C={cost:g} (violation {self.violation:.2g}); "
@@ -73,7 +76,8 @@ class DualSolver:
         ratio = cost / self._cost if self._cost else 1.0
         bounded = self.beta.abs() == self._cost
         self._cost = cost
-        linear, quadratic = self._y @ self.beta, (self._y - self.gradient) @ self.beta
+        linear = self._y @ self.beta
+        quadratic = (self._y - self.gradient) @ self.beta
         if ratio == 1 or (ratio > 1 and linear < (ratio + 1) * quadratic / 2):
             return False
         self.beta = (cost * self._y).where(bounded, ratio * self.beta)
@@ -110,7 +114,9 @@ def solve_block(
     once by their own Newton steps, damped by whichever power of two gains most. The strongest
     damping, one over the number of pairs, is certain to gain.
     """
-    kernel, gradient, beta = kernel[:, : len(beta)], gradient.clone(), beta.clone()
+    kernel = kernel[:, : len(beta)]
+    gradient = gradient.clone()
+    beta = beta.clone()
     pairs = min(_PAIRS, len(beta) // 2)
     damping = 0.5 ** torch.arange(pairs.bit_length() + 1, device=beta.device)[:, None]
     for step in range(len(beta)):
@@ -124,7 +130,8 @@ def solve_block(
         effect = kernel[up].double() - kernel[down]
         curvature = effect[:, up] - effect[:, down]
         newton = gap / curvature.diagonal().clamp(min=smo_cpu.MIN_CURVATURE)
-        up_room, down_room = high[up] - beta[up], beta[down] - low[down]
+        up_room = high[up] - beta[up]
+        down_room = beta[down] - low[down]
         moves = (damping * newton).minimum(up_room.minimum(down_room))
         gains = moves @ gap - (moves @ curvature * moves).sum(-1) / 2
         move = moves[gains.argmax(keepdim=True)][0]

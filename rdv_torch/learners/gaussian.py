@@ -32,7 +32,8 @@ class OneClass:
 
     def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
         genuine = train.x[train.y > 0]
-        self._mean, self._spread = genuine.mean(0), _variance(genuine).sqrt()
+        self._mean = genuine.mean(0)
+        self._spread = _variance(genuine).sqrt()
         yield from validated(self, validation)
 
     def decision_function(self, x: Tensor) -> Tensor:
@@ -43,7 +44,8 @@ class OneClass:
         return {"mean": self._mean, "spread": self._spread}
 
     def restore(self, weights: Weights) -> None:
-        self._mean, self._spread = weights["mean"], weights["spread"]
+        self._mean = weights["mean"]
+        self._spread = weights["spread"]
 
 
 @dataclass
@@ -56,7 +58,8 @@ class Gaussian:
     kind: ClassVar[str] = "gaussian"
 
     def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
-        genuine, forged = train.x[train.y > 0], train.x[train.y < 0]
+        genuine = train.x[train.y > 0]
+        forged = train.x[train.y < 0]
         variance = (_variance(genuine) + _variance(forged)) / 2
         self._slopes = (genuine.mean(0) - forged.mean(0)) / variance
         self._middle = (genuine.mean(0) + forged.mean(0)) / 2
@@ -69,7 +72,8 @@ class Gaussian:
         return {"slopes": self._slopes, "middle": self._middle}
 
     def restore(self, weights: Weights) -> None:
-        self._slopes, self._middle = weights["slopes"], weights["middle"]
+        self._slopes = weights["slopes"]
+        self._middle = weights["middle"]
 
 
 @dataclass

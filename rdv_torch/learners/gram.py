@@ -18,15 +18,17 @@ class Gram:
     """
 
     def __init__(self, x: Tensor, memory: int, block: int, backend: Backend) -> None:
-        self._x, self._fused = x, rbf.fused_kernels(x, backend)
+        self._x = x
+        self._fused = rbf.fused_kernels(x, backend)
         self._block = allocate(x, _padded(min(block, len(x))) ** 2)
         self._keeps_rows = not (self._fused and x.is_cuda)
         capacity = min(len(x), max(1, memory // (_padded(len(x)) * x.element_size())))
-        self._rows = allocate(x, capacity * self._keeps_rows, _padded(len(x)))
+        self._rows = allocate(x, capacity if self._keeps_rows else 0, _padded(len(x)))
 
     def reset(self, gamma: float) -> None:
         """Start with this γ."""
-        x, origin = self._x, self._x.mean(0)
+        x = self._x
+        origin = self._x.mean(0)
         self._left = rbf.left_factor(x, origin, gamma)
         self._right = rbf.right_factor(x, origin, gamma)
         self._columns = self._prepare(self._right)
@@ -60,12 +62,14 @@ class Gram:
         self._clock += 1
         slots = self._slot[indices]
         self._last_use[slots[slots >= 0]] = self._clock
-        if len(missing := indices[slots < 0]):
+        missing = indices[slots < 0]
+        if len(missing):
             stale = self._last_use.argsort(stable=True)[: len(missing)]
             evicted = self._owner[stale]
             self._slot[evicted[evicted >= 0]] = -1
             self._fill(missing, self._columns, self._rows, stale)
-            self._slot[missing], self._owner[stale] = stale, missing
+            self._slot[missing] = stale
+            self._owner[stale] = missing
             self._last_use[stale] = self._clock
         return self._slot[indices]
 

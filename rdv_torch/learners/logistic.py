@@ -52,7 +52,8 @@ class Logistic:
         return {"slopes": self._slopes, "bias": self._bias}
 
     def restore(self, weights: Weights) -> None:
-        self._slopes, self._bias = weights["slopes"], weights["bias"]
+        self._slopes = weights["slopes"]
+        self._bias = weights["bias"]
 
     def _bent(self, x: Tensor) -> Tensor:
         return x.abs().pow_(self.power).copysign_(x)
@@ -60,7 +61,8 @@ class Logistic:
 
 def newton(x: Tensor, y: Tensor, ridge: float) -> Tensor:
     """The float64 slopes, followed by the bias, which the ridge leaves free."""
-    signed, shares = pad(x.double(), (0, 1), value=1) * y[:, None], balanced(y)
+    signed = pad(x.double(), (0, 1), value=1) * y[:, None]
+    shares = balanced(y)
     penalty = pad(signed.new_full((x.shape[1],), ridge), (0, 1), value=1e-12)
 
     def loss(solution: Tensor) -> Tensor:
@@ -71,7 +73,8 @@ def newton(x: Tensor, y: Tensor, ridge: float) -> Tensor:
         wrong = (-signed @ solution).sigmoid()
         slope = penalty * solution - (shares * wrong) @ signed
         curvature = signed.T * (shares * wrong * (1 - wrong)) @ signed + penalty.diag()
-        step, before = torch.linalg.solve(curvature, slope), loss(solution)
+        step = torch.linalg.solve(curvature, slope)
+        before = loss(solution)
         if not slope @ step > _TOLERANCE:
             return solution
         while loss(solution - step) > before:

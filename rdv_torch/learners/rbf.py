@@ -51,9 +51,12 @@ def weighted_sum(
     x: Tensor, centres: Tensor, weights: Tensor, gamma: float, backend: Backend
 ) -> Tensor:
     """Σⱼ weightsⱼ · k(xᵢ, centresⱼ) for each row of ``x``, in bounded memory."""
-    origin, fused = centres.mean(0), fused_kernels(x, backend)
-    right, sums = right_factor(centres, origin, gamma), []
-    for rows in x.split(_ROWS_AT_ONCE if fused else max(256, TILE[x.device.type] // len(right))):
+    origin = centres.mean(0)
+    fused = fused_kernels(x, backend)
+    right = right_factor(centres, origin, gamma)
+    height = _ROWS_AT_ONCE if fused else max(256, TILE[x.device.type] // len(right))
+    sums = []
+    for rows in x.split(height):
         left = left_factor(rows, origin, gamma)
         sums.append(
             fused.weighted_sum(left, right, weights) if fused else values(left, right) @ weights

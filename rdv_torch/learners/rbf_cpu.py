@@ -46,8 +46,10 @@ def pack(right: Tensor) -> Tensor:
 
 def fill_rows(left: Tensor, panels: Tensor, out: Tensor, rows: Tensor) -> None:
     """Write the kernel values of each row of ``left`` into ``out[rows]``, padded to panels."""
-    source, target = left.numpy(), out.view(len(out), -1, WIDTH).numpy()
-    packed, places = panels.numpy(), rows.numpy()
+    source = left.numpy()
+    target = out.view(len(out), -1, WIDTH).numpy()
+    packed = panels.numpy()
+    places = rows.numpy()
     split_across_threads(
         lambda part: _fill(source[part], packed, target, places[part]), len(left), _BAND
     )
@@ -55,7 +57,9 @@ def fill_rows(left: Tensor, panels: Tensor, out: Tensor, rows: Tensor) -> None:
 
 def weighted_sum(left: Tensor, right: Tensor, weights: Tensor) -> Tensor:
     """The kernel matrix times ``weights``, without ever storing the matrix."""
-    source, panels, shares = left.numpy(), pack(right).numpy(), pack(weights[:, None])[:, 0].numpy()
+    source = left.numpy()
+    panels = pack(right).numpy()
+    shares = pack(weights[:, None])[:, 0].numpy()
     sums = np.empty(len(left), np.float32)
     split_across_threads(
         lambda part: _sum(source[part], panels, shares, sums[part]), len(left), _BAND
@@ -109,7 +113,8 @@ def _fill(left: Array, panels: Array, out: Array, rows: Array) -> None:
 
 @kernel
 def _sum(left: Array, panels: Array, weights: Array, sums: Array) -> None:
-    tile, totals = work_array(left, (_HEIGHT,)), work_array(left, (_BAND,))
+    tile = work_array(left, (_HEIGHT,))
+    totals = work_array(left, (_BAND,))
     for band in range(0, len(left), _BAND):
         totals[:] = 0
         count = min(_BAND, len(left) - band)

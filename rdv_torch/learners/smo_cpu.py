@@ -46,22 +46,32 @@ def solve_block(
 def _smo(rows: Array, slopes: Array, beta: Array, low: Array, high: Array, target: float) -> None:
     groups, width = slopes.shape
     # Added to the gradient, these put a variable that cannot move last in a search.
-    no_rise, no_fall = work_array(slopes, (groups,)), work_array(slopes, (groups,))
-    no_rise[:], no_fall[:] = -np.inf, np.inf
-    gradient, rise, fall = slopes.ravel(), no_rise.ravel(), no_fall.ravel()
+    no_rise = work_array(slopes, (groups,))
+    no_fall = work_array(slopes, (groups,))
+    no_rise[:] = -np.inf
+    no_fall[:] = np.inf
+    gradient = slopes.ravel()
+    rise = no_rise.ravel()
+    fall = no_fall.ravel()
     for k in range(len(beta)):
         rise[k] = 0.0 if beta[k] < high[k] else -np.inf
         fall[k] = 0.0 if beta[k] > low[k] else np.inf
     spill = work_array(slopes, (2,))
-    i, j, move = 0, 0, 0.0
+    i = 0
+    j = 0
+    move = 0.0
     for _ in range(STEPS_A_VARIABLE * len(beta)):
-        best, at = splat(slopes, -np.inf), splat(slopes, 0.0)
-        least, group = splat(slopes, np.inf), splat(slopes, 0.0)
+        best = splat(slopes, -np.inf)
+        at = splat(slopes, 0.0)
+        least = splat(slopes, np.inf)
+        group = splat(slopes, 0.0)
         for k in range(groups):
             slope = load(slopes, k) - (load(rows, (i, k)) - load(rows, (j, k))) * move
             store(slopes, k, slope)
-            rising, falling = slope + load(no_rise, k), slope + load(no_fall, k)
-            at, best = where(rising > best, group, at), where(rising > best, rising, best)
+            rising = slope + load(no_rise, k)
+            falling = slope + load(no_fall, k)
+            at = where(rising > best, group, at)
+            best = where(rising > best, rising, best)
             least = where(falling < least, falling, least)
             group += 1.0
         i = _position(best, at, spill)
@@ -70,22 +80,27 @@ def _smo(rows: Array, slopes: Array, beta: Array, low: Array, high: Array, targe
         if not top - spill[0].min() >= target:
             return
 
-        best, group = splat(slopes, 0.0), splat(slopes, 0.0)
+        best = splat(slopes, 0.0)
+        group = splat(slopes, 0.0)
         for k in range(groups):
             gap = top - (load(slopes, k) + load(no_fall, k))
             bend = 2.0 - 2.0 * load(rows, (i, k))
             gain = gap * abs(gap) / where(bend > MIN_CURVATURE, bend, MIN_CURVATURE)
-            at, best = where(gain > best, group, at), where(gain > best, gain, best)
+            at = where(gain > best, group, at)
+            best = where(gain > best, gain, best)
             group += 1.0
         j = _position(best, at, spill)
 
         curvature = max(2.0 - 2.0 * rows[i, j // width, j % width], MIN_CURVATURE)
-        up_room, down_room = high[i] - beta[i], beta[j] - low[j]
+        up_room = high[i] - beta[i]
+        down_room = beta[j] - low[j]
         move = min(OVERSHOOT * (top - gradient[j]) / curvature, up_room, down_room)
         beta[i] = high[i] if move == up_room else beta[i] + move
         beta[j] = low[j] if move == down_room else beta[j] - move
-        rise[i], fall[i] = 0.0 if beta[i] < high[i] else -np.inf, 0.0
-        rise[j], fall[j] = 0.0, 0.0 if beta[j] > low[j] else np.inf
+        rise[i] = 0.0 if beta[i] < high[i] else -np.inf
+        fall[i] = 0.0
+        rise[j] = 0.0
+        fall[j] = 0.0 if beta[j] > low[j] else np.inf
 
 
 @inlined

@@ -13,7 +13,8 @@ from torch import Tensor
 from rdv_torch.learners.smo_cpu import MIN_CURVATURE, OVERSHOOT, STEPS_A_VARIABLE
 
 _MIN_WIDTH = 1024
-_VARIABLES_A_WARP, _MAX_WARPS = 256, 16
+_VARIABLES_A_WARP = 256
+_MAX_WARPS = 16
 
 
 def constants(size: int) -> dict[str, float]:

@@ -31,15 +31,15 @@ def bin_features(x: Tensor, y: Tensor) -> Binned:
     ranks = torch.arange(1, BINS, device=x.device) * len(sample) // BINS
     codes = torch.empty(x.shape[::-1], dtype=torch.uint8, device=x.device)
     edges = x.new_empty(x.shape[1], BINS - 1)
-    usable, width = varying(x, y), max(1, _CELLS_AT_ONCE // len(x))
+    usable = varying(x, y)
+    width = max(1, _CELLS_AT_ONCE // len(x))
     for start in range(0, x.shape[1], width):
         part = slice(start, start + width)
         ordered = x[sample, part].T.contiguous().sort().values
         lower = ordered[:, (ranks - 1).clamp(min=0)]
         following = torch.searchsorted(ordered, lower, right=True).clamp(max=len(sample) - 1)
-        edges[part] = ((lower + ordered.gather(1, following)) / 2).where(
-            usable[part, None], torch.inf
-        )
+        midway = (lower + ordered.gather(1, following)) / 2
+        edges[part] = midway.where(usable[part, None], torch.inf)
         codes[part] = torch.searchsorted(edges[part], x[order, part].T.contiguous())
     return Binned(codes, edges, order, int((y < 0).sum()))
 

@@ -15,8 +15,10 @@ _GROUP = 4  # features counted in one pass, so that they share the reading of th
 
 def best_splits(binned: Binned, weights: Tensor) -> tuple[Tensor, Tensor]:
     """For each feature, the best gain and the last bin below that split."""
-    codes, shares = binned.codes.numpy(), weights.numpy()
-    gains, bins = np.empty(len(codes)), np.empty(len(codes), np.int64)
+    codes = binned.codes.numpy()
+    shares = weights.numpy()
+    gains = np.empty(len(codes))
+    bins = np.empty(len(codes), np.int64)
     split_across_threads(
         lambda part: _search(codes[part], shares, binned.negatives, gains[part], bins[part]),
         len(codes),
@@ -44,13 +46,18 @@ def _search(codes: Array, weights: Array, negatives: int, gains: Array, bins: Ar
 
 @kernel
 def _best(negative: Array, positive: Array) -> tuple[float, int]:
-    total, balance = positive.sum() + negative.sum(), positive.sum() - negative.sum()
-    best, best_bin, weight, lean = -1.0, 0, 0, 0
+    total = positive.sum() + negative.sum()
+    balance = positive.sum() - negative.sum()
+    best = -1.0
+    best_bin = 0
+    weight = 0
+    lean = 0
     for last in range(BINS - 1):
         weight += positive[last] + negative[last]
         lean += positive[last] - negative[last]
         gain = float(lean) ** 2 / max(weight, 1)
         gain += float(balance - lean) ** 2 / max(total - weight, 1)
         if gain > best:
-            best, best_bin = gain, last
+            best = gain
+            best_bin = last
     return best, best_bin

@@ -49,25 +49,29 @@ class BoostedStumps:
         grown: list[Stumps] = []
         x, y = validation or train
         scores = torch.zeros(len(y), dtype=torch.float64, device=y.device)
-        best, kept = -1.0, 0
+        best = -1.0
+        kept = 0
         for stump in self._boost(*as_labelled(*train)):
             grown.append(stump)
             scores += stump(x)
             area = float(auc(scores, y))
             if area > best or validation is None:
-                best, kept = area, len(grown)
+                best = area
+                kept = len(grown)
             yield Step({"round": len(grown)}, area)
             if len(grown) >= min(self.rounds, kept + self.patience):
                 break
         self._features = train.x.shape[1]
-        self.stumps = Stumps(*map(torch.cat, zip(*grown[:kept], strict=True)))
+        columns = zip(*grown[:kept], strict=True)
+        self.stumps = Stumps(*map(torch.cat, columns))
 
     def _boost(self, x: Tensor, y: Tensor) -> Iterator[Stumps]:
         binned = splits.bin_features(x, y)
         on_cpu = uses_cpu_kernels(self.backend, x.device)
         best_splits = splits_cpu.best_splits if on_cpu else splits.best_splits
         sign = y[binned.order].double()
-        weights, used = balanced(sign), torch.zeros(x.shape[1], dtype=torch.bool, device=x.device)
+        weights = balanced(sign)
+        used = torch.zeros(x.shape[1], dtype=torch.bool, device=x.device)
         for _ in range(self.rounds if self.reuse else x.shape[1]):
             gains, bins = best_splits(binned, splits.fixed_point(weights))
             feature = gains.masked_fill(used, -1).argmax(keepdim=True)

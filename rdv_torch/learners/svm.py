@@ -29,10 +29,16 @@ class Solution(NamedTuple):
 
 @dataclass
 class KernelSVM:
-    """Solves the dual until no pair of variables violates the KKT conditions by ``tolerance``.
+    """A support vector machine with the kernel exp(−γ‖a − b‖²).
 
-    It computes on the device and in the precision of ``x``, which it does not rescale, and keeps
-    at most ``cache_mb`` of kernel rows beside one block of 8,192².
+    It computes on the device and in the precision of ``x``, which it does not rescale.
+
+    Args:
+        C: The price of a margin violation.
+        gamma: The kernel's γ.
+        tolerance: Solving stops when no pair of variables violates the KKT conditions by more.
+        cache_mb: The most memory for kernel rows, beside one block of 8,192² values.
+        backend: Whether hand-written kernels are used; see ``Backend``.
 
     >>> x = torch.tensor([[0.0], [1.0], [3.0], [4.0]])
     >>> KernelSVM(C=1.0, gamma=0.5).fit(x, [-1, -1, 1, 1]).decision_function(x).sign()
@@ -59,28 +65,38 @@ class KernelSVM:
         costs: Sequence[float],
         promising: Callable[["KernelSVM"], bool] | None = None,
     ) -> Iterator["KernelSVM"]:
-        """A fitted copy for each γ and each C within it: far faster than fitting them apart.
+        """A fitted machine for each γ and each C within it: far faster than fitting them apart.
 
-        With ``promising``, each is first solved to ``ROUGH_TOLERANCE``, and further only if that
-        function likes it. Copies share their ``solution`` object where nothing changed.
+        Machines share their ``solution`` object where nothing changed from one to the next.
+
+        Args:
+            x: Vectors ``(n, features)``.
+            y: Labels ``(n,)``, +1 and −1.
+            gammas: The values of γ.
+            costs: The values of C, best in rising order, as each starts from the last solution.
+            promising: If given, each machine is first solved to ``ROUGH_TOLERANCE``, and further
+                only if this function returns true for it.
+
+        >>> machines = KernelSVM().path([[0.0], [1.0]], [-1, 1], gammas=[0.5], costs=[1, 8])
+        >>> [machine.C for machine in machines]
+        [1, 8]
         """
         if not all(0 < value < torch.inf for value in (*gammas, *costs, self.tolerance)):
             raise InputError("C, gamma and tolerance must be positive and finite")
         x, y = as_labelled(x, y)
         gram = Gram(x, self.cache_mb * 2**20, BLOCK, self.backend)
-        stages = [max(ROUGH_TOLERANCE, self.tolerance)] * bool(promising) + [self.tolerance]
+        stages = [self.tolerance]
+        if promising:
+            stages.insert(0, max(ROUGH_TOLERANCE, self.tolerance))
         for gamma in gammas:
             gram.reset(gamma)
-            solver, solution = DualSolver(gram, y, self.backend), None
+            solver = DualSolver(gram, y, self.backend)
+            solution = None
             for cost in costs:
                 for tolerance in stages:
                     changed = solver.solve(cost, tolerance)
                     if changed or solution is None or solution.bias != solver.bias:
-                        support = solver.beta.nonzero()[:, 0]
-                        weights = solver.beta[support].to(x.dtype)
-                        solution = Solution(
-                            support, x[support], weights, solver.bias, solver.violation
-                        )
+                        solution = _solution(solver, x)
                     model = replace(
                         self, C=cost, gamma=gamma, tolerance=tolerance, solution=solution
                     )
@@ -96,3 +112,9 @@ class KernelSVM:
         x = as_vectors(x, vectors.shape[1]).to(vectors)
         sums = weighted_sum(x.reshape(-1, x.shape[-1]), vectors, weights, self.gamma, self.backend)
         return sums.reshape(x.shape[:-1]) + bias
+
+
+def _solution(solver: DualSolver, x: Tensor) -> Solution:
+    support = solver.beta.nonzero()[:, 0]
+    weights = solver.beta[support].to(x.dtype)
+    return Solution(support, x[support], weights, solver.bias, solver.violation)

@@ -43,16 +43,21 @@ class SvmSearch:
     def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
         given, labels = validation or train
         self._standardise = Standardiser.fit(*train)
-        x, held_out = self._standardise(train.x), self._standardise(given)
+        x = self._standardise(train.x)
+        held_out = self._standardise(given)
         gammas = [factor / x.shape[1] for factor in sorted(self.gamma_factors)]
         svm = KernelSVM(tolerance=self.tolerance, cache_mb=self.cache_mb, backend=self.backend)
-        best, last, last_area = -1.0, None, 0.0
+        best = -1.0
+        # Neighbouring candidates often share a solution, which is then scored once.
+        last: Solution | None = None
+        last_area = 0.0
 
         def area(candidate: KernelSVM) -> float:
             nonlocal last, last_area
             if candidate.solution is not last:
                 scores = candidate.decision_function(held_out)
-                last, last_area = candidate.solution, float(auc(scores, labels))
+                last = candidate.solution
+                last_area = float(auc(scores, labels))
             return last_area
 
         def promising(candidate: KernelSVM) -> bool:
@@ -60,7 +65,8 @@ class SvmSearch:
 
         for candidate in svm.path(x, train.y, gammas, sorted(self.costs), promising):
             if area(candidate) > best:
-                best, self._svm = area(candidate), candidate
+                best = area(candidate)
+                self._svm = candidate
             yield Step({"C": candidate.C, "gamma": candidate.gamma}, area(candidate))
             if validation is None and best == 1:
                 break

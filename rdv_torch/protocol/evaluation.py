@@ -66,7 +66,8 @@ def evaluate_fold(
     system: System, fold: Fold, protocol: Protocol, advance: Callable[[], None] = lambda: None
 ) -> FoldResult:
     """Fix the threshold on the learning writers, if any, then test. ``advance`` counts writers."""
-    held_out, trials = [], []
+    held_out = []
+    trials = []
     for train, validation in zip(fold.train, fold.validation, strict=True):
         held_out.append(trial(system, protocol, fold.name, validation, fold.validation, train))
         advance()
@@ -102,12 +103,15 @@ def trial(
     size = min(protocol.references, len(pool))
     draws = [random.sample(range(len(pool)), size) for _ in range(protocol.draws)]
     others = [sample for other in everyone if other.name != writer.name for sample in other.genuine]
-    wanted = source is None or not any(other.forged for other in everyone)
-    strangers = random.sample(others, min(protocol.strangers, len(others))) if wanted else []
+    strangers = []
+    # The threshold is fixed against other writers only where there are no skilled forgeries.
+    if source is None or not any(other.forged for other in everyone):
+        strangers = random.sample(others, min(protocol.strangers, len(others)))
 
     questions = [*writer.genuine, *writer.forged, *strangers]
     counts = [len(writer.genuine), len(writer.forged), len(strangers)]
-    kinds = np.tile(np.repeat([Kind.GENUINE, Kind.SKILLED, Kind.RANDOM], counts), (len(draws), 1))
+    kinds_in_a_draw = np.repeat([Kind.GENUINE, Kind.SKILLED, Kind.RANDOM], counts)
+    kinds = np.tile(kinds_in_a_draw, (len(draws), 1))
     if source is None:
         np.put_along_axis(kinds, np.array(draws), Kind.REFERENCE, axis=1)
 

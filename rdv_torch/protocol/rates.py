@@ -38,8 +38,8 @@ def curve(genuine: Array, forged: Array) -> Curve:
     >>> rates.eer, rates.eer_threshold
     (0.25, 2.5)
     """
-    levels = np.unique(np.concatenate([genuine, forged]).astype(np.float64))
-    thresholds = np.append(levels, np.nextafter(levels[-1], np.inf) + 1e-6)
+    distinct = np.unique(np.concatenate([genuine, forged]).astype(np.float64))
+    thresholds = np.append(distinct, np.nextafter(distinct[-1], np.inf) + 1e-6)
     far = accepted(forged, thresholds) / len(forged)
     return Curve(thresholds, far, 1 - accepted(genuine, thresholds) / len(genuine))
 
@@ -57,6 +57,7 @@ def crossing(far: Array, frr: Array) -> Array:
     """The equal error rate of curves along the last axis that run from FAR = 1 to FRR = 1."""
     after = (frr >= far).argmax(-1)[..., None]
     around = np.concatenate([after - 1, after], -1)
-    far, lead = (np.take_along_axis(rate, around, -1) for rate in (far, far - frr))
+    lead = np.take_along_axis(far - frr, around, -1)
+    far = np.take_along_axis(far, around, -1)
     share = lead[..., 0] / (lead[..., 0] - lead[..., 1])
     return far[..., 0] + share * (far[..., 1] - far[..., 0])

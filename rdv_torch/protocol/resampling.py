@@ -59,17 +59,16 @@ def _resampled_rates(fold: FoldResult, drawn: Array) -> dict[str, Array]:
         (Kind.SKILLED, "far", "eer_global"),
         (Kind.RANDOM, "far_random", "eer_random"),
     ):
-        if not len(forged := pooled(fold.trials, kind, fold.column)):
+        forged = pooled(fold.trials, kind, fold.column)
+        if not len(forged):
             continue
         # Thresholds crowd into the tails that overlap, where the two rates cross.
         tail = np.linspace(0, 1, _THRESHOLDS) ** 3
         grid = np.sort(np.concatenate([np.quantile(genuine, tail), np.quantile(forged, 1 - tail)]))
         thresholds = np.array([-np.inf, *grid, np.inf, fold.thresholds[fold.column]])
         with np.errstate(invalid="ignore"):
-            fars, frrs = (
-                accepted_share(kind, thresholds),
-                1 - accepted_share(Kind.GENUINE, thresholds),
-            )
+            fars = accepted_share(kind, thresholds)
+            frrs = 1 - accepted_share(Kind.GENUINE, thresholds)
             rates |= {
                 far: fars[:, -1],
                 "frr": frrs[:, -1],

@@ -24,9 +24,10 @@ class Fold(NamedTuple):
 
     def summary(self) -> dict[str, Any]:
         """The names of each side's files, by writer."""
+        sides = {"train": self.train, "validation": self.validation, "test": self.test}
         return {
             side: {w.name: [sample.name for sample in w.genuine + w.forged] for w in writers}
-            for side, writers in zip(self._fields[1:], self[1:], strict=True)
+            for side, writers in sides.items()
         }
 
 
@@ -69,7 +70,8 @@ class Protocol(ABC):
 
     def fold(self, name: str, learning: Writers, test: Writers) -> Fold:
         """Split each learning writer's images before any pairing, so none is on both sides."""
-        train, validation = [], []
+        train = []
+        validation = []
         for writer in learning:
             random = self.random("images", name, writer.name)
             genuine = self._split(writer.genuine, random, held_out=2)
@@ -97,7 +99,8 @@ class Protocol(ABC):
         self, samples: tuple[Sample, ...], random: Random, held_out: int
     ) -> tuple[tuple[Sample, ...], tuple[Sample, ...]]:
         shuffled = tuple(random.sample(samples, len(samples)))
-        cut = max(1, min(round(self.train_share * len(samples)), len(samples) - held_out))
+        wanted = round(self.train_share * len(samples))
+        cut = max(1, min(wanted, len(samples) - held_out))
         return shuffled[:cut], shuffled[cut:]
 
     def _require(self, data: Dataset, writers: int) -> None:
@@ -149,8 +152,8 @@ class CrossDataset(Protocol):
         self._require(data, 2)
         self._require(test_data, 2)
         if shared := set(data.pixels.values()) & set(test_data.pixels.values()):
-            same = data.pixels == test_data.pixels
-            raise (SameCollectionError if same else DatasetError)(
+            error = SameCollectionError if data.pixels == test_data.pixels else DatasetError
+            raise error(
                 f"data and test_data share {len(shared)} images, so test writers would be learned"
             )
         return [self.fold(str(k + 1), data.writers, test_data.writers) for k in range(self.repeats)]

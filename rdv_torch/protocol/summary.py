@@ -52,8 +52,10 @@ def _shared_rates(trials: Sequence[Trial], column: int, threshold: float) -> Rat
         (Kind.SKILLED, "far", "eer_global"),
         (Kind.RANDOM, "far_random", "eer_random"),
     ):
-        if len(forged := pooled(trials, kind, column)):
-            rates |= {far: np.mean(forged >= threshold), eer: curve(genuine, forged).eer}
+        forged = pooled(trials, kind, column)
+        if len(forged):
+            rates[far] = np.mean(forged >= threshold)
+            rates[eer] = curve(genuine, forged).eer
     return {name: 100 * float(rate) for name, rate in rates.items()}
 
 
@@ -85,12 +87,19 @@ def _shares(rates: dict[str, dict[str, list[bool]]]) -> Rates:
 
 def rates_among(folds: Sequence[FoldResult], writers: Container[str]) -> Rates:
     """The rates at one threshold, over some of the test writers alone."""
-    parts = (([t for t in fold.trials if t.writer in writers], fold) for fold in folds)
-    return _mean(_shared_rates(own, f.column, f.thresholds[f.column]) for own, f in parts if own)
+    rows = []
+    for fold in folds:
+        trials = [trial for trial in fold.trials if trial.writer in writers]
+        if trials:
+            rows.append(_shared_rates(trials, fold.column, fold.thresholds[fold.column]))
+    return _mean(rows)
 
 
 def _rates_by_a(fold: FoldResult, users: list[list[Rates]]) -> list[Rates]:
-    shares = [_shared_rates(fold.trials, *each) for each in enumerate(fold.thresholds)]
+    shares = [
+        _shared_rates(fold.trials, column, threshold)
+        for column, threshold in enumerate(fold.thresholds)
+    ]
     return [_mean(rows) for rows in zip(*users, shares, strict=True)]
 
 
@@ -108,7 +117,9 @@ def summarise_fold(fold: FoldResult) -> dict[str, Any]:
 def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
     """The figures of ``results.json``."""
     column = folds[0].column
-    table, by_writer, curves = [], defaultdict(list), defaultdict(list)
+    table = []
+    by_writer = defaultdict(list)
+    curves = defaultdict(list)
     for fold in folds:
         users = [_user_rates(trial) for trial in fold.trials]
         table.append(_rates_by_a(fold, users))

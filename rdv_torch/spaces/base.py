@@ -10,6 +10,16 @@ from rdv_torch.descriptors import Form
 
 
 class Dissimilarity(ABC):
+    """Compares pairs within one batch of descriptors, ``(images, ...)``.
+
+    ``reference`` and ``questioned`` are ``(pairs,)`` indices into that batch.
+
+    >>> from rdv_torch.spaces import Absolute
+    >>> descriptors = torch.tensor([[[0.0, 0.0]], [[3.0, 4.0]]])  # (images, segments, features)
+    >>> Absolute().distances(descriptors, torch.tensor([0, 1]), torch.tensor([1, 1]))
+    tensor([5., 0.])
+    """
+
     #: The form of descriptor that it compares.
     form: ClassVar[Form]
 

@@ -14,7 +14,8 @@ from torch.nn.functional import one_hot, pad
 from rdv_torch.descriptors import Form
 from rdv_torch.errors import InputError, require_count
 
-_CODEBOOK_ROUNDS, _CODEBOOK_SAMPLE = 25, 20_000
+_CODEBOOK_ROUNDS = 25
+_CODEBOOK_SAMPLE = 20_000
 #: A count added to every symbol, so that one never seen in the references is not impossible.
 _PRIOR = 0.1
 
@@ -81,10 +82,9 @@ class Likelihood:
     def models(self, references: Tensor, selves: Container[str | None]) -> Chains:
         """The writer's models, then those of impostors who are not among ``selves``."""
         others = [chain for name, chain in self._others.items() if name not in selves]
-        chains = [self._chain(references, count) for count in self.states] + others[
-            : self.impostors
-        ]
-        return Chains(*map(torch.cat, zip(*chains, strict=True)))
+        own = [self._chain(references, count) for count in self.states]
+        stays, emits = zip(*own, *others[: self.impostors], strict=True)
+        return Chains(torch.cat(stays), torch.cat(emits))
 
     def distances(self, models: Chains, questioned: Tensor) -> Tensor:
         """``(questioned, models)``, each less the question's mean over the impostors' models."""
@@ -116,11 +116,10 @@ class Likelihood:
         np.add.at(seen, (np.arange(steps) * states // steps, symbols), 1)
         moves = np.eye(states) * (steps - states) + np.eye(states, k=1) * states
         model.startprob_ = np.eye(states)[0]
-        model.transmat_, model.emissionprob_ = (m / m.sum(1, keepdims=True) for m in (moves, seen))
+        model.transmat_ = moves / moves.sum(1, keepdims=True)
+        model.emissionprob_ = seen / seen.sum(1, keepdims=True)
         model.fit(symbols.reshape(-1, 1), [steps] * count)
-        stay, emit = (
-            torch.tensor(values).to(descriptors)
-            for values in (model.transmat_.diagonal(), model.emissionprob_)
-        )
+        stay = torch.tensor(model.transmat_.diagonal()).to(descriptors)
+        emit = torch.tensor(model.emissionprob_).to(descriptors)
         missing = max(self.states) - states
         return Chains(pad(stay, (0, missing))[None], pad(emit, (0, 0, 0, missing))[None])

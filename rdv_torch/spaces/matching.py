@@ -64,23 +64,28 @@ class Matching(Dissimilarity):
         questions, questioned = questioned.unique(return_inverse=True)
         steps = self.max_turn // _TURN_STEP
         angles = math.radians(_TURN_STEP) * torch.arange(-steps, steps + 1, device=strokes.device)
-        known, poses = strokes[references], turned(strokes[questions, None], angles)
+        known = strokes[references]
+        poses = turned(strokes[questions, None], angles)
         fits = outline(poses, self.backend) @ outline(known, self.backend).T
         best = questioned * len(angles) + fits[questioned, :, reference].argmax(1)
         used, questioned = best.unique(return_inverse=True)
 
         # With these two columns added, a product of rows is their squared distance.
-        left, right = self._keypoints(known), self._keypoints(poses.flatten(0, 1)[used])
+        left = self._keypoints(known)
+        right = self._keypoints(poses.flatten(0, 1)[used])
         left = torch.cat([left, _squares(left), torch.ones_like(left[..., :1])], -1)
         right = torch.cat([-2 * right, torch.ones_like(right[..., :1]), _squares(right)], -1)
-        right, tile, found = right.mT.contiguous(), _TILE[strokes.device.type], []
+        right = right.mT.contiguous()
+        tile = _TILE[strokes.device.type]
+        found = []
         for rows, columns in zip(reference.split(tile), questioned.split(tile), strict=True):
             squared = left.index_select(0, rows) @ right.index_select(0, columns)
             found.append(torch.stack([squared.amin(2), squared.amin(1)], 1))
         return torch.cat(found).clamp_(min=0).sqrt_()
 
     def _keypoints(self, strokes: Tensor) -> Tensor:
-        xy, centres = strokes[..., :2], strokes[:, : self.keypoints, :2]
+        xy = strokes[..., :2]
+        centres = xy[:, : self.keypoints]
         # A long signature has small letters for its radius, so its cells shrink with its height.
         spread = (xy * strokes[..., 3:4]).mT @ xy
         unit = (4 * spread.det()).clamp(min=1e-4) ** (1 / 8)

@@ -13,6 +13,8 @@ from rdv_torch.spaces.base import Featurewise
 
 #: After Pękalska, Duin and Paclík (2006). The last two also look at other writers' signatures.
 Method = Literal["random", "centres", "forward", "boosting"]
+#: Rates a choice of prototypes. Higher is better.
+Merit = Callable[[list[int]], Any]
 
 
 @dataclass(frozen=True)
@@ -73,30 +75,38 @@ def centres(own: Tensor, count: int) -> list[int]:
         # The next largest distances break ties, which leads the search across plateaus.
         return own[chosen].amin(0).neg().sort().values.tolist()
 
-    return _search(len(own), count, cover)
+    greedy = _added(len(own), count, cover)
+    return sorted(_swapped(greedy, len(own), cover))
 
 
 def forward(own: Tensor, impostors: Tensor, count: int) -> list[int]:
     """Those whose nearest distance best separates references from impostors, by Fisher's ratio."""
 
     def separation(chosen: list[int]) -> float:
-        near, far = own[chosen].amin(0), impostors[chosen].amin(0)
+        near = own[chosen].amin(0)
+        far = impostors[chosen].amin(0)
         spread = near.var(correction=0) + far.var(correction=0)
         return float((far.mean() - near.mean()) / spread.sqrt().clamp(min=torch.finfo().tiny))
 
-    return _search(len(own), count, separation, swaps=False)
+    return sorted(_added(len(own), count, separation))
 
 
-def _search(
-    size: int, count: int, merit: Callable[[list[int]], Any], swaps: bool = True
-) -> list[int]:
-    """Add the best candidate ``count`` times; then swap one at a time while that helps."""
+def _added(size: int, count: int, merit: Merit) -> list[int]:
+    """Add the best of ``size`` candidates, ``count`` times."""
     chosen: list[int] = []
     while len(chosen) < count:
-        chosen = max(([*chosen, new] for new in range(size) if new not in chosen), key=merit)
-    while swaps:
+        extended = ([*chosen, new] for new in range(size) if new not in chosen)
+        chosen = max(extended, key=merit)
+    return chosen
+
+
+def _swapped(chosen: list[int], size: int, merit: Merit) -> list[int]:
+    """Swap one of ``chosen`` at a time for another candidate, while that helps."""
+    while True:
         outside = [new for new in range(size) if new not in chosen]
-        rivals = ([*chosen[:k], new, *chosen[k + 1 :]] for k in range(count) for new in outside)
-        best = max([chosen, *rivals], key=merit)
-        chosen, swaps = best, best is not chosen
-    return sorted(chosen)
+        places = range(len(chosen))
+        rivals = ([*chosen[:k], new, *chosen[k + 1 :]] for k in places for new in outside)
+        best = max(rivals, key=merit, default=chosen)
+        if not merit(best) > merit(chosen):
+            return chosen
+        chosen = best

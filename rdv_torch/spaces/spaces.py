@@ -45,7 +45,9 @@ def genuine_rows(
     others = ~torch.eye(len(references), dtype=torch.bool, device=found.device)[chosen]
     if space in PAIR_SPACES:
         return found[others]
-    return without_self(found[0].T, others).T if space == "d" else found[0]
+    if space == "d":
+        return without_self(found[0].T, others).T
+    return found[0]
 
 
 def without_self(distances: Tensor, others: Tensor) -> Tensor:

@@ -20,6 +20,7 @@ from rdv_torch.pages import data_url, render
 from rdv_torch.storage import replacing
 
 _CURVES_A_FIGURE = 8
+_WORDS_A_NAME = 5
 _HARDEST = 8
 _LABELS = ("system", "protocol", *Cell._fields)
 _FIRST_COLUMNS = (*_LABELS, "departures", "table", "published")
@@ -72,9 +73,8 @@ def _collection(runs: list[Run]) -> dict[str, Any]:
     """The figures of every run that tested one collection, and its hardest writers."""
     groups: dict[tuple[str, ...], list[Run]] = defaultdict(list)
     for run in runs:
-        groups[
-            tuple(run.labels.get(key, "") for key in ("protocol", "measure", "fusion", "pole"))
-        ].append(run)
+        kind = tuple(run.labels.get(key, "") for key in ("protocol", "measure", "fusion", "pole"))
+        groups[kind].append(run)
     figures = [data_url(figure.savefig) for figure in selection_figures(runs)]
     for group in groups.values():
         for start in range(0, len(group), _CURVES_A_FIGURE):
@@ -102,7 +102,8 @@ def _figures(runs: list[Run]) -> list[str]:
     """Curves are named by whatever tells their runs apart; the title holds the rest."""
     words = [[*run.results["name"].split("_"), *run.departures] for run in runs]
     shared = [word for word in words[0] if all(word in others for others in words)]
-    names = [", ".join([w for w in own if w not in shared][:5]) or "test writers" for own in words]
+    telling = [[word for word in own if word not in shared] for own in words]
+    names = [", ".join(own[:_WORDS_A_NAME]) or "test writers" for own in telling]
     names = [n if names.count(n) == 1 else f"{n} #{k + 1}" for k, n in enumerate(names)]
     drawn = [plots.det_figure({n: run.results["det"] for n, run in zip(names, runs, strict=True)})]
     series = {
@@ -127,10 +128,10 @@ def _other_methods(runs: Sequence[Run]) -> list[list[str]]:
                 row[run.labels["data"]] = f"{run.results['metrics'][name]:.2f} (10)"
     lines = (files(__package__) / "other_methods.csv").read_text(encoding="utf-8").splitlines()
     columns = [name for name in lines[0].split(",") if any(name in row for row in ours.values())]
-    rows = [
-        [row.get(name, "") for name in columns] for row in (*csv.DictReader(lines), *ours.values())
-    ]
-    return [columns, *(row for row in rows if any(row[2:]))] if ours else []
+    methods = [*csv.DictReader(lines), *ours.values()]
+    rows = [[method.get(name, "") for name in columns] for method in methods]
+    with_figures = [row for row in rows if any(row[2:])]
+    return [columns, *with_figures] if ours else []
 
 
 def _write_table(path: Path, runs: Sequence[Run]) -> None:

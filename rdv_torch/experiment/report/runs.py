@@ -43,7 +43,8 @@ def load_runs(places: Iterable[Path]) -> list[Run]:
     files: dict[Path, None] = {}
     for place in places:
         below = (p for p in place.rglob(RESULTS_FILE) if OUTDATED not in p.relative_to(place).parts)
-        if not (found := [place] if place.is_file() else sorted(below)):
+        found = [place] if place.is_file() else sorted(below)
+        if not found:
             raise InputError(f"no {RESULTS_FILE} in or below {place}; name a finished run's folder")
         files |= dict.fromkeys(path.resolve() for path in found)
     runs = [Run(results, _departures(results)) for results in map(read_results, files)]
@@ -87,6 +88,6 @@ def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
     own |= {"data.writers": config["data"]["writers"]}
     if config.get("test_data", {}).get("writers", "all") != "all":
         own["test_data.writers"] = config["test_data"]["writers"]
-    return (
-        dict([*leaves(config["protocol"], "protocol"), *leaves(config["system"], "system")]) | own
-    )
+    protocol = dict(leaves(config["protocol"], "protocol"))
+    system = dict(leaves(config["system"], "system"))
+    return protocol | system | own

@@ -29,15 +29,17 @@ def _figure(runs: list[Run], count: str, other: str) -> Figure:
     rate = "eer_user" if "eer_user" in runs[0].results["metrics"] else "eer_random"
     lines: dict[tuple[bool, int], dict[int, float]] = defaultdict(dict)
     for run in runs:
-        cost, chosen = run.results["cost"], run.results["config"]["system"]["selection"]
+        cost = run.results["cost"]
+        chosen = run.results["config"]["system"]["selection"]
         dashed = bool(chosen[count] and chosen[other]) and chosen["first"] == "prototypes"
         lines[dashed, cost[other]][cost[count]] = run.results["metrics"][rate]
-    axes, numbers = plots.new_axes(f"{count} kept", f"{rate} (%)"), sorted({n for _, n in lines})
+    axes = plots.new_axes(f"{count} kept", f"{rate} (%)")
+    numbers = sorted({n for _, n in lines})
     for (dashed, number), errors in sorted(lines.items()):
         axes.semilogx(
             *zip(*sorted(errors.items()), strict=True),
             f"C{numbers.index(number)}.{'--' if dashed else '-'}",
-            label=f"{other}: {number}{', prototypes first' * dashed}",
+            label=f"{other}: {number}" + (", prototypes first" if dashed else ""),
         )
     ticks = sorted({run.results["cost"][count] for run in runs})
     axes.set_xticks(ticks, map(str, ticks))
