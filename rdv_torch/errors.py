@@ -8,7 +8,9 @@ class InputError(ValueError):
 
 
 class ImageError(InputError):
-    """An image is unreadable or holds no signature."""
+    """An image is unreadable or holds no signature. ``code`` is the reason in a verdict's JSON."""
+
+    code = "unreadable"
 
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(name, reason)
@@ -17,6 +19,19 @@ class ImageError(InputError):
 
     def __str__(self) -> str:
         return f"{self.name}: {self.reason}"
+
+
+class NoSignatureError(ImageError):
+    """An image was read, and no signature was found on it."""
+
+    code = "no_signature"
+
+    def __init__(self, name: str, reason: str = "no signature was found on it") -> None:
+        super().__init__(name, reason)
+
+
+class GalleryError(InputError):
+    """A gallery cannot be used, or lacks a writer."""
 
 
 class DatasetError(InputError):
@@ -46,8 +61,3 @@ def require_count(setting: str, value: object, least: int = 1) -> None:
     """Refuse a ``value`` that is not a whole number of at least ``least``."""
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
         raise InputError(f"{setting} must be a whole number of at least {least}, not {value!r}")
-
-
-def failure(file: str, message: str) -> dict[str, object]:
-    """The JSON row of a file that could not be judged."""
-    return {"file": file, "accepted": False, "score": None, "threshold": None, "error": message}

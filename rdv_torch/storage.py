@@ -29,6 +29,14 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def replacing_privately(path: Path) -> Iterator[Path]:
+    """``replacing``, for a file that shows signatures: only its owner can ever read it."""
+    with replacing(path) as draft:
+        draft.touch(0o600)
+        yield draft
+
+
 def cache_root() -> Path:
     """``$RDV_CACHE``, or ``rdv_torch`` in the user's cache folder.
 
@@ -65,4 +73,5 @@ def source_digest(*folders: str) -> str:
         for file in (_PACKAGE / folder).rglob("*.*")
         if file.suffix in (".py", ".json")
     )
-    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    # Git for Windows changes line ends, which changes no result.
+    return sha256(b"".join(file.read_bytes().replace(b"\r", b"") for file in files)).hexdigest()

@@ -128,7 +128,7 @@ def test_the_generator_writes_layouts_that_load(tmp_path, layout):
     np.testing.assert_array_equal(dataset.writers[1].forged[0].load(), signature(0, 2, 1, True))
 
 
-def test_bad_images_copies_and_short_writers_are_named(collection, dataset, tmp_path):
+def test_bad_images_duplicates_and_short_writers_are_named(collection, dataset, tmp_path):
     root = shutil.copytree(collection, tmp_path / "data")
     first = root / "writer_001"
     (first / "genuine/01.png").write_bytes(b"half a download")
@@ -139,7 +139,7 @@ def test_bad_images_copies_and_short_writers_are_named(collection, dataset, tmp_
         "not an image",
         "blank: no in",
     ]
-    assert loaded.copies == {"writer_001/forged/00.bmp": "writer_001/genuine/03.png"}
+    assert loaded.duplicates == {"writer_001/forged/00.bmp": "writer_001/genuine/03.png"}
     assert loaded.skipped == {"writer_001": "6 usable genuine samples; 7 are needed"}
     assert loaded.fingerprint != dataset.fingerprint
     for drop, count in ((True, 6), (False, 7)):

@@ -1,4 +1,4 @@
-"""Cleaning, tracing and matching."""
+"""Lifting, tracing and matching."""
 
 from random import Random
 
@@ -7,11 +7,12 @@ import pytest
 import torch
 from PIL import Image, ImageDraw
 
-from rdv_torch.descriptors import Covariances, Ink, Strokes
+from rdv_torch.descriptors import Covariances, Ink, Strokes, describe
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods
 from rdv_torch.descriptors.strokes import turned
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.cleaning import clean, cleaned
+from rdv_torch.imaging.light import even_darkness
+from rdv_torch.protocol.probes import as_found
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.synthesis.alterations import ALTERATIONS, altered
@@ -27,7 +28,7 @@ def strokes(*images, backend="auto"):
 
 
 def ink(grey):
-    return clean(grey) < 170
+    return Sample.from_pixels(grey, "").darkness() > 85
 
 
 def overlap(first, second):
@@ -40,15 +41,20 @@ def test_a_shadow_and_a_negative_clean_to_the_same_ink():
     assert overlap(ink(~GREY), ink(GREY)) > 0.99
 
 
-@pytest.mark.parametrize("form", ["box", "line"])
-@pytest.mark.parametrize("seed", range(4))
-def test_print_that_touches_the_ink_is_erased(form, seed):
-    printed = ALTERATIONS[form](GREY, Random(seed))
-    unprinted = np.pad(GREY, GREY.shape[1] // 6, mode="median")
-    print_alone = (printed < 170) & (unprinted > 200)
-    assert ink(printed)[print_alone].mean() < 0.4
-    assert ink(printed)[unprinted < 150].mean() > 0.95
-    assert np.ptp(ink(printed).nonzero()[1]) <= np.ptp((unprinted < 200).nonzero()[1]) + 2
+@pytest.mark.parametrize("form", ["box", "line", "caption", "stamp", "notebook", "cheque_pattern"])
+@pytest.mark.parametrize("seed", range(2))
+def test_print_that_touches_the_ink_is_lifted_off(form, seed):
+    alone, printed = strokes(GREY, ALTERATIONS[form](GREY, Random(seed)))
+    another = strokes(signature(0, 1, 2, False))[0]
+    lifted, rewritten = distance_matrix(Matching(), alone[None], torch.stack([printed, another]))[0]
+    assert lifted < 0.7 * rewritten
+
+
+def test_ink_that_nothing_crosses_stays_as_it_was_scanned():
+    evened = even_darkness(GREY)
+    np.testing.assert_array_equal(
+        Sample.from_pixels(GREY, "").darkness()[evened > 30], evened[evened > 30]
+    )
 
 
 def test_dense_ink_is_not_taken_for_grain():
@@ -106,14 +112,26 @@ def test_unlike_pens_shorten_the_distance_by_a_tenth_at_most():
     assert [wider / same, widest / same] == pytest.approx([1 - 12 * 0.0016, 0.9])
 
 
-# Twice the synthetic pen fills most letters in.
-@pytest.mark.parametrize("alteration", [name for name in ALTERATIONS if name != "pen_double"])
-def test_capture_moves_the_score_less_than_a_forger_does(dataset, alteration):
-    system, writer = system_of("system=shape"), dataset.writers[0]
-    template, genuine = system.enroll(writer.genuine[:5]), writer.genuine[5:]
+@pytest.fixture(scope="module")
+def wide_writer():
+    """Twice the size, since a doubled pen would fill the small letters of an invented hand in."""
+
+    def sample(index, forged):
+        thin = ALTERATIONS["pen_half"](
+            ALTERATIONS["dpi_600"](signature(0, 1, index, forged), None), None
+        )
+        return Sample.from_pixels(thin, "")
+
+    return [sample(index, False) for index in range(8)], [sample(index, True) for index in range(3)]
+
+
+@pytest.mark.parametrize("alteration", ALTERATIONS)
+def test_capture_moves_the_score_less_than_a_forger_does(wide_writer, alteration):
+    system, (genuine, forged) = system_of("system=shape"), wide_writer
+    references, genuine = genuine[:5], genuine[5:7]
+    template, changed = system.enroll(references), as_found(genuine, alteration, references)
     plain, changed, forged = (
-        system.score([template], questions).mean()
-        for questions in (genuine, [altered(s, alteration) for s in genuine], writer.forged)
+        system.score([template], questions).mean() for questions in (genuine, changed, forged)
     )
     assert not np.array_equal(altered(genuine[0], alteration).load(), genuine[0].load())
     assert abs(plain - changed) < (plain - forged) / 2
@@ -132,7 +150,7 @@ def test_the_ink_matrix_holds_the_covariance_and_the_mean(device):
     samples = [Sample.from_pixels(GREY, "")]
     found = Ink(((1, 0.0),)).describe(samples, device, "auto")[0].cpu()
     mean = found[:, :10, 10:]
-    expected = Covariances(thinning=1).describe(cleaned(samples), CPU, "auto")[0]
+    expected = describe(~samples[0].darkness(), Covariances(thinning=1))[0]
     torch.testing.assert_close(found[:, :10, :10] - mean * mean.mT, expected)
     assert (found[:, 10, 10] == 1).all()
     assert mean[1, 8] < mean[0, 8] < mean[4, 8]

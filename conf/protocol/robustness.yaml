@@ -5,4 +5,5 @@ defaults:
 _target_: rdv_torch.protocol.Robustness
 questions: 300  # genuine ones in a fold, and as many forged
 alterations: [dpi_150, dpi_600, blur, gamma_0.6, gamma_1.6, jpeg, two_level, pen_half, pen_double,
-  turn_10, uneven_light, box, line]
+  pen_even, turn_10, turn_30, turn_90, turn_180, uneven_light, box, line, caption, label_and_date,
+  stamp, shared_stamp, notebook, cheque_pattern]

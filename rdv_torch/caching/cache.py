@@ -1,13 +1,16 @@
 """Tensors computed from images, kept in memory and on disk by image content and settings."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from hashlib import sha256
+from pathlib import Path
 
 import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
 from rdv_torch.imaging import Sample
+from rdv_torch.imaging.network import finder_file, load_finder
 from rdv_torch.storage import cache_root, replacing, source_digest
 
 Record = dict[str, Tensor]
@@ -65,8 +68,15 @@ class Cache:
 
 
 def code_digest() -> str:
-    """A hash of the code that makes descriptors."""
-    return source_digest("imaging", "descriptors")[:16]
+    """A hash of the code that makes descriptors, and of the finder's weights."""
+    code = source_digest("compute", "geometry", "imaging", "descriptors")
+    return sha256(code.encode() + _file_digest(finder_file())).hexdigest()[:16]
+
+
+@cache
+def _file_digest(path: Path) -> bytes:
+    load_finder(path)  # which explains a file that is missing or damaged
+    return sha256(path.read_bytes()).digest()
 
 
 def pack(record: Record) -> bytes:

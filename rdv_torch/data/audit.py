@@ -39,8 +39,8 @@ def audit(source: Source) -> dict[str, Any]:
             for writer in dataset.writers
         },
         "unreadable": dataset.unusable,
-        "duplicates": len(dataset.copies),
-        "copies": dataset.copies,
+        "duplicates": len(dataset.duplicates),
+        "copies": dataset.duplicates,
         "leaks": pooled,
         "leaks_by_writer": by_writer,
     }

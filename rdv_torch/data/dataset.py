@@ -5,25 +5,16 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, get_args
 
-import numpy as np
-import torch
-
-from rdv_torch.caching.cache import Cache, Record
-from rdv_torch.compute import map_in_threads
+from rdv_torch.data.inspection import inspect
 from rdv_torch.data.layouts import Entry, natural_key
 from rdv_torch.data.sources import Listing
 from rdv_torch.errors import DatasetError, ImageError, require_choice
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.admission import why_no_signature
-from rdv_torch.imaging.sample import pixel_digest
-from rdv_torch.imaging.threshold import BLANK, histogram, is_blank
-from rdv_torch.storage import source_digest
 
 Half = Literal["all", "first_half", "second_half"]
 
@@ -40,6 +31,8 @@ Writers = Sequence[Writer]
 
 
 class Source(Protocol):
+    """Where a collection is."""
+
     @property
     def name(self) -> str: ...
 
@@ -54,8 +47,8 @@ class Dataset:
     writers: tuple[Writer, ...]
     #: From a file's name to why it was left out.
     unusable: dict[str, str] = field(default_factory=dict)
-    #: From the name of each surplus copy to that of the first file with the same pixels.
-    copies: dict[str, str] = field(default_factory=dict)
+    #: From the name of each surplus file to that of the first file with the same pixels.
+    duplicates: dict[str, str] = field(default_factory=dict)
     #: From a writer's name to why it was left out.
     skipped: dict[str, str] = field(default_factory=dict)
     #: The hash of the pixels of each usable file, by its name.
@@ -72,7 +65,7 @@ class Dataset:
             (name, [[(sample.name, sample.digest) for sample in side] for side in sides])
             for name, *sides in self.writers
         ]
-        return sha256(json.dumps([content, self.unusable, self.copies]).encode()).hexdigest()
+        return sha256(json.dumps([content, self.unusable, self.duplicates]).encode()).hexdigest()
 
     def requiring(self, genuine: int) -> "Dataset":
         """Without the writers who have fewer than ``genuine`` genuine samples."""
@@ -98,11 +91,11 @@ class Dataset:
                 "genuine": sum(len(writer.genuine) for writer in self.writers),
                 "forged": sum(len(writer.forged) for writer in self.writers),
                 "unusable_images": len(self.unusable),
-                "copies": len(self.copies),
+                "copies": len(self.duplicates),
                 "skipped_writers": len(self.skipped),
             },
             "unusable_images": self.unusable,
-            "copies": self.copies,
+            "copies": self.duplicates,
             "skipped_writers": self.skipped,
         }
 
@@ -119,13 +112,13 @@ def load_dataset(
 ) -> Dataset:
     """Find the files and open each one once.
 
-    ``cleaned`` admits the images that the verifier does; else only blank ones are left out.
+    ``cleaned`` leaves out the images on which no signature is found, and not only blank ones.
     """
     require_choice("data.writers", writers, get_args(Half))
     listing = source.find()
     chosen = writers_in(listing, writers)
     rank = {name: index for index, name in enumerate(chosen)}
-    # Genuine files come first, so that a forgery that copies one is what gets dropped.
+    # Genuine files come first, so that a forgery that duplicates one is what gets dropped.
     entries = sorted(
         (entry for entry in listing.entries if entry.writer in rank),
         key=lambda entry: (entry.forged, rank[entry.writer]),
@@ -138,27 +131,26 @@ def load_dataset(
         except ImageError as error:
             unusable[entry.path] = error.reason
 
-    cache = Cache(f"inspection {cleaned} {source_digest('data')}", torch.device("cpu"))
-    records = cache.get(list(opened.values()), partial(_inspect, cleaned))
     kept: dict[tuple[str, bool], list[Sample]] = defaultdict(list)
-    pixels, copies, first_with = {}, {}, dict[str, str]()
-    for (entry, sample), record in zip(opened.items(), records, strict=True):
-        ((outcome, text),) = (
-            (key, value.numpy().tobytes().decode()) for key, value in record.items()
-        )
-        if outcome == "fault":
-            unusable[entry.path] = text
+    pixels: dict[str, str] = {}
+    duplicates: dict[str, str] = {}
+    first_with: dict[str, str] = {}
+    findings = inspect(list(opened.values()), cleaned)
+    for (entry, sample), finding in zip(opened.items(), findings, strict=True):
+        if finding.fault:
+            unusable[entry.path] = finding.fault
             continue
-        pixels[entry.path] = text
-        if first_with.setdefault(text, entry.path) != entry.path:
-            copies[entry.path] = first_with[text]
-        if not (drop_copies and entry.path in copies):
+        pixels[entry.path] = finding.pixels
+        first = first_with.setdefault(finding.pixels, entry.path)
+        if first != entry.path:
+            duplicates[entry.path] = first
+        if first == entry.path or not drop_copies:
             kept[entry.writer, entry.forged].append(sample)
 
     people = tuple(Writer(n, tuple(kept[n, False]), tuple(kept[n, True])) for n in chosen)
     if writers != "all":
         listing = listing._replace(published=None)
-    return Dataset(source.name, listing, people, unusable, copies, pixels=pixels)
+    return Dataset(source.name, listing, people, unusable, duplicates, pixels=pixels)
 
 
 def distinct_names(datasets: Sequence[Dataset]) -> list[str]:
@@ -181,28 +173,5 @@ def join(datasets: Sequence[Dataset]) -> Dataset:
     root = Path(os.path.commonpath([data.listing.root for data in datasets]))
     synthetic = any(data.listing.synthetic for data in datasets)
     listing = Listing(root, "union", [], [], synthetic=synthetic)
-    tables = map(merged, ("unusable", "copies", "skipped", "pixels"))
+    tables = map(merged, ("unusable", "duplicates", "skipped", "pixels"))
     return Dataset("+".join(names), listing, writers, *tables)
-
-
-def _inspect(cleaned: bool, samples: list[Sample]) -> list[Record]:
-    """For each image the hash of its ``pixels``, or the ``fault`` that its content has."""
-
-    def look(sample: Sample) -> tuple[str, str, list[int]]:
-        try:
-            grey = sample.load()
-        except ImageError as error:
-            return "fault", error.reason, [0] * 256
-        if cleaned and (reason := why_no_signature(grey)):
-            return "fault", reason, [0] * 256
-        return "pixels", pixel_digest(grey), histogram(grey)
-
-    outcomes, texts, histograms = zip(*map_in_threads(look, samples), strict=True)
-    blanks = is_blank(torch.from_numpy(np.array(histograms))).tolist()
-    found = [
-        ("fault", BLANK) if blank and not cleaned and outcome == "pixels" else (outcome, text)
-        for outcome, text, blank in zip(outcomes, texts, blanks, strict=True)
-    ]
-    return [
-        {key: torch.frombuffer(bytearray(text.encode()), dtype=torch.uint8)} for key, text in found
-    ]

@@ -12,6 +12,7 @@ from rdv_torch.compute import map_in_threads
 from rdv_torch.data.sources import SYNTHETIC_MARKER, Folder, Listing
 from rdv_torch.errors import require_choice, require_count
 from rdv_torch.storage import cache_root, replacing, source_digest
+from rdv_torch.synthesis import documents
 from rdv_torch.synthesis.handwriting import signature
 
 #: The paths of genuine and of forged sample ``n`` of writer ``w``.
@@ -62,13 +63,18 @@ def _save(folder: Path, layout: str, seed: int, job: tuple[int, tuple[int, bool]
 
 
 def write_samples(folder: Path) -> None:
-    """References of two invented writers, and three questions about the first."""
+    """References of two invented writers, and signatures and documents to ask about the first."""
     files = {"genuine": (1, 6, False), "forged": (1, 1, True), "stranger": (3, 1, False)}
     for writer, name in enumerate(("alice", "bob"), 1):
         files |= {f"{name}/{index}": (writer, index, False) for index in range(1, 6)}
-    for name, sample in files.items():
-        with replacing(folder / f"{name}.png") as draft:
-            Image.fromarray(signature(0, *sample)).save(draft)
+    images = {f"{name}.png": Image.fromarray(signature(0, *each)) for name, each in files.items()}
+    images["form.jpg"] = documents.form(signature(0, 1, 7, False), signature(0, 2, 6, False))
+    images["cheque.jpg"] = documents.cheque(signature(0, 1, 8, False))
+    images["forged_cheque.jpg"] = documents.cheque(signature(0, 1, 2, True))
+    images["card.png"] = documents.card([signature(0, 4, index, False) for index in (1, 2, 3)])
+    for name, image in images.items():
+        with replacing(folder / name) as draft:
+            image.save(draft, quality=90)
     (folder / SYNTHETIC_MARKER).write_text("Invented by rdv_torch.\n")
 
 

@@ -1,9 +1,8 @@
 """An image to 14 covariance matrices of ten planes each."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from rdv_torch.descriptors.base import Described, Form
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
 from rdv_torch.geometry.spectral import decompose
 from rdv_torch.imaging import Sample, read_tones
+from rdv_torch.imaging.files import ImageLike, is_image_like
 from rdv_torch.imaging.morphology import SKELETON
 from rdv_torch.imaging.threshold import histogram
 
@@ -43,21 +43,35 @@ class Covariances(CovarianceSettings):
         return Described(covariances(sums, self), levels)
 
 
-class _Scan(NamedTuple):
+class _Loaded(NamedTuple):
     name: str
     pixels: np.ndarray
     histogram: list[int]
 
 
 def describe(
-    paths: Iterable[str | PathLike[str]] | str | PathLike[str],
+    paths: ImageLike | Iterable[ImageLike],
     settings: Covariances | None = None,
     device: str | torch.device = "cpu",
     backend: Backend = "auto",
 ) -> Tensor:
-    """The descriptors of image files, ``(N, 14, 10, 10)``, each at its own thinning level."""
-    files = [paths] if isinstance(paths, str | PathLike) else paths
-    samples = [Sample.from_file(path) for path in files]
+    """The covariance descriptors of signature images, each at its own thinning level.
+
+    Args:
+        paths: One image or several, each a path, bytes, a binary stream, a PIL image or an array.
+        settings: How an image becomes matrices. The default is that of the experiments.
+        device: Where the result lies and is computed.
+        backend: ``auto`` for the kernels, or ``torch`` for the plain form.
+
+    Returns:
+        Float64 SPD matrices, ``(images, 14, 10, 10)``.
+
+    >>> from rdv_torch.synthesis.handwriting import signature
+    >>> describe([signature(0, 1, index, forged=False) for index in (1, 2)]).shape
+    torch.Size([2, 14, 10, 10])
+    """
+    images = cast(Iterable[ImageLike], [paths] if is_image_like(paths) else paths)
+    samples = [Sample.from_file(image) for image in images]
     return (settings or Covariances()).describe(samples, resolve_device(device), backend)
 
 
@@ -67,13 +81,18 @@ def moments_of(
     level: int | None,
     device: torch.device,
     backend: Backend,
+    plane: Callable[[Sample], np.ndarray] = Sample.load,
 ) -> tuple[Tensor, Tensor]:
     """Σ zzᵀ of each segment for z = (planes, 1), at ``level`` or each image's own; the levels."""
     fixed = None if level is None else min(level, SKELETON - 1)
     on_cpu = uses_cpu_kernels(backend, device)
     moments = covariance_cpu.moments if on_cpu else covariance_torch.moments
 
-    def work(scans: Sequence[_Scan]) -> tuple[Tensor, Tensor]:
+    def load(sample: Sample) -> _Loaded:
+        pixels = plane(sample)
+        return _Loaded(sample.name, pixels, histogram(pixels))
+
+    def work(scans: Sequence[_Loaded]) -> tuple[Tensor, Tensor]:
         names, images, histograms = zip(*scans, strict=True)
         counts = torch.from_numpy(np.array(histograms)).to(device)
         return moments(images, read_tones(counts, names, settings.divide_paper), settings, fixed)
@@ -81,9 +100,9 @@ def moments_of(
     if on_cpu:
         size = max(1, min(_IMAGES_A_TASK, len(samples) // torch.get_num_threads()))
         tasks = (samples[start : start + size] for start in range(0, len(samples), size))
-        parts = map_in_threads(lambda task: work([_scan(sample) for sample in task]), tasks)
+        parts = map_in_threads(lambda task: work([load(sample) for sample in task]), tasks)
     else:
-        parts = map(work, _batches(map_in_threads(_scan, samples), _BATCH_PIXELS[device.type]))
+        parts = map(work, _batches(map_in_threads(load, samples), _BATCH_PIXELS[device.type]))
 
     shape = (len(samples), SEGMENTS, PLANES + 1, PLANES + 1)
     sums = torch.empty(shape, dtype=torch.float64, device=device)
@@ -94,14 +113,9 @@ def moments_of(
     return sums, levels
 
 
-def _scan(sample: Sample) -> _Scan:
-    pixels = sample.load()
-    return _Scan(sample.name, pixels, histogram(pixels))
-
-
-def _batches(scans: Iterable[_Scan], budget: int) -> Iterator[list[_Scan]]:
+def _batches(scans: Iterable[_Loaded], budget: int) -> Iterator[list[_Loaded]]:
     """Consecutive scans, as many as fit in ``budget`` pixels once padded to one size."""
-    batch: list[_Scan] = []
+    batch: list[_Loaded] = []
     for scan in scans:
         extent = np.max([each.pixels.shape for each in (*batch, scan)], axis=0)
         if batch and extent.prod() * (len(batch) + 1) > budget:

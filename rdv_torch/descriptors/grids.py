@@ -14,7 +14,7 @@ from torch.nn.functional import adaptive_avg_pool2d, pad
 from rdv_torch.compute import Backend, map_in_threads
 from rdv_torch.descriptors.base import Form
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.cleaning import clean, ink_threshold
+from rdv_torch.imaging.threshold import ink_threshold
 from rdv_torch.imaging.tracing import ink_pixels
 
 #: Rows and columns; every grid in use divides them.
@@ -61,7 +61,7 @@ def slopes(ink: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _canvas(sample: Sample, kernels: bool) -> np.ndarray:
-    darkness = ~clean(sample.load())
+    darkness = sample.darkness()
     mask = darkness > ink_threshold(darkness)
     pixels = ink_pixels(mask, sample.name, kernels)
     box = Image.fromarray(mask.astype(np.uint8) * 255).crop((*pixels.min(0), *pixels.max(0) + 1))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,7 +13,6 @@ from rdv_torch.descriptors.base import Form
 from rdv_torch.descriptors.covariance import covariances, moments_of
 from rdv_torch.descriptors.settings import PLANES, CovarianceSettings
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.cleaning import cleaned
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,17 @@ class Ink:
     form: ClassVar[Form] = "matrices"
 
     def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
-        clean = cleaned(samples)
         parts = []
         for level, smoothing in self.views:
             settings = CovarianceSettings(smoothing=smoothing)
-            sums, _ = moments_of(clean, settings, level, device, backend)
+            sums, _ = moments_of(samples, settings, level, device, backend, _clean_grey)
             mean = sums[..., -1:] / sums[..., -1:, -1:].clamp(min=1)
             mean[..., -1, 0] = 1
             gaussians = mean * mean.mT
             gaussians[..., :PLANES, :PLANES] += covariances(sums, settings)
             parts.append(gaussians)
         return torch.cat(parts, 1)
+
+
+def _clean_grey(sample: Sample) -> np.ndarray:
+    return ~sample.darkness()

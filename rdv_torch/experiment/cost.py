@@ -5,7 +5,6 @@ from dataclasses import replace
 from statistics import median
 
 from rdv_torch.data import Writer
-from rdv_torch.imaging import Sample
 from rdv_torch.systems import System
 
 _QUESTIONS = 7
@@ -22,7 +21,7 @@ def measure(system: System, writer: Writer, references: int) -> dict[str, float]
     enrolling, verifying = time.perf_counter() - start, []
     for sample in (writer.forged + writer.genuine[references:])[:_QUESTIONS]:
         start = time.perf_counter()
-        system.score([template], [Sample(sample.name, sample.digest, sample.load)]).cpu()
+        system.score([template], [sample.unprepared()]).cpu()
         verifying.append(time.perf_counter() - start)
     times = {"enroll_ms": 1000 * enrolling, "verify_ms": 1000 * median(verifying)}
     return {**system.size(template)._asdict(), **times}

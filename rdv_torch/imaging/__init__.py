@@ -1,4 +1,4 @@
-"""From a file to clean ink: decode, threshold, drop specks, thin."""
+"""From a file to clean ink: decode its pages, find their signatures, lift them off, and thin."""
 
 from rdv_torch.imaging.decoding import decode
 from rdv_torch.imaging.sample import Sample

@@ -31,6 +31,12 @@ class Page:
     number: int
     extent: tuple[float, float, float, float]
 
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Page":
+        """The one page that uint8 grey or RGB ``pixels`` are."""
+        image = Image.fromarray(pixels)
+        return cls(pixels, np.array(image.convert("L")), 1, (0, 0, *image.size))
+
     def box_in_file(self, box: Box) -> Box:
         """The smallest ``crop`` that holds a ``box`` of ``pixels``.
 

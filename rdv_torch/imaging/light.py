@@ -27,29 +27,45 @@ def sliding(extreme: Callable[[Array, Array], Array], image: Array, reach: int) 
     return image
 
 
-def even_darkness(grey: Array) -> Array:
-    """How much darker each pixel is than the paper around it, from 0 to 255.
-
-    The paper is the image's closing, which fills in strokes and follows even a hard shadow's edge.
-    """
-    reach = max(4, round(_WINDOW * max(grey.shape) / 2))
-    if (noise := np.median(np.abs(np.diff(grey[::8].astype(np.int16), prepend=0)))) >= _NOISY:
-        blur = ImageFilter.GaussianBlur(min(1.5, 0.4 * float(np.sqrt(noise))))
-        grey = np.asarray(Image.fromarray(grey).filter(blur))
-    some = np.ascontiguousarray(grey[::2, ::2])
-    lightest, darkest = (sliding(extreme, some, reach // 2) for extreme in (np.maximum, np.minimum))
-    # Most pixels near a stroke are paper, so the paper is the extreme that they lie closer to.
+def is_light_on_dark(grey: Array) -> bool:
+    """Most pixels near a stroke are paper, so the paper is the extreme that they lie closer to."""
+    reach = _reach(grey) // 2
+    some = np.ascontiguousarray(_denoised(grey)[::2, ::2])
+    lightest, darkest = (sliding(extreme, some, reach) for extreme in (np.maximum, np.minimum))
     below, above = (
         np.square(gap, dtype=np.float32).sum() for gap in (lightest - some, some - darkest)
     )
     # A bold pen comes near a tie, and dark ink is then the likelier.
-    grey = ~grey if below > 1.5 * above else grey
-    paper = _closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
+    return bool(below > 1.5 * above)
+
+
+def even_darkness(grey: Array) -> Array:
+    """How much darker each pixel is than the paper around it, from 0 to 255."""
+    reach, grey = _reach(grey), _denoised(grey)
+    paper = paper_tone(grey)
     # What is far darker than the sheet, such as the desk, must not have its texture magnified.
     floor = max(1, int(paper.max()) // 2)
     depth = paper - grey
     darkness = (depth - _grain(depth, 2 * reach)) * (np.float32(255) / np.maximum(paper, floor))
     return (darkness + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def paper_tone(grey: Array) -> Array:
+    """The image's closing, which fills in strokes and follows even a hard shadow's edge."""
+    reach = _reach(grey)
+    return _closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
+
+
+def _reach(grey: Array) -> int:
+    return max(4, round(_WINDOW * max(grey.shape) / 2))
+
+
+def _denoised(grey: Array) -> Array:
+    noise = np.median(np.abs(np.diff(grey[::8].astype(np.int16), prepend=0)))
+    if noise < _NOISY:
+        return grey
+    blur = ImageFilter.GaussianBlur(min(1.5, 0.4 * float(np.sqrt(noise))))
+    return np.asarray(Image.fromarray(grey).filter(blur))
 
 
 def _grain(depth: Array, tile: int) -> Array:

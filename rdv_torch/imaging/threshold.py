@@ -33,12 +33,25 @@ def histogram(pixels: np.ndarray) -> list[int]:
 
 def otsu(histograms: Tensor) -> Tensor:
     """Otsu's threshold for each row of ``(images, 256)``: the last grey value of the dark class."""
+    return _between_classes(histograms).argmax(-1)
+
+
+def ink_threshold(darkness: np.ndarray) -> int:
+    """Otsu's threshold on one image's darkness: the last value that is paper.
+
+    Between two lone values every threshold ties, and this takes the middle one.
+    """
+    between = _between_classes(torch.tensor([histogram(darkness)]))[0].numpy()
+    return int(np.flatnonzero(between == between.max()).mean())
+
+
+def _between_classes(histograms: Tensor) -> Tensor:
+    """The variance between the two classes that each threshold makes."""
     counts = histograms.double()
     dark = counts.cumsum(-1)
     dark_sum = (counts * torch.arange(256, device=counts.device)).cumsum(-1)
     light, light_sum = dark[:, -1:] - dark, dark_sum[:, -1:] - dark_sum
-    between = dark * light * (dark_sum / dark - light_sum / light).square()
-    return between.nan_to_num(0).argmax(-1)
+    return (dark * light * (dark_sum / dark - light_sum / light).square()).nan_to_num(0)
 
 
 def is_blank(histograms: Tensor) -> Tensor:

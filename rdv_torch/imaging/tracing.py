@@ -9,9 +9,8 @@ from PIL import Image, ImageFilter
 
 from rdv_torch.errors import ImageError
 from rdv_torch.imaging import morphology, morphology_cpu
-from rdv_torch.imaging.cleaning import ink_threshold
 from rdv_torch.imaging.light import sliding
-from rdv_torch.imaging.threshold import BLANK
+from rdv_torch.imaging.threshold import BLANK, ink_threshold
 
 Array = np.ndarray
 

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 import torch
 
+from rdv_torch.compute import map_in_threads
 from rdv_torch.data import Dataset, Writer
-from rdv_torch.errors import require_choice, require_count
+from rdv_torch.errors import NoSignatureError, require_choice, require_count
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol.splits import Fixed, Fold, Outcomes
-from rdv_torch.synthesis.alterations import ALTERATIONS, altered
+from rdv_torch.synthesis.alterations import ALTERATIONS, SHARED, altered
 from rdv_torch.systems import System
+from rdv_torch.systems.base import Template
+from rdv_torch.systems.turning import facing
 
 UNALTERED = "unaltered"
 
@@ -41,7 +44,7 @@ class _Probing(Fixed):
 
 @dataclass(frozen=True, kw_only=True)
 class Robustness(_Probing):
-    """The same questions under each alteration. References and threshold stay as they are."""
+    """The same questions under each alteration. The threshold stays as it is."""
 
     alterations: Sequence[str] = tuple(ALTERATIONS)
 
@@ -56,16 +59,45 @@ class Robustness(_Probing):
         for writer in fold.test:
             pool, genuine, forged = self._draw(fold, writer)
             random = self.random("references", fold.name, writer.name)
-            templates = [
-                system.enroll(random.sample(pool, self.references)) for _ in range(self.draws)
-            ]
-            plain = genuine + forged
-            questions = plain + [altered(s, name) for name in self.alterations for s in plain]
-            accepted = system.score(templates, questions) >= threshold
-            for case, part in zip(cases, accepted.split(len(plain), 1), strict=True):
-                found[case]["frr"][writer.name] = (~part[:, : len(genuine)]).flatten().tolist()
-                found[case]["far"][writer.name] = part[:, len(genuine) :].flatten().tolist()
+            draws = [random.sample(range(len(pool)), self.references) for _ in range(self.draws)]
+            plain = [system.enroll([pool[k] for k in draw]) for draw in draws]
+            for case in cases:
+                known, templates = pool, plain
+                if case in SHARED:
+                    changed = as_found(pool, case, pool)
+                    known = [new or old for new, old in zip(changed, pool, strict=True)]
+                    templates = [system.enroll([known[k] for k in draw]) for draw in draws]
+                questions = as_found(genuine + forged, case, known[: self.references])
+                accepted = _scores(system, templates, questions) >= threshold
+                found[case]["frr"][writer.name] = (~accepted[:, : len(genuine)]).flatten().tolist()
+                found[case]["far"][writer.name] = accepted[:, len(genuine) :].flatten().tolist()
         return found
+
+
+def as_found(
+    samples: Sequence[Sample], case: str, references: Sequence[Sample]
+) -> list[Sample | None]:
+    """Each sample altered, found and turned as the verifier does it; None where none is found."""
+
+    def find(sample: Sample) -> Sample | None:
+        sample = sample if case == UNALTERED else altered(sample, case)
+        try:
+            sample.darkness()
+        except NoSignatureError:
+            return None
+        return sample
+
+    return [each and facing(each, references) for each in list(map_in_threads(find, samples))]
+
+
+def _scores(
+    system: System, templates: Sequence[Template], questions: Sequence[Sample | None]
+) -> torch.Tensor:
+    """``(templates, questions)``. A signature that was not found is never accepted."""
+    scores = torch.full((len(templates), len(questions)), -torch.inf)
+    if seen := {k: sample for k, sample in enumerate(questions) if sample}:
+        scores[:, list(seen)] = system.score(templates, list(seen.values())).cpu().float()
+    return scores
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """The same signature as another pen, form, scanner or camera would give it.
 
-Resolutions assume a scan of 300 dpi.
+Each takes grey pixels, and gives grey or colour ones. Resolutions assume a scan of 300 dpi.
 """
 
 import math
@@ -11,12 +11,14 @@ from random import Random
 
 import numpy as np
 import torch
-from PIL import Image, ImageChops, ImageDraw
+from PIL import Image
 
-from rdv_torch.imaging.cleaning import ink_threshold
+from rdv_torch.imaging.decoding import Page
 from rdv_torch.imaging.morphology import stroke_width
-from rdv_torch.imaging.sample import Sample
+from rdv_torch.imaging.sample import OnPage, Sample
+from rdv_torch.imaging.threshold import ink_threshold
 from rdv_torch.imaging.tracing import skeleton
+from rdv_torch.synthesis import overprints
 
 Array = np.ndarray
 Alteration = Callable[[Array, Random], Array]
@@ -70,12 +72,24 @@ def _other_pen(grey: Array, random: Random, factor: float) -> Array:
     if factor > 1:
         fine = _darkest_within(fine, width * (factor - 1) / 2)
     else:
-        # A low threshold keeps the faint strokes, which a narrow pen draws too.
-        columns, rows = skeleton(fine < (_paper(grey) + 255 - ink_threshold(~grey)) / 2).T
-        path = np.full_like(fine, 255)
-        path[rows, columns] = 0
+        path = _middle_line(fine, grey)
         fine = np.where(_darkest_within(path, width * factor / 2), np.uint8(_paper(grey)), fine)
     return np.asarray(Image.fromarray(fine).reduce(_OVERSAMPLING))
+
+
+def _even_pen(grey: Array, random: Random) -> Array:
+    """The path redrawn in one width and one tone, as a signature pad draws it."""
+    width = _OVERSAMPLING * float(stroke_width(torch.from_numpy(_ink(grey))))
+    path = _middle_line(_rescanned(grey, random, 300 * _OVERSAMPLING), grey)
+    return np.asarray(Image.fromarray(_darkest_within(path, width / 2)).reduce(_OVERSAMPLING))
+
+
+def _middle_line(fine: Array, grey: Array) -> Array:
+    """Black on white. A low threshold keeps the faint strokes, which any pen draws too."""
+    columns, rows = skeleton(fine < (_paper(grey) + 255 - ink_threshold(~grey)) / 2).T
+    path = np.full_like(fine, 255)
+    path[rows, columns] = 0
+    return path
 
 
 def _turned(grey: Array, random: Random, degrees: float) -> Array:
@@ -94,22 +108,6 @@ def _uneven_light(grey: Array, random: Random) -> Array:
     return (grey * (0.85 + 0.3 * ramp).clip(max=1) * shadow).round().astype(np.uint8)
 
 
-def _printed(grey: Array, random: Random, box: bool) -> Array:
-    """A line, or the bottom of a box, a little tilted, across the lowest tenth of the ink."""
-    grey = np.pad(grey, grey.shape[1] // 6, constant_values=_paper(grey))
-    rows, columns = np.nonzero(_ink(grey))
-    spare = np.ptp(columns) / 10
-    left, right = columns.min() - spare, columns.max() + spare
-    top, bottom = rows.min() - spare / 2, np.quantile(rows, 0.9)
-    corners = np.array([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)])
-    tilt, middle = math.radians(random.uniform(-1.5, 1.5)), corners[:2].mean(0)
-    corners = (corners - middle) @ [[1, tilt], [-tilt, 1]] + middle
-    form = Image.new("L", [_OVERSAMPLING * side for side in grey.shape[::-1]], 255)
-    path = (_OVERSAMPLING * corners[: 5 if box else 2]).ravel().tolist()
-    ImageDraw.Draw(form).line(path, random.randint(0, 90), random.randint(4, 7))
-    return np.asarray(ImageChops.multiply(Image.fromarray(grey), form.reduce(_OVERSAMPLING)))
-
-
 ALTERATIONS: dict[str, Alteration] = {
     "dpi_150": partial(_rescanned, dpi=150),
     "dpi_600": partial(_rescanned, dpi=600),
@@ -120,18 +118,30 @@ ALTERATIONS: dict[str, Alteration] = {
     "two_level": _two_level,
     "pen_half": partial(_other_pen, factor=0.5),
     "pen_double": partial(_other_pen, factor=2),
+    "pen_even": _even_pen,
     "turn_10": partial(_turned, degrees=10),
+    "turn_30": partial(_turned, degrees=30),
+    "turn_90": partial(_turned, degrees=90),
+    "turn_180": partial(_turned, degrees=180),
     "uneven_light": _uneven_light,
-    "box": partial(_printed, box=True),
-    "line": partial(_printed, box=False),
+    "box": partial(overprints.ruled, box=True),
+    "line": partial(overprints.ruled, box=False),
+    "caption": overprints.captioned,
+    "label_and_date": overprints.labelled,
+    "stamp": overprints.stamped,
+    "shared_stamp": partial(overprints.stamped, alike=True),
+    "notebook": overprints.in_a_notebook,
+    "cheque_pattern": overprints.on_a_pattern,
 }
+#: These alter the references too.
+SHARED = ("shared_stamp",)
 
 
 def altered(sample: Sample, alteration: str) -> Sample:
-    """Any random choice follows from the image's content."""
-    digest = f"{alteration} {sample.digest}"
-    return Sample(
-        f"{sample.name} ({alteration})",
-        digest,
-        lambda: ALTERATIONS[alteration](sample.load(), Random(digest)),
-    )
+    """The signature as it is found on the altered image. Random choices follow from the content."""
+    name, digest = f"{sample.name} ({alteration})", f"{alteration} {sample.digest}"
+
+    def decode() -> Page:
+        return Page.of(ALTERATIONS[alteration](sample.load(), Random(digest)))
+
+    return Sample(name, digest, OnPage(name, decode))

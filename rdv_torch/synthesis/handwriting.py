@@ -90,7 +90,7 @@ def signature(seed: int, writer: int, index: int, forged: bool) -> Array:
     return _scan(_write(hand, random), random)
 
 
-def _spline(points: Array, steps: int = 10) -> Array:
+def spline(points: Array, steps: int = 10) -> Array:
     """A cubic B-spline from the first point to the last, at even steps of the pen's time."""
     padded = np.pad(points, ((2, 2), (0, 0)), mode="edge")
     basis = np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 0, 3, 0], [1, 4, 1, 0]]) / 6
@@ -105,7 +105,7 @@ def _write(hand: Hand, random: Generator) -> Array:
     paths = []
     for points in hand.strokes:
         strayed = points + random.normal(0, hand.variation, points.shape) + random.normal(0, 1.5, 2)
-        path = _spline(strayed @ pose)
+        path = spline(strayed @ pose)
         paths.append(path + random.normal(0, hand.tremor, path.shape))
     everything = np.concatenate(paths)
     shift = (_CANVAS - everything.min(0) - everything.max(0)) / 2 + random.normal(0, 4, 2)

@@ -1,0 +1,1 @@
+"""Teaching the network that finds signatures. See docs/finder.md."""

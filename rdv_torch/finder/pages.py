@@ -1,0 +1,100 @@
+"""Real material: pages whose signatures are boxed in a ``pages.json``, and lone signatures."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from rdv_torch.data.layouts import images_among, list_files
+from rdv_torch.errors import InputError
+from rdv_torch.imaging.decoding import decode, decode_page
+from rdv_torch.imaging.files import read
+from rdv_torch.imaging.light import even_darkness
+from rdv_torch.imaging.pieces import find_pieces
+
+LABELS = "pages.json"
+
+#: Pages are kept in memory no larger than this.
+_MAX_SIDE = 1700
+#: A box holds print too if more marks than this lie in it, or if this share of its ink runs out.
+_MAX_MARKS, _MAX_CUT_SHARE = 9, 0.03
+#: Boxes are drawn tightly, so a signature may reach this share of its height beyond its own.
+_SLACK = 0.12
+
+
+class Labelled(NamedTuple):
+    """A page's file, the ``(signatures, 4)`` boxes on it, and who signed in each, if known."""
+
+    file: Path
+    boxes: np.ndarray
+    signers: list[str | None]
+
+
+class LoadedPage(NamedTuple):
+    image: Image.Image
+    boxes: np.ndarray
+
+
+def read_labels(folder: Path) -> list[Labelled]:
+    """``pages.json`` is ``[{"file", "signatures": [{"box": [left, top, right, bottom]}]}]``."""
+    try:
+        return [_labelled(folder, page) for page in json.loads((folder / LABELS).read_bytes())]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder / LABELS} is no list of labelled pages ({error!r})") from None
+
+
+def load(labelled: Labelled) -> LoadedPage:
+    """The page in memory, with its boxes in the same pixels."""
+    name, content = read(labelled.file)
+    page = decode_page(content, name)
+    image = Image.fromarray(page.pixels)
+    _, _, width, height = page.box_in_file((0, 0, *image.size))
+    image.thumbnail((_MAX_SIDE, _MAX_SIDE))
+    return LoadedPage(image, labelled.boxes * np.tile(np.divide(image.size, (width, height)), 2))
+
+
+def clean_signatures(pages: Sequence[LoadedPage]) -> list[Image.Image]:
+    """The ink of the boxed signatures that no print touches.
+
+    Colour pages give none, because a stamp or faint print there passes for a part of the signature.
+    """
+    grey = (page for page in pages if page.image.mode == "L")
+    found = (_lone_ink(page.image, box) for page in grey for box in page.boxes)
+    return [ink for ink in found if ink]
+
+
+def lone_signatures(folder: Path) -> list[Image.Image]:
+    """The ink of every image below a folder of cut-out signatures."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder of signatures")
+    files = (read(folder / path) for path in images_among(list_files(folder)))
+    inks = (Image.fromarray(~decode(content, name)) for name, content in files)
+    return [ImageOps.autocontrast(ink, (50, 0)) for ink in inks]
+
+
+def _labelled(folder: Path, page: dict) -> Labelled:
+    signatures = page["signatures"]
+    boxes = np.array([each["box"] for each in signatures], float).reshape(len(signatures), 4)
+    if (boxes[:, 2:] <= boxes[:, :2]).any():
+        raise ValueError(f"a box of {page['file']} is not left, top, right, bottom")
+    return Labelled(folder / page["file"], boxes, [each.get("signer") for each in signatures])
+
+
+def _lone_ink(image: Image.Image, box: np.ndarray) -> Image.Image | None:
+    slack = _SLACK * (box[3] - box[1])
+    around = (box + slack * np.array([-1, -1, 1, 1])).clip(0, image.size * 2)
+    darkness = even_darkness(np.asarray(image.crop(tuple(around)).convert("L"))).copy()
+    pieces = find_pieces(darkness > darkness.max() // 4)
+    cut = ((pieces.first == 0) | (pieces.last == np.subtract(darkness.shape, 1))).any(1)
+    marks = ~cut & (pieces.area > 0.004 * pieces.area.sum())
+    if not 0 < marks.sum() <= _MAX_MARKS or pieces.area[cut].max(initial=0) > (
+        _MAX_CUT_SHARE * pieces.area.sum()
+    ):
+        return None
+    ink = np.zeros_like(darkness)
+    kept = pieces.pixels[marks[pieces.owner]]
+    ink.ravel()[kept] = darkness.ravel()[kept]
+    return ImageOps.autocontrast(Image.fromarray(ink))

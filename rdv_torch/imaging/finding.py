@@ -1,0 +1,150 @@
+"""Where on a page the signatures are.
+
+The network knows signatures from 50 to 400 pixels long. So it looks at all the ink at a glance,
+then at the page in detail unless one signature fills it, and last at each candidate from close by.
+"""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from rdv_torch.imaging import boxes
+from rdv_torch.imaging.network import Finder
+from rdv_torch.imaging.overview import Overview
+from rdv_torch.imaging.views import View, look
+
+Array = np.ndarray
+
+#: A page is searched in detail at this many pixels, which is about 90 dpi for A4.
+PAGE_PIXELS = 800_000
+#: The least confidence of a find that counts as a signature.
+SURE = 0.45
+
+#: The same for a box around all the ink of an image, which somebody cut out to be a signature.
+_SURE_ALONE = 0.25
+#: Such a box reaches out to the ink's end if that is within this share of its long side.
+_ENDS = 0.2
+#: The long side of all the ink at a glance, and of a signature from close by, in pixels.
+_GLANCE, _CLOSE_BY = 320, 250
+#: A glance counts only for a signature of this share of the ink's long side.
+_LARGE = 0.2
+#: There is nothing more to find if signatures hold this share of the ink.
+_FILLING = 0.95
+#: A look from close by includes this share of the signature's long side all around.
+_CONTEXT = 0.25
+#: The weakest proposal, and the most on one page, that get a look from close by.
+_WORTH_A_LOOK, _MOST_LOOKS = 0.15, 40
+#: Cells whose boxes overlap this much vote on one box.
+_AGREEING = 0.55
+#: Two finds are one signature if this share of the smaller lies within the larger.
+_CONTAINED = 0.6
+#: A second look has seen the same signature if its box overlaps the first's this much.
+_NEARBY = 0.3
+#: The words of one signature are no further apart than this many times their height.
+_WORD_GAP = 1.5
+
+
+class Find(NamedTuple):
+    """A ``box`` in the image's pixels, and the ``confidence`` in it from 0 to 1."""
+
+    box: Array
+    confidence: float
+
+
+def find_boxes(overview: Overview, finder: Finder, least: float = SURE) -> list[Find]:
+    """The signatures on an image, the surest first."""
+    image, inked = overview.image, overview.extent
+    span = boxes.sides(inked).max()
+    glance = look(finder, image, boxes.widened(inked, span / 20), _GLANCE / span)
+    large = _distinct([f for f in _peaks(glance) if boxes.sides(f.box).max() > _LARGE * span])
+    if large and large[0].confidence >= _SURE_ALONE and _fill(large[:1], overview):
+        return [large[0]._replace(box=_with_its_ends(large[0].box, inked))]
+    large = [_from_close_by(finder, image, find) for find in large]
+    sure = [find for find in large if find.confidence >= SURE]
+    if sure and _fill(sure, overview):
+        return _distinct(sure)
+    zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
+    proposals = _peaks(look(finder, image, np.array([0, 0, *image.size]), zoom))
+    # Seen in detail, each word of a large signature looks like a signature of its own.
+    wholes = [find.box for find in sure if zoom * boxes.sides(find.box).max() > _GLANCE]
+    proposals = [f for f in proposals if not any(_are_one(f.box, whole) for whole in wholes)]
+    checked = [_from_close_by(finder, image, f) for f in _distinct(proposals)[:_MOST_LOOKS]]
+    finds = _distinct(
+        [find for find in large + checked if find.confidence >= min(least, _SURE_ALONE)]
+    )
+    return [find for find in _joined(finder, image, finds) if find.confidence >= least]
+
+
+def _joined(finder: Finder, image: Image.Image, finds: list[Find]) -> list[Find]:
+    """With neighbours made one find, where the network sees one signature around both."""
+    for first, second in combinations(finds, 2):
+        both = np.array([first.box, second.box])
+        around = boxes.enclosing(both)
+        gap = (boxes.sides(around) - boxes.sides(both).sum(0)).max()
+        if first.confidence < SURE or gap > _WORD_GAP * boxes.sides(both).min(1).max():
+            continue
+        for whole in _seen_around(finder, image, around):
+            covered = boxes.shared_area(both, whole.box) / boxes.area(both)
+            if whole.confidence >= _SURE_ALONE and (covered > _CONTAINED).all():
+                joined = whole._replace(confidence=max(whole.confidence, first.confidence))
+                rest = [find for find in finds if not _are_one(find.box, joined.box)]
+                return _joined(finder, image, _distinct([joined, *rest]))
+    return finds
+
+
+def _with_its_ends(box: Array, inked: Array) -> Array:
+    """A box that all but fills the ink, with what little it left out."""
+    reach = boxes.widened(box, _ENDS * boxes.sides(box).max())
+    return np.where(np.abs(inked - box) < np.abs(reach - box), inked, box)
+
+
+def _fill(finds: list[Find], overview: Overview) -> bool:
+    reaches = [boxes.widened(find.box, _ENDS / 2 * boxes.sides(find.box).max()) for find in finds]
+    return overview.share_in(reaches) >= _FILLING
+
+
+def _peaks(view: View) -> list[Find]:
+    """One find for each group of cells that see the same box."""
+    left, finds = view.confidences > _WORTH_A_LOOK, []
+    confidences, proposed = view.confidences[left], view.boxes[left]
+    while len(confidences):
+        best = confidences.argmax()
+        overlaps = boxes.overlap(proposed, proposed[best])
+        overlaps[best] = 1
+        votes = confidences**2 * (overlaps > _AGREEING)
+        finds.append(Find(votes @ proposed / votes.sum(), float(confidences[best])))
+        confidences, proposed = confidences[votes == 0], proposed[votes == 0]
+    return [find for find in finds if boxes.sides(find.box).min() >= 1]
+
+
+def _from_close_by(finder: Finder, image: Image.Image, find: Find) -> Find:
+    """The mean of the two looks' boxes and of their confidences."""
+    again = _seen_around(finder, image, find.box)
+    if not again:
+        return Find(find.box, find.confidence / 2)
+    both = find, again[0]
+    weights = [each.confidence for each in both]
+    return Find(np.average([each.box for each in both], 0, weights), sum(weights) / 2)
+
+
+def _seen_around(finder: Finder, image: Image.Image, box: Array) -> list[Find]:
+    """The finds that are about where ``box`` is, in a look from close by. The surest is first."""
+    span = boxes.sides(box).max()
+    view = look(finder, image, boxes.widened(box, _CONTEXT * span), _CLOSE_BY / span)
+    return [find for find in _peaks(view) if boxes.overlap(find.box, box) > _NEARBY]
+
+
+def _distinct(finds: list[Find]) -> list[Find]:
+    kept: list[Find] = []
+    for find in sorted(finds, key=lambda find: -find.confidence):
+        if not any(_are_one(find.box, other.box) for other in kept):
+            kept.append(find)
+    return kept
+
+
+def _are_one(first: Array, second: Array) -> bool:
+    smaller = min(boxes.area(first), boxes.area(second))
+    return bool(boxes.shared_area(first, second) > _CONTAINED * smaller)

@@ -1,0 +1,119 @@
+"""Lifting one signature's ink off the print, stamps and other writing around it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from rdv_torch.imaging import boxes
+from rdv_torch.imaging.colours import without_other_ink
+from rdv_torch.imaging.light import even_darkness, sliding
+from rdv_torch.imaging.network import Finder
+from rdv_torch.imaging.pieces import find_pieces
+from rdv_torch.imaging.threshold import ink_threshold
+from rdv_torch.imaging.views import look
+
+Array = np.ndarray
+
+#: Ink is looked for this share of a box's long side beyond the box.
+MARGIN = 0.15
+
+#: The network sees a signature at this geometric mean of its sides, but no longer than this.
+_SIZE, _LONGEST = 230, 480
+#: A pen's share of a pixel's darkness counts as none below the first, and as all above the second.
+_SHARES = (0.25, 0.65)
+#: A piece of handwriting belongs to the signature if this share of it lies in the box.
+_INSIDE = 0.3
+#: Boxes are exact to about this share of their long side.
+_SLACK = 0.04
+#: A box holds no print unless the second share of its ink has a pen's share below the first.
+_SURELY_PRINT, _NO_PRINT = 0.1, 0.04
+#: Black is darker than this share of the paper's tone, and solid if it reaches this share of the
+#: image's long side in every direction, as no pen does.
+_BLACK, _SOLID = 0.35, 0.015
+#: The ink in doubt for each unit of solid black: hiding a tenth of a box is too much.
+_COVER_WEIGHT = 3
+
+
+class Quality(NamedTuple):
+    """How well a signature could be seen. The first two are shares of its own ink."""
+
+    #: Ink that the network could not tell from print, or that may lie under something solid.
+    doubt: float
+    #: All other ink in the image, which was erased.
+    erased: float
+    #: The long side of its box, in pixels.
+    span: float
+
+
+class Lifted(NamedTuple):
+    """``darkness`` is the signature's alone, from 0 on paper to 255."""
+
+    darkness: Array
+    quality: Quality
+
+
+def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
+    """The ink of the signature in ``box``. Where nothing crosses it, it stays as it was scanned."""
+    scanned = everything = even_darkness(np.asarray(image.convert("L")))
+    shares = _shares(image, box, finder)
+    if image.mode == "RGB" and (cleared := without_other_ink(image, shares)):
+        everything = even_darkness(np.asarray(cleared.convert("L")))
+        shares = _shares(cleared, box, finder)
+
+    span = float(boxes.sides(box).max())
+    near = boxes.mask_of(boxes.widened(box, _SLACK * span), image.size)
+    marks = everything * (everything > ink_threshold(everything * near) // 2)
+    if marks[near & (shares < _SURELY_PRINT)].sum() < _NO_PRINT * marks[near].sum():
+        # Neat handwriting can look a little like print, and must not suffer where there is none.
+        shares = np.where(near, np.float32(1), shares)
+    kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
+    darkness = (everything * kept + 0.5).astype(np.uint8)
+    _keep_pieces_in(darkness, near)
+    darkness.setflags(write=False)
+
+    own = max(1, int(darkness[marks > 0].sum()))
+    doubtful = (marks * np.minimum(kept, 1 - kept))[near].sum() * 2 / own
+    erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
+    doubt = doubtful + _covered(image, near, darkness)
+    return Lifted(darkness, Quality(float(doubt), float(erased), span))
+
+
+def _shares(image: Image.Image, box: Array, finder: Finder) -> Array:
+    """The share of each pixel's darkness that a pen made, or 0 far from ``box``."""
+    width, height = boxes.sides(box)
+    span = max(width, height)
+    part = boxes.in_whole_pixels(boxes.widened(box, MARGIN * span), image.size)
+    zoom = min(_SIZE / math.sqrt(width * height), _LONGEST / span)
+    seen = look(finder, image, np.array(part), zoom, handwriting=True).handwriting
+    assert seen is not None
+    left, top, right, bottom = part
+    shares = np.zeros(image.size[::-1], np.float32)
+    shares[top:bottom, left:right] = seen.resize(
+        (right - left, bottom - top), Image.Resampling.BILINEAR
+    )
+    return shares
+
+
+def _covered(image: Image.Image, near: Array, darkness: Array) -> float:
+    """The area of solid black that a stroke runs into, against that of the signature's box.
+
+    Wide black passes for paper in shadow, so whatever it hides leaves no other trace.
+    """
+    grey = np.asarray(image.convert("L"))
+    reach = max(2, round(_SOLID * max(grey.shape)))
+    solid = sliding(np.maximum, grey, reach) < _BLACK * np.percentile(grey[::4, ::4], 90)
+    if not solid.any():
+        return 0.0
+    touched = sliding(np.maximum, solid, 3 * reach) & (darkness > ink_threshold(darkness))
+    return (
+        _COVER_WEIGHT * float(sliding(np.maximum, solid, reach).sum() / near.sum()) * touched.any()
+    )
+
+
+def _keep_pieces_in(darkness: Array, near: Array) -> None:
+    """Erase the handwriting that lies mostly outside ``near``, such as a date or a neighbour."""
+    pieces = find_pieces(darkness > ink_threshold(darkness) // 3)
+    outside = np.bincount(pieces.owner, near.ravel()[pieces.pixels]) < _INSIDE * pieces.area
+    darkness.ravel()[pieces.pixels[outside[pieces.owner]]] = 0

@@ -1,0 +1,104 @@
+"""From a page to the signatures on it. Datasets and the verifier both come this way."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from rdv_torch.imaging import boxes
+from rdv_torch.imaging.decoding import Box, Page
+from rdv_torch.imaging.finding import Find, find_boxes
+from rdv_torch.imaging.lifting import MARGIN, Lifted, lift
+from rdv_torch.imaging.network import finder_file, load_finder
+from rdv_torch.imaging.overview import Overview
+from rdv_torch.imaging.threshold import ink_threshold
+from rdv_torch.imaging.tracing import skeleton
+
+Array = np.ndarray
+
+#: A larger signature is reduced by a whole factor. It is 600 dpi for one of 9 cm.
+MAX_SIDE = 2200
+
+#: A signature is alone if this share of the image's ink lies within its margin.
+_ALONE = 0.9
+#: The least darkness of writing, and the least length of its path in pixels.
+_FAINTEST, _SHORTEST = 16, 40
+#: A path is a straight line if its spread across is below this share of its spread along.
+_STRAIGHT = 0.015
+
+
+class Cutout(NamedTuple):
+    """A signature and a margin, in dark ink and in colour if the page is; and its box in them."""
+
+    pixels: Array
+    box: Box
+
+    @property
+    def grey(self) -> Array:
+        return np.asarray(Image.fromarray(self.pixels).convert("L"))
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """A prepared signature. ``box`` is in the pixels that a crop of its file uses."""
+
+    page: int
+    box: Box
+    confidence: float
+    cutout: Cutout = field(repr=False)
+    ink: Lifted = field(repr=False)
+
+
+def find_signatures(page: Page) -> list[Signature]:
+    """Every signature on ``page``, the surest first."""
+    overview = Overview.of(Image.fromarray(page.pixels))
+    finds = find_boxes(overview, load_finder(finder_file()))
+    signatures = (_prepared(page, overview, find, only=len(finds) == 1) for find in finds)
+    return [signature for signature in signatures if _is_writing(signature.ink.darkness)]
+
+
+def sole_signature(page: Page) -> Signature:
+    """The surest signature on a page that is known to hold one, or else all of its ink."""
+    if found := find_signatures(page):
+        return found[0]
+    overview = Overview.of(Image.fromarray(page.pixels))
+    return _prepared(page, overview, Find(overview.extent, 0), only=True)
+
+
+def lift_ink(cutout: Cutout) -> Lifted:
+    """It depends on nothing but ``cutout``, so a stored one gives the same ink again."""
+    image = Image.fromarray(cutout.pixels)
+    return lift(image, np.array(cutout.box, float), load_finder(finder_file()))
+
+
+def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signature:
+    image = overview.image
+    # An image that was cut out already, as a dataset's are, is kept as it is.
+    is_alone = only and overview.share_in([_with_margin(find.box)]) >= _ALONE
+    cutout = _cut_out(image, find.box, whole=is_alone and max(image.size) <= MAX_SIDE)
+    box = page.box_in_file(boxes.in_whole_pixels(find.box, image.size))
+    return Signature(page.number, box, find.confidence, cutout, lift_ink(cutout))
+
+
+def _is_writing(darkness: Array) -> bool:
+    """Whether the ink that was lifted is more than specks, a blot or one straight line."""
+    path = skeleton(darkness > ink_threshold(darkness) // 2)
+    if darkness.max() < _FAINTEST or len(path) < _SHORTEST:
+        return False
+    thinnest, widest = np.linalg.eigvalsh(np.cov(path.T))
+    return bool(thinnest > _STRAIGHT**2 * widest)
+
+
+def _with_margin(box: Array) -> Array:
+    return boxes.widened(box, MARGIN * boxes.sides(box).max())
+
+
+def _cut_out(image: Image.Image, box: Array, whole: bool) -> Cutout:
+    frame = np.array([0, 0, *image.size]) if whole else _with_margin(box)
+    left, top, right, bottom = boxes.in_whole_pixels(frame, image.size)
+    factor = math.ceil(max(right - left, bottom - top) / MAX_SIDE)
+    part = image.reduce(factor, (left, top, right, bottom))
+    inside = boxes.in_whole_pixels((box - [left, top, left, top]) / factor, part.size)
+    return Cutout(np.asarray(part), inside)
