@@ -7,6 +7,7 @@ from rdv_torch.descriptors.grids import Columns, GridDescriptor
 from rdv_torch.descriptors.gsc import Gsc
 from rdv_torch.descriptors.ink import Ink
 from rdv_torch.descriptors.multiscale import Multiscale
+from rdv_torch.descriptors.pressure import Pressure
 from rdv_torch.descriptors.strokes import Strokes
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Ink",
     "Levelled",
     "Multiscale",
+    "Pressure",
     "Strokes",
     "describe",
 ]

@@ -13,7 +13,6 @@ from rdv_torch.descriptors import strokes_cpu
 from rdv_torch.descriptors.base import Form
 from rdv_torch.descriptors.strokes_cpu import REACH, SMOOTHING
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.cleaning import clean
 from rdv_torch.imaging.tracing import Skeleton, trace
 
 Array = np.ndarray
@@ -36,15 +35,18 @@ class Strokes:
         kernels = backend != "torch"
 
         def work(sample: Sample) -> Array:
-            traced, points = locate(sample, kernels)
-            return _standardised(points, traced.pen)
+            return self.columns(*locate(sample, kernels))
 
         return torch.from_numpy(np.stack(list(map_in_threads(work, samples)))).to(device)
+
+    def columns(self, traced: Skeleton, points: Array) -> Array:
+        """One image's descriptor, from what ``locate`` gives."""
+        return _standardised(points, traced.pen)
 
 
 def locate(sample: Sample, kernels: bool = True) -> tuple[Skeleton, Array]:
     """The skeleton, and the descriptor's points in its pixels."""
-    traced = trace(~clean(sample.load()), sample.name, kernels)
+    traced = trace(sample.darkness(), sample.name, kernels)
     points = (strokes_cpu.spread if kernels else spread)(traced.points.astype(np.int32), POINTS)
     # A diagonal step between pixels is longer than a straight one.
     points[:, 3] /= np.maximum(np.abs(np.cos(points[:, 2])), np.abs(np.sin(points[:, 2])))

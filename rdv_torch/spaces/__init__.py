@@ -3,6 +3,7 @@
 from rdv_torch.spaces.base import Dissimilarity, Featurewise
 from rdv_torch.spaces.likelihood import Likelihood
 from rdv_torch.spaces.matching import Matching
+from rdv_torch.spaces.pressure import PressureMatching
 from rdv_torch.spaces.riemannian import Riemannian
 from rdv_torch.spaces.selection import Selection
 from rdv_torch.spaces.spaces import Space
@@ -15,6 +16,7 @@ __all__ = [
     "Featurewise",
     "Likelihood",
     "Matching",
+    "PressureMatching",
     "Riemannian",
     "Selection",
     "Space",

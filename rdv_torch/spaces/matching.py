@@ -1,7 +1,7 @@
 """Matching local structure: each piece of one signature finds its likeness in the other."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -18,8 +18,8 @@ from rdv_torch.spaces.base import Dissimilarity
 _TURN_STEP = 5
 _MAX_ALLOWANCE = 0.1
 _PAIRS_AT_ONCE = 2048
-#: Pairs in one product; on a CPU their tables should stay in the cache.
-_TILE = {"cpu": 8, "cuda": 2048}
+#: The entries of the tables in one product; on a CPU they should stay in the cache.
+_TILE = {"cpu": 200_000, "cuda": 50_000_000}
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Matching(Dissimilarity):
     #: A wide pen runs close strokes together. So the distance shrinks by this share for each unit
     #: of difference between the pens' squared widths, and by 10% at most.
     pen_allowance: float = 12.0
+    #: 1 takes the mean of the keypoints' distances, and 2 their root mean square.
+    power: int = 1
+    #: Slant is a habit too, so each degree of a turn must raise the outlines' cosine by this much.
+    turn_price: float = 0.0
     backend: Backend = "auto"
 
     kind: ClassVar[str] = "matching"
@@ -47,41 +51,60 @@ class Matching(Dissimilarity):
 
     def __post_init__(self) -> None:
         require_count("dissimilarity.keypoints", self.keypoints)
+        require_count("dissimilarity.power", self.power)
         require_count("dissimilarity.max_turn", self.max_turn, least=0)
         if self.keypoints > POINTS or not self.cells or min(self.cells) <= 0:
             raise InputError(f"matching needs cells above 0 and at most {POINTS} keypoints")
 
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        parts = zip(reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True)
-        found = torch.cat([self.mismatches(descriptors, *part).mean((1, 2)) for part in parts])
+        mismatches = self.mismatches(descriptors, reference, questioned)
+        found = mismatches.pow(self.power).mean((1, 2)).pow(1 / self.power)
         pens = descriptors[:, 0, 4].square()
         allowance = self.pen_allowance * (pens[reference] - pens[questioned]).abs()
         return found * (1 - allowance.clamp(max=_MAX_ALLOWANCE))
 
     def mismatches(self, strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
         """``(pairs, 2, keypoints)``: the reference's distances, then the question's."""
+        tables = self.tables(strokes, reference, questioned)
+        found = [torch.stack([squared.amin(2), squared.amin(1)], 1) for *_, squared in tables]
+        return torch.cat(found).clamp_(min=0).sqrt_()
+
+    def tables(
+        self, strokes: Tensor, reference: Tensor, questioned: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """A few pairs at a time, in order: their two indices, and their keypoints' distances.
+
+        Those are squared, and ``(pairs, reference's keypoints, question's keypoints)``.
+        """
+        tile = _TILE[strokes.device.type] // self.keypoints**2 + 1
+        for pairs in zip(
+            reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True
+        ):
+            known, rows, posed, columns = self._facing(strokes, *pairs)
+            # With these two columns added, a product of rows is their squared distance.
+            left, right = self._keypoints(known), self._keypoints(posed)
+            left = torch.cat([left, _squares(left), torch.ones_like(left[..., :1])], -1)
+            right = torch.cat([-2 * right, torch.ones_like(right[..., :1]), _squares(right)], -1)
+            right = right.mT.contiguous()
+            for start in range(0, len(rows), tile):
+                some = slice(start, start + tile)
+                squared = left.index_select(0, rows[some]) @ right.index_select(0, columns[some])
+                yield pairs[0][some], pairs[1][some], squared
+
+    def _facing(
+        self, strokes: Tensor, reference: Tensor, questioned: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The distinct references and each pair's index in them; likewise the turned questions."""
         references, reference = reference.unique(return_inverse=True)
         questions, questioned = questioned.unique(return_inverse=True)
         steps = self.max_turn // _TURN_STEP
-        angles = math.radians(_TURN_STEP) * torch.arange(-steps, steps + 1, device=strokes.device)
-        known = strokes[references]
-        poses = turned(strokes[questions, None], angles)
+        degrees = _TURN_STEP * torch.arange(-steps, steps + 1, device=strokes.device)
+        known = strokes[references, :, :5]
+        poses = turned(strokes[questions, None, :, :5], math.radians(1) * degrees)
         fits = outline(poses, self.backend) @ outline(known, self.backend).T
-        best = questioned * len(angles) + fits[questioned, :, reference].argmax(1)
-        used, questioned = best.unique(return_inverse=True)
-
-        # With these two columns added, a product of rows is their squared distance.
-        left = self._keypoints(known)
-        right = self._keypoints(poses.flatten(0, 1)[used])
-        left = torch.cat([left, _squares(left), torch.ones_like(left[..., :1])], -1)
-        right = torch.cat([-2 * right, torch.ones_like(right[..., :1]), _squares(right)], -1)
-        right = right.mT.contiguous()
-        tile = _TILE[strokes.device.type]
-        found = []
-        for rows, columns in zip(reference.split(tile), questioned.split(tile), strict=True):
-            squared = left.index_select(0, rows) @ right.index_select(0, columns)
-            found.append(torch.stack([squared.amin(2), squared.amin(1)], 1))
-        return torch.cat(found).clamp_(min=0).sqrt_()
+        fits = fits[questioned, :, reference] - self.turn_price * degrees.abs()
+        used, questioned = (questioned * len(degrees) + fits.argmax(1)).unique(return_inverse=True)
+        return known, reference, poses.flatten(0, 1)[used], questioned
 
     def _keypoints(self, strokes: Tensor) -> Tensor:
         xy = strokes[..., :2]

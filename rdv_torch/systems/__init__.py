@@ -4,6 +4,7 @@ from rdv_torch.systems.base import Graded, Settings, Size, System
 from rdv_torch.systems.composition import compose
 from rdv_torch.systems.dichotomizer import Dichotomizer
 from rdv_torch.systems.ensemble import Ensemble
+from rdv_torch.systems.hedged import Hedged
 from rdv_torch.systems.pairs import PairSampler
 from rdv_torch.systems.per_writer import PerWriter
 from rdv_torch.systems.representation import Representation
@@ -12,6 +13,7 @@ __all__ = [
     "Dichotomizer",
     "Ensemble",
     "Graded",
+    "Hedged",
     "PairSampler",
     "PerWriter",
     "Representation",

@@ -34,7 +34,7 @@ class System(Protocol):
 
     @property
     def cleans(self) -> bool:
-        """Whether it evens out the light and erases printed lines before it looks at an image."""
+        """Whether it reads only the clean ink, ``Sample.darkness``, and not the grey as scanned."""
 
     def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
         """Learn afresh. Nothing is learned until the steps are iterated.
@@ -58,6 +58,23 @@ class System(Protocol):
 
     def restore(self, weights: Weights) -> None:
         """Take the place of ``fit`` with the weights that ``state`` gave."""
+
+
+class CrossTable(Protocol):
+    """A writer's references after each pair was compared. ``among`` lists some of their places."""
+
+    def score(self, among: Sequence[int]) -> Tensor:
+        """``(references,)``: each one's score as a question, were only those ``among`` enrolled."""
+
+    def template(self, among: Sequence[int]) -> Template:
+        """What ``enroll`` gives for those ``among``."""
+
+
+@runtime_checkable
+class Comparing(Protocol):
+    """A system that can set references against each other. Every system in a model is one."""
+
+    def compare(self, references: Sequence[Sample]) -> CrossTable: ...
 
 
 @runtime_checkable

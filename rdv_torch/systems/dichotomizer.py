@@ -16,7 +16,7 @@ from rdv_torch.spaces import Space
 from rdv_torch.spaces.base import all_pairs, pairs_at_once
 from rdv_torch.spaces.spaces import pair_vectors
 from rdv_torch.systems.base import Settings, Size
-from rdv_torch.systems.fusion import Fusion, best_of, fused
+from rdv_torch.systems.fusion import Fusion, baseline, best_of, fused
 from rdv_torch.systems.memo import ScoreMemo
 from rdv_torch.systems.representation import Representation
 from rdv_torch.systems.state import below, nested, settings_of
@@ -90,7 +90,14 @@ class Dichotomizer:
         self.representation.store.get(references, level)
         chosen = self.representation.prototypes(references, level)
         prototypes = tuple(references[k] for k in chosen)
-        return References(prototypes, level, self._baseline(references, chosen, level))
+        if not self.normalise or len(references) == 1:
+            return References(prototypes, level, 0.0)
+        table = self._table(prototypes, references, level)
+        return References(prototypes, level, baseline(table, chosen, self.best, self.normalise))
+
+    def compare(self, references: Sequence[Sample]) -> "_Compared":
+        level = self.representation.store.level(references)
+        return _Compared(self, references, level, self._table(references, references, level))
 
     def score(self, templates: Sequence[References], questioned: Sequence[Sample]) -> Tensor:
         return self.score_by_a(templates, questioned)[..., self.column]
@@ -120,23 +127,6 @@ class Dichotomizer:
     def restore(self, weights: Weights) -> None:
         self.representation.restore(below("selection", weights))
         self._judge.restore(below("learner", weights))
-
-    def _baseline(
-        self, references: Sequence[Sample], chosen: Sequence[int], level: int | None
-    ) -> Tensor | float:
-        """What ``normalise`` takes off, given the references ``chosen`` as prototypes."""
-        count = len(references)
-        if not self.normalise or count == 1:
-            return 0.0
-        table = self._table([references[k] for k in chosen], references, level)
-        own_scores = []
-        for left_out in range(count):
-            others = [row for row, k in enumerate(chosen) if k != left_out]
-            if others:
-                own_scores.append(best_of(table[others, left_out], self.best))
-        # Few references tell a writer's own score only roughly, so it counts for less.
-        weight = self.normalise * (count - 1) / count
-        return weight * torch.stack(own_scores).mean(0)
 
     def _score_at_level(
         self, templates: Sequence[References], questioned: Sequence[Sample], level: int | None
@@ -182,3 +172,26 @@ class Dichotomizer:
             vectors = pair_vectors(self.space, self.representation.reduced, descriptors, *part)
             scores.append(self._judge.scores(vectors))
         return torch.cat(scores)
+
+
+class _Compared(NamedTuple):
+    """A ``CrossTable``. Scores among references use all as prototypes, even if few are kept."""
+
+    system: Dichotomizer
+    references: Sequence[Sample]
+    level: int | None
+    table: Tensor
+
+    def score(self, among: Sequence[int]) -> Tensor:
+        scores = best_of(self.table[list(among)], self.system.best)
+        return (scores - self._baseline(among, range(len(among))))[:, self.system.column]
+
+    def template(self, among: Sequence[int]) -> References:
+        references = [self.references[k] for k in among]
+        chosen = self.system.representation.prototypes(references, self.level)
+        prototypes = tuple(references[k] for k in chosen)
+        return References(prototypes, self.level, self._baseline(among, chosen))
+
+    def _baseline(self, among: Sequence[int], chosen: Sequence[int]) -> Tensor:
+        table = self.table[[among[k] for k in chosen]][:, list(among)]
+        return baseline(table, chosen, self.system.best, self.system.normalise)

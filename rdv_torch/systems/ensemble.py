@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from rdv_torch.data import Writers
 from rdv_torch.errors import InputError
 from rdv_torch.imaging import Sample
 from rdv_torch.learners import Step, Weights
-from rdv_torch.systems.base import Settings, Size, System, Template
+from rdv_torch.systems.base import Comparing, CrossTable, Settings, Size, System, Template
 from rdv_torch.systems.state import below, nested, settings_of
 
 Templates = dict[str, Template]
@@ -70,6 +70,10 @@ class Ensemble:
         ]
         return torch.stack(scores).sum(0)
 
+    def compare(self, references: Sequence[Sample]) -> "_Compared":
+        members = cast(Mapping[str, Comparing], self.members)
+        return _Compared({name: m.compare(references) for name, m in members.items()}, self.shares)
+
     def size(self, template: Templates) -> Size:
         sizes = [member.size(template[name]) for name, member in self.members.items()]
         return Size(sum(size.features for size in sizes), max(size.prototypes for size in sizes))
@@ -81,3 +85,17 @@ class Ensemble:
     def restore(self, weights: Weights) -> None:
         for name, member in self.members.items():
             member.restore(below(name, weights))
+
+
+class _Compared(NamedTuple):
+    """A ``CrossTable``."""
+
+    tables: Mapping[str, CrossTable]
+    shares: Mapping[str, float]
+
+    def score(self, among: Sequence[int]) -> Tensor:
+        scores = [self.shares[name] * table.score(among) for name, table in self.tables.items()]
+        return torch.stack(scores).sum(0)
+
+    def template(self, among: Sequence[int]) -> Templates:
+        return {name: table.template(among) for name, table in self.tables.items()}

@@ -1,6 +1,6 @@
 """From the segments of a pair's vector to one score, and from the references to one score."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Literal, get_args
 
@@ -128,3 +128,21 @@ def best_of(scores: Tensor, count: int | None) -> Tensor:
     """The mean of the ``count`` highest scores along the first axis, or of all."""
     kept = len(scores) if count is None else min(count, len(scores))
     return scores.topk(kept, dim=0).values.mean(0)
+
+
+def baseline(table: Tensor, chosen: Sequence[int], best: int | None, share: float) -> Tensor:
+    """``share`` of the references' own mean score, each against the prototypes other than itself.
+
+    Args:
+        table: ``(prototypes, references, A)``, the scores of the pairs.
+        chosen: Which of the references each prototype is.
+        best: As in ``best_of``.
+        share: From 0 to 1. Few references tell a writer's own score only roughly, so with n of
+            them it counts (n − 1) / n times.
+    """
+    prototypes, count = table.shape[:2]
+    others = table.clone()
+    others[range(prototypes), list(chosen)] = -torch.inf
+    highest = others.topk(min(best or prototypes, prototypes), dim=0).values
+    own = highest.where(highest.isfinite(), torch.nan).nanmean(0)
+    return share * (count - 1) / count * own.nanmean(0).nan_to_num()

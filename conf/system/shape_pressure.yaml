@@ -1,0 +1,25 @@
+# @package _global_
+# The built-in model: shape, and pressure as far as a change of pen allows. Nothing is learned.
+# Top-level settings are the shape's.
+defaults:
+  - /composition@system.members.shape
+  - /matched@system.members.pressure.system
+  - /dissimilarity@system.members.pressure.system.dissimilarity: pressure
+  - override /descriptor: pressure
+  - override /dissimilarity: wide_matching
+  - override /learner: none
+
+system:
+  _target_: rdv_torch.systems.Ensemble
+  name: shape_pressure
+  shares: {shape: 1, pressure: 1}
+  members:
+    pressure:
+      _target_: rdv_torch.systems.Hedged
+      neutral: 0.28  # the score at which pressure speaks for neither side
+      slope: 9.0  # ln of the likelihood ratio for each unit of score above that
+      alike: 0.7  # how often two pens are taken to be of one kind
+      units: [8.0, 29.0]  # the same slope for shape, with one reference and with very many
+space: matrix
+best: 3
+normalise: 1.0
