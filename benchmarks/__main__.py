@@ -29,6 +29,7 @@ PROFILES = {
     "scaling": geometry.scaling,
     "first_call": geometry.first_call,
     "start_up": verifier.start_up,
+    "documents": verifier.documents,
     "gallery": verifier.gallery,
     "copies": verifier.copies,
 }

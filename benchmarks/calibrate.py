@@ -1,38 +1,99 @@
-"""``python -m benchmarks.calibrate``: refit the built-in model's constants, and judge them.
+"""``python -m benchmarks.calibrate``: refit the built-in model's calibration.
 
-They are fitted on the first half of each benchmark's writers. Each table row is then a whole
-benchmark under constants that were fitted on the other two alone.
+It rests on the first half of the writers of five collections with forgeries, and on two that show
+how genuine signatures drift: ``letters/learn`` and ``paper_and_tablet``. All lie below
+``$RDV_DATA``.
 """
 
 import json
 import re
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
+from benchmarks.documents import ROOT, by_signer
 from rdv_torch import verification
-from rdv_torch.data import load_dataset
+from rdv_torch.data import Dataset, Writer, Writers, load_dataset
+from rdv_torch.data.dataset import Half
 from rdv_torch.experiment.config import build, compose_config, find_source
-from rdv_torch.verification.fitting import evaluate, fit_model
+from rdv_torch.imaging import Sample
+from rdv_torch.protocol import Fixed
+from rdv_torch.synthesis.handwriting import signature
+from rdv_torch.systems import System
+from rdv_torch.systems.turning import strokes_of
+from rdv_torch.verification import Model
+from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.fitting import calibrate
+from rdv_torch.verification.model import BUILT_IN
 
-SETS = ("cedar", "bengali", "hindi")
+WITH_FORGERIES = ("cedar", "bengali", "hindi", "dutch", "ssbi")
+FILE = Path(verification.__file__).with_name(f"{BUILT_IN}.json")
+
+
+@cache
+def dataset(name: str, half: Half = "all") -> Dataset:
+    is_benchmark = name in ("cedar", "bengali", "hindi")
+    return load_dataset(find_source(name if is_benchmark else str(ROOT / name)), half, cleaned=True)
+
+
+def letters() -> list[Writer]:
+    """The signers of the letters. Some letters were filed twice, and count once."""
+    writers = []
+    for signer, rows in by_signer("letters/learn").items():
+        distinct: list[Sample] = []
+        for sample in (exhibit.sample for *_, exhibit in rows if exhibit):
+            strokes = strokes_of([sample, *distinct])
+            if not are_copies(strokes[:1].expand_as(strokes[1:]), strokes[1:]).any():
+                distinct.append(sample)
+        writers.append(Writer(signer, tuple(distinct)))
+    return [writer for writer in writers if len(writer.genuine) > 5]
+
+
+def tablet(half: Half) -> list[Writer]:
+    """Each name that a person wrote is a writer with two samples, from paper and from a tablet."""
+    pairs: dict[str, list[Sample]] = {}
+    for writer in dataset("paper_and_tablet", half).writers:
+        for sample in writer.genuine:
+            pairs.setdefault(re.sub("paper|tablet", "", sample.name), []).append(sample)
+    return [Writer(name, tuple(samples)) for name, samples in pairs.items() if len(samples) == 2]
+
+
+@cache
+def collections() -> dict[str, tuple[Writers, str]]:
+    halves = {name: dataset(name, "first_half") for name in WITH_FORGERIES}
+    found = {name: (data.writers, data.fingerprint) for name, data in halves.items()}
+    return found | {"letters": (letters(), ""), "tablet": (tablet("first_half"), "")}
+
+
+@cache
+def built_in_system() -> System:
+    return build(compose_config(f"system={BUILT_IN}", "device=cpu")["system"], without="name")
+
+
+def calibrated(chosen: Mapping[str, tuple[Writers, str]]) -> Model:
+    system = built_in_system()
+    return Model(BUILT_IN, system, calibrate(system, chosen, Fixed(strangers=1), lambda _: None))
+
+
+def witness(system: System) -> list[float]:
+    """Raw scores of invented signatures. A test holds the code to those it was calibrated with."""
+    scores = []
+    for writer in (1, 2, 3):
+        images = [signature(0, writer, index % 6, forged=index > 5) for index in range(8)]
+        samples = [Sample.from_pixels(image, "") for image in images]
+        scores += system.score([system.enroll(samples[:4])], samples[4:])[0].tolist()
+    return [round(score, 4) for score in scores]
 
 
 def main() -> None:
-    system = build(compose_config("system=shape", "device=cpu")["system"], without="name")
-    halves = {name: load_dataset(find_source(name), "first_half", cleaned=True) for name in SETS}
-    text = json.dumps(fit_model("shape", system, list(halves.values())).document(), indent=1)
+    model = calibrated(collections())
+    text = json.dumps(model.document() | {"witness": witness(model.system)}, indent=1)
     one_list_a_line = re.sub(
         r"\[[^\[\]{}]*\]", lambda found: json.dumps(json.loads(found[0])), text
     )
-    Path(verification.__file__).with_name("shape.json").write_text(one_list_a_line + "\n")
-
-    print("| Left out | References | far | frr | Cllr |\n|---|---|---|---|---|")
-    for name in SETS:
-        model = fit_model("shape", system, [halves[other] for other in SETS if other != name])
-        data = load_dataset(find_source(name), cleaned=True)
-        for references in (1, 5, 10):
-            rates = evaluate(model, data, references)["metrics"]
-            row = "{far:.1f} | {frr:.1f} | {cllr:.2f}".format(**rates)
-            print(f"| {name} | {references} | {row} |", flush=True)
+    FILE.write_text(one_list_a_line + "\n", encoding="utf-8")
+    for count in model.calibration.scales:
+        print(count, model.calibration.thresholds(count), model.calibration.scale(count).caps)
 
 
 if __name__ == "__main__":

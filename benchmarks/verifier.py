@@ -1,9 +1,11 @@
 """The verifier as its users meet it: start-up, a large photo, a large gallery, pasted copies."""
 
+import sqlite3
 import subprocess
 import sys
 import tempfile
-from dataclasses import replace
+from contextlib import closing
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from random import Random
@@ -14,13 +16,16 @@ import torch
 from PIL import Image
 
 from benchmarks import inputs
+from benchmarks.calibrate import WITH_FORGERIES, dataset
 from benchmarks.harness import best, once
-from rdv_torch import Gallery, Registry, Scan, Verifier
-from rdv_torch.caching.cache import code_digest
+from rdv_torch import Gallery, NoSignatureError, Registry, Scan, Verifier
 from rdv_torch.data import Writer
 from rdv_torch.data.synthetic import write_samples
 from rdv_torch.imaging import Sample
-from rdv_torch.verification.copies import COPY_MISFIT, misfit
+from rdv_torch.synthesis.documents import cheque, form
+from rdv_torch.synthesis.handwriting import signature
+from rdv_torch.systems.turning import strokes_of
+from rdv_torch.verification.copies import are_copies
 
 WRITERS = 10_000
 SETS = ("cedar", "bengali", "hindi") if inputs.REAL else ("cedar",)
@@ -36,8 +41,8 @@ main()
 """
 
 
-def _scan(name: str, sample: Sample) -> Scan:
-    return Scan(sample.name, (inputs.dataset(name).listing.root / sample.name).read_bytes())
+def _content(name: str, sample: Sample) -> bytes:
+    return (inputs.dataset(name).listing.root / sample.name).read_bytes()
 
 
 def _writers(name: str) -> list[Writer]:
@@ -48,11 +53,11 @@ def start_up() -> dict[str, float]:
     """Seconds for whole commands, and the peak memory for a 48-megapixel photo. Linux only."""
     with tempfile.TemporaryDirectory() as folder:
         write_samples(Path(folder))
-        signature, photo = (
+        small, photo = (
             Image.open(f"{folder}/genuine.png"),
             Image.new("RGB", (8000, 6000), "white"),
         )
-        photo.paste(signature.resize((4400, 2200)), (1500, 2000))
+        photo.paste(small.resize((4400, 2200)), (1500, 2000))
         photo.save(f"{folder}/photo.jpg")
 
         def python(*arguments: str) -> bytes:
@@ -68,13 +73,33 @@ def start_up() -> dict[str, float]:
     return seconds | {"48 megapixels": large.seconds, "its peak MB": int(large.result.split()[-1])}
 
 
+def documents() -> dict[str, float]:
+    """Median seconds for one call of ``verify``, from a file's bytes to the verdict."""
+    verifier = Verifier.load()
+    enrolment = verifier.enroll([signature(0, 1, index, False) for index in range(1, 6)])
+    question = signature(0, 1, 6, False)
+    images = {
+        "cut out": Image.fromarray(question),
+        "cheque": cheque(question),
+        "A4": form(question),
+    }
+    found = {}
+    for name, image in images.items():
+        file = BytesIO()
+        image.save(file, "JPEG", quality=90)
+        times = (once(partial(verifier.verify, file.getvalue(), enrolment)) for _ in range(15))
+        found[name] = median(timed.seconds for timed in times)
+    many = [signature(0, 1, index, False) for index in range(100)]
+    return found | {"enrolling 100 references": once(partial(verifier.enroll, many)).seconds}
+
+
 def gallery() -> dict[str, float]:
     """Identification among all the benchmarks' writers, then times with 10 and 10,000 enrolled.
 
     The large gallery repeats those writers under other names, so it shows speed and not accuracy.
     """
     people = [(name, writer) for name in SETS for writer in _writers(name)]
-    questions = [_scan(name, writer.genuine[5]) for name, writer in people]
+    questions = [_content(name, writer.genuine[5]) for name, writer in people]
     found: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as folder, Gallery(f"{folder}/g", create=True) as stored:
         registry = Registry(stored, Verifier.load())
@@ -82,65 +107,77 @@ def gallery() -> dict[str, float]:
         def time_questions(label: str) -> None:
             registry.identify(questions[0])
             jobs = {
-                "identify": lambda k: registry.identify(replace(questions[k])),
+                "identify": lambda k: registry.identify(questions[k]),
                 "verify": lambda k: registry.verifier.verify(
-                    replace(questions[k]), registry.references(str(k))
+                    questions[k], registry.references(str(k))
                 ),
             }
             for job, work in jobs.items():
-                seconds = median(once(lambda k=k, f=work: f(k)).seconds for k in range(10))
+                seconds = median(once(partial(work, k)).seconds for k in range(10))
                 found[f"{job} among {label}, seconds"] = seconds
 
         for k, (name, writer) in enumerate(people):
-            registry.enroll(str(k), [_scan(name, sample) for sample in writer.genuine[:5]])
+            stored.add(
+                str(k), [Scan.open(_content(name, s)).exhibits[0] for s in writer.genuine[:5]]
+            )
             if k == 9:
                 time_questions("10")
         asked = range(0, len(people), 5)
         hits = sum(registry.identify(questions[k], top=1)[0].writer == str(k) for k in asked)
         found[f"right of {len(asked)} questions among {len(people)} writers"] = hits
-
-        outlines = stored.outlines(code_digest())
-        with stored.transaction(write=True):
-            for k in range(len(people)):
-                scans = stored.scans(str(k))
-                for alias in range(k + len(people), WRITERS, len(people)):
-                    stored.add(str(alias), scans)
-                    stored.cache(str(alias), scans, code_digest(), outlines[str(k)])
+        _repeat_writers(stored, len(people))
         time_questions(f"{WRITERS:,}")
     return found
 
 
-def _pasted(scan: Scan, random: Random) -> Scan:
-    image, zoom, file = Image.fromarray(scan.sample.load()), random.uniform(0.5, 1.6), BytesIO()
+def _repeat_writers(stored: Gallery, count: int) -> None:
+    """Copy the first ``count`` writers' rows under new names, until there are ``WRITERS``."""
+    with closing(sqlite3.connect(stored.path)) as database, database:
+        for offset in range(count, WRITERS, count):
+            shifts = {"w": offset, "i": 5 * offset, "writers": min(count, WRITERS - offset)}
+            for statement in (
+                "INSERT INTO writers SELECT id + :w, id + :w - 1, outline_code, outline, two_forms "
+                "FROM writers WHERE id <= :writers",
+                "INSERT INTO images SELECT id + :i, writer + :w, name, sha256, page, crop, "
+                "content, cutout FROM images WHERE writer <= :writers",
+                "INSERT INTO descriptors SELECT image + :i, recipe, record FROM descriptors "
+                "WHERE image <= 5 * :writers",
+            ):
+                database.execute(statement, shifts)
+
+
+def _pasted(sample: Sample, random: Random) -> Sample:
+    image, zoom, file = Image.fromarray(sample.load()), random.uniform(0.5, 1.6), BytesIO()
     size = round(image.width * zoom), round(image.height * zoom * random.uniform(0.9, 1.1))
     paper, angle = int(np.median(image)), random.choice((0, 3, -8, 25, 90))
     image = image.resize(size, Image.Resampling.BICUBIC)
-    image.rotate(angle, Image.Resampling.BICUBIC, True, fillcolor=paper).save(
-        file, "JPEG", quality=50
-    )
-    return Scan(scan.name, file.getvalue())
+    turned = image.rotate(angle, Image.Resampling.BICUBIC, True, fillcolor=paper)
+    turned.save(file, "JPEG", quality=50)
+    return Sample.from_file(file.getvalue(), sample.name)
+
+
+def _is_caught(original: Sample, random: Random) -> bool:
+    try:
+        return bool(are_copies(strokes_of([_pasted(original, random)]), strokes_of([original])))
+    except NoSignatureError:
+        return False
 
 
 def copies() -> dict[str, dict[str, float]]:
     """Two pasted copies a writer, and all pairs among six of each writer's genuine files."""
-    verifier, random, found = Verifier.load(), Random(0), {}
+    random, found = Random(0), {}
     later, earlier = torch.tril_indices(6, 6, -1)
-    for name in SETS:
-        pastes, hands = [], []
-        for writer in _writers(name):
-            scans = [_scan(name, sample) for sample in writer.genuine[:6]]
-            own = verifier.strokes(scans)
-            pastes.append(
-                misfit(verifier.strokes([_pasted(s, random) for s in scans[:2]]), own[:2])
-            )
-            hands.append(misfit(own[later], own[earlier]))
-        pasted, written = torch.cat(pastes), torch.cat(hands)
+    for name in WITH_FORGERIES if inputs.REAL else SETS:
+        caught, called = [], []
+        data = dataset(name) if inputs.REAL else inputs.dataset(name)
+        for writer in (each for each in data.writers if len(each.genuine) > 5):
+            caught += [_is_caught(sample, random) for sample in writer.genuine[:2]]
+            own = strokes_of(writer.genuine[:6])
+            called += are_copies(own[later], own[earlier]).tolist()
         found[name] = {
-            "copies": len(pasted),
-            "copies found": int((pasted < COPY_MISFIT).sum()),
-            "genuine pairs": len(written),
-            "genuine pairs called copies": int((written < COPY_MISFIT).sum()),
-            "largest misfit among those": float(written.where(written < COPY_MISFIT, 0).max()),
-            "least misfit among the others": float(written[written >= COPY_MISFIT].min()),
+            "copies": len(caught),
+            "copies found": sum(caught),
+            "genuine pairs": len(called),
+            "genuine pairs called copies": sum(called),
         }
     return found

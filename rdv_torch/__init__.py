@@ -3,14 +3,39 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rdv_torch.errors import (
+    DatasetError,
+    GalleryError,
+    ImageError,
+    InputError,
+    NoSignatureError,
+    NotPositiveDefiniteError,
+)
+
 if TYPE_CHECKING:
     from rdv_torch.descriptors import describe
     from rdv_torch.geometry import rdv
     from rdv_torch.learners import KernelSVM
-    from rdv_torch.verification import Gallery, Registry, Scan, Verdict, Verifier
+    from rdv_torch.verification import Enrolment, Gallery, Registry, Scan, Verdict, Verifier
 
-__version__ = "0.1.0"
-__all__ = ["Gallery", "KernelSVM", "Registry", "Scan", "Verdict", "Verifier", "describe", "rdv"]
+__version__ = "0.2.0"
+__all__ = [
+    "DatasetError",
+    "Enrolment",
+    "Gallery",
+    "GalleryError",
+    "ImageError",
+    "InputError",
+    "KernelSVM",
+    "NoSignatureError",
+    "NotPositiveDefiniteError",
+    "Registry",
+    "Scan",
+    "Verdict",
+    "Verifier",
+    "describe",
+    "rdv",
+]
 
 # Loaded on first use, because importing torch takes seconds.
 _HOMES = dict.fromkeys(__all__, "verification") | {

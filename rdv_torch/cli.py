@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from rdv_torch.errors import InputError, failure
-from rdv_torch.text import counted, plain
+from rdv_torch.arguments import require_one_value
+from rdv_torch.errors import InputError
+from rdv_torch.text import counted, escape_unprintable, plain
 
 if TYPE_CHECKING:
     from rdv_torch.verification.commands import Reply
@@ -25,15 +27,21 @@ app = typer.Typer(
 
 _DATASET = "A folder of writers, or the name of a benchmark below $RDV_DATA."
 
-Scans = Annotated[list[Path], typer.Argument(help="Images or folders, one signature an image.")]
+Documents = Annotated[list[Path], typer.Argument(help="Images, PDFs or folders of them.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-ModelFile = Annotated[Path | None, typer.Option(help="From rdv fit. Default: the built-in shape.")]
+ModelFile = Annotated[Path | None, typer.Option(help="From rdv fit. Default: the built-in one.")]
 GalleryFile = Annotated[Path, typer.Option(help="The gallery's file.")]
 Far = Annotated[float | None, typer.Option(help="Accept at most this percentage of forgeries.")]
-Page = Annotated[int | None, typer.Option(help="The page of a TIFF or PDF, counted from 1.")]
+Frr = Annotated[
+    float | None, typer.Option(help="Reject at most this percentage of genuine signatures.")
+]
+TwoForms = Annotated[bool, typer.Option("--two-forms", help="The person signs in two ways.")]
+Page = Annotated[int | None, typer.Option(help="Only this page of a TIFF or PDF, counted from 1.")]
 Crop = Annotated[
     str | None,
-    typer.Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="In pixels; a PDF has 300 to the inch."),
+    typer.Option(
+        metavar="LEFT,TOP,RIGHT,BOTTOM", help="Only this field. A PDF has 300 pixels an inch."
+    ),
 ]
 
 
@@ -59,45 +67,76 @@ def _answer(reply: "Reply", as_json: bool) -> None:
         print("".join(f"{plain(line)}\n" for line in reply.lines), end="", flush=True)
     for error in reply.errors:
         _complain(plain(error))
-    raise typer.Exit(2 if reply.errors else int(reply.rejected))
+    raise typer.Exit(2 if reply.errors else int(not reply.all_accepted))
 
 
-@app.command()
+class _VerifyCommand(TyperCommand):
+    """It sees its words after any expansion of patterns, by a shell or by the parser."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["words"] = list(args)
+        return super().parse_args(ctx, args)
+
+
+@app.command(cls=_VerifyCommand)
 def verify(
-    files: Scans,
+    context: typer.Context,
+    files: Documents,
     references: Annotated[
         list[Path] | None, typer.Option(help="A folder of genuine signatures, or one; repeatable.")
     ] = None,
     gallery: Annotated[Path | None, typer.Option(help="Or a gallery, with --writer.")] = None,
     writer: str | None = None,
+    two_forms: TwoForms = False,
     report: Annotated[Path | None, typer.Option(help="Write the evidence as an HTML page.")] = None,
     model: ModelFile = None,
     far: Far = None,
+    frr: Frr = None,
     page: Page = None,
     crop: Crop = None,
     as_json: Json = False,
 ) -> None:
-    """Are these a person's signatures? Exits 0 if all are accepted, 1 if not, 2 on an error."""
-    from rdv_torch.verification import Verifier, commands
+    """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
+    from rdv_torch.verification import Verifier, commands, verdicts
 
     try:
-        _require_one_value(sys.argv)
+        require_one_value("--references", context.meta["words"])
         if (references and (gallery or writer)) or not (references or (gallery and writer)):
             raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
+        if two_forms and gallery:
+            raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
         known = (gallery, writer) if gallery and writer else commands.Files(references or [])
-        questions = commands.Files(files, page, _box(crop))
-        reply = commands.verify(Verifier.load(model), questions, known, far, report)
+        questions, limits = commands.Files(files, page, _box(crop)), commands.Limits(far, frr)
+        reply = commands.verify(Verifier.load(model), questions, known, limits, report, two_forms)
     except (InputError, OSError) as error:
-        rows = [failure(str(file), str(error)) for file in files]
-        reply = commands.Reply(rows, [], [error])
+        rows = [verdicts.unjudged(str(file), InputError(error)) for file in files]
+        reply = commands.Reply(rows, [], [str(error)])
     _answer(reply, as_json)
+
+
+@app.command()
+def find(
+    files: Documents,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Save each one's clean ink in this folder."),
+    ] = None,
+    page: Page = None,
+    crop: Crop = None,
+    as_json: Json = False,
+) -> None:
+    """List the signatures on each page."""
+    from rdv_torch.verification import commands
+
+    _answer(commands.find(commands.Files(files, page, _box(crop)), output), as_json)
 
 
 @app.command()
 def enroll(
     name: str,
-    files: Scans,
+    files: Documents,
     gallery: GalleryFile,
+    two_forms: TwoForms = False,
     model: ModelFile = None,
     page: Page = None,
     crop: Crop = None,
@@ -107,7 +146,7 @@ def enroll(
     from rdv_torch.verification import Verifier, commands
 
     references = commands.Files(files, page, _box(crop))
-    _answer(commands.enroll(Verifier.load(model), gallery, name, references), as_json)
+    _answer(commands.enroll(Verifier.load(model), gallery, name, references, two_forms), as_json)
 
 
 @app.command()
@@ -117,15 +156,16 @@ def identify(
     top: Annotated[int, typer.Option(min=1, max=20, help="How many writers to list.")] = 5,
     model: ModelFile = None,
     far: Far = None,
+    frr: Frr = None,
     page: Page = None,
     crop: Crop = None,
     as_json: Json = False,
 ) -> None:
-    """Rank a gallery's writers for one signature."""
+    """Rank a gallery's writers for one document."""
     from rdv_torch.verification import Scan, Verifier, commands
 
-    scan = Scan.open(file, page, _box(crop))
-    _answer(commands.identify(Verifier.load(model), gallery, scan, far, top), as_json)
+    scan, limits = Scan.open(file, page, _box(crop)), commands.Limits(far, frr)
+    _answer(commands.identify(Verifier.load(model), gallery, scan, limits, top), as_json)
 
 
 @app.command()
@@ -154,13 +194,13 @@ def remove(name: str, gallery: GalleryFile) -> None:
 def fit(
     datasets: Annotated[list[str], typer.Argument(help=_DATASET)],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model's file.")],
-    system: Annotated[str, typer.Option(help="Any writer-independent system.")] = "shape",
+    system: Annotated[str, typer.Option(help="Any writer-independent system.")] = "shape_pressure",
     settings: Annotated[
         list[str] | None, typer.Option("--set", help="Such as learner=stumps; repeatable.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Learn a model and its threshold from your own collections."""
+    """Learn a model and its thresholds from your own collections."""
     from rdv_torch.experiment.models import fit_and_save
 
     _answer(fit_and_save(datasets, output, system, settings or []), as_json)
@@ -173,12 +213,14 @@ def evaluate(
     references: Annotated[int, typer.Option(min=1)] = 5,
     writers: Annotated[str, typer.Option(help="all, first_half or second_half.")] = "all",
     far: Far = None,
+    frr: Frr = None,
     as_json: Json = False,
 ) -> None:
     """Measure a model's error rates on a collection."""
     from rdv_torch.experiment import models, terminal
+    from rdv_torch.verification.commands import Limits
 
-    results = models.load_and_evaluate(dataset, model, references, writers, far)
+    results = models.load_and_evaluate(dataset, model, references, writers, Limits(far, frr))
     (_print_json if as_json else terminal.show_evaluation)(results)
 
 
@@ -201,12 +243,12 @@ def synth(
 
 @app.command()
 def samples(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
-    """Write a few invented signatures to try the verifier on."""
+    """Write a few invented signatures and documents to try the verifier on."""
     from rdv_torch.data.synthetic import write_samples
 
     _require_empty(folder)
     write_samples(folder)
-    print(plain(f"Next: rdv verify {folder / 'genuine.png'} --references {folder / 'alice'}"))
+    print(plain(f"Next: rdv verify {folder / 'cheque.jpg'} --references {folder / 'alice'}"))
 
 
 def _require_empty(folder: Path) -> None:
@@ -216,7 +258,7 @@ def _require_empty(folder: Path) -> None:
 
 @app.command()
 def audit(dataset: Annotated[str, typer.Argument(help=_DATASET)], as_json: Json = False) -> None:
-    """Find a dataset's bad files and copies, and cues that give its labels away."""
+    """Find a dataset's bad files and duplicates, and cues that give its labels away."""
     from rdv_torch.data.audit import audit
     from rdv_torch.experiment import terminal
     from rdv_torch.experiment.config import find_source
@@ -237,20 +279,11 @@ def report(
     print(plain(f"Wrote {output} and {table} from {counted(count, 'run')}"))
 
 
-def _require_one_value(words: list[str]) -> None:
-    """``--references alice/*.png`` would give one reference, and question the others."""
-    for option, value, following in zip(words, words[1:], words[2:], strict=False):
-        if option == "--references" and Path(value).is_file() and Path(following).is_file():
-            raise InputError(
-                "--references takes one folder or one file: repeat it for each file, and name the "
-                "questions before it"
-            )
-
-
 def main() -> None:
-    """Exits 2 on any error, because 1 means a rejection."""
+    """Exits 2 on any error, because 1 means that a signature was not accepted."""
     # Pillow warns of images that are then refused with a better message.
     warnings.filterwarnings("ignore", module="PIL")
+    escape_unprintable()
     try:
         app()
     except Exception as error:

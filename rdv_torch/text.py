@@ -1,6 +1,8 @@
 """Names as text, wherever they are shown."""
 
 import re
+import sys
+from io import TextIOWrapper
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -17,3 +19,9 @@ def plain(text: object) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as ``1 writer`` or ``2 writers``."""
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def escape_unprintable() -> None:
+    """Spell out the characters that the console's encoding lacks, instead of failing on them."""
+    if isinstance(sys.stdout, TextIOWrapper):  # standard error does so already
+        sys.stdout.reconfigure(errors="backslashreplace")

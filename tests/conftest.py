@@ -1,9 +1,12 @@
+import shutil
+
 import pytest
 import torch
 
+from rdv_torch import Verifier
 from rdv_torch.data import Folder, load_dataset, write_collection
 from rdv_torch.data.synthetic import write_samples
-from tests.support import NEEDS_CUDA
+from tests.support import NEEDS_CUDA, signed
 
 ON_CUDA = [NEEDS_CUDA, pytest.mark.cuda]
 
@@ -45,10 +48,28 @@ def dataset(collection, isolated_environment):
     return load_dataset(Folder(str(collection)))
 
 
+@pytest.fixture(scope="session")
+def verifier():
+    return Verifier.load()
+
+
+@pytest.fixture(scope="session")
+def alice(verifier):
+    """The enrolment of five signatures of invented writer 1."""
+    return verifier.enroll([signed(index) for index in range(1, 6)])
+
+
+@pytest.fixture(scope="session")
+def sample_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    write_samples(folder)
+    return folder
+
+
 @pytest.fixture
-def samples(tmp_path, monkeypatch):
+def samples(sample_files, tmp_path, monkeypatch):
     """The files of ``rdv samples``, in the working folder."""
-    write_samples(tmp_path)
+    shutil.copytree(sample_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RDV_CACHE", str(tmp_path / "cache"))
     return tmp_path

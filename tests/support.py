@@ -3,16 +3,37 @@
 import json
 import subprocess
 import sys
+from io import BytesIO
 
 import pytest
 import torch
+from PIL import Image
 from typer.testing import CliRunner
 
 from rdv_torch.cli import app
 from rdv_torch.experiment.config import build, compose_config
+from rdv_torch.synthesis.handwriting import signature
 
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 QUICK = ["protocol.repeats=1", "protocol.references=4", "protocol.draws=3"]
+
+
+def signed(index, writer=1, forged=False):
+    """Grey pixels of an invented signature. Writer 1 is the Alice of ``rdv samples``."""
+    return signature(0, writer, index, forged)
+
+
+def saved(image, form="PNG", **options):
+    file = BytesIO()
+    image.save(file, form, **options)
+    return file.getvalue()
+
+
+def pasted(grey, angle=7, zoom=(0.8, 0.85)):
+    """The JPEG of a signature that was rescaled and turned, as whoever pastes one does."""
+    image = Image.fromarray(grey)
+    image = image.resize([int(s * z) for s, z in zip(image.size, zoom, strict=True)], 3)
+    return saved(image.rotate(angle, 3, True, fillcolor=int(grey[0, 0])), "JPEG", quality=50)
 
 
 def random_spd(*batch, size=10, condition=100.0, seed=0):

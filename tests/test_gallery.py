@@ -3,14 +3,19 @@ import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from rdv_torch import Gallery, Registry, Scan, Verifier
+from rdv_torch import Gallery, GalleryError, InputError, Registry, Verifier
+from rdv_torch.imaging.preparation import Cutout, Signature
 from rdv_torch.verification import registry
-from rdv_torch.verification.gallery import GalleryError
-from tests.support import rdv
+from rdv_torch.verification.scans import Exhibit
+from tests.support import rdv, signed
 
 NAME = "Zoë'); DROP TABLE writers; --"
 
@@ -41,9 +46,65 @@ def test_a_gallery_verifies_and_identifies_as_the_files_do(gallery):
 
 
 def test_enrolling_again_adds_only_what_is_new(gallery):
-    _, reply = rdv("enroll", "bob", "bob/1.png", "stranger.png", "--gallery", "g", "--json")
+    Image.fromarray(signed(6, writer=2)).save("new.png")
+    _, reply = rdv(
+        "enroll", "bob", "bob/1.png", "new.png", "stranger.png", "--gallery", "g", "--json"
+    )
     assert (reply["references"], list(reply["odd"])) == (6, ["stranger.png"])
+    assert reply["repeats"] == {"bob/1.png": "1.png"}
     assert rdv("writers", "--gallery", "g")[1].endswith("bob: 6 references\n")
+
+
+def test_a_gallery_keeps_the_signature_and_not_the_document(samples):
+    assert rdv("enroll", "alice", "cheque.jpg", "alice", "--gallery", "g")[0] == 0
+    kept = Image.open(BytesIO(run_sql("g", "SELECT content FROM images")[0][0]))
+    with Gallery("g") as gallery:
+        first = gallery.references("alice")[0]
+    assert first.sha256 == sha256(Path("cheque.jpg").read_bytes()).hexdigest()
+    assert (first.name, first.page) == ("cheque.jpg", 1)
+    assert first.box[2] - first.box[0] < kept.width < 1.4 * (first.box[2] - first.box[0])
+    assert kept.height < 260
+
+
+def test_two_hands_are_one_writer_only_if_that_is_said(samples):
+    with pytest.raises(InputError, match="not of one hand"):
+        rdv("enroll", "both", "alice", "bob", "--gallery", "g")
+    assert rdv("writers", "--gallery", "g", "--json")[1] == []
+    _, reply = rdv("enroll", "both", "alice", "bob", "--two-forms", "--gallery", "g", "--json")
+    assert (reply["references"], reply["forms"]) == (10, 2)
+    Image.fromarray(signed(6, writer=2)).save("bob.png")
+    files = "genuine.png", "bob.png", "forged.png"
+    _, rows = rdv("verify", *files, "--gallery", "g", "--writer", "both", "--json")
+    assert [(row["accepted"], row["references"]) for row in rows] == [
+        (True, 5),
+        (True, 5),
+        (False, 5),
+    ]
+    assert rdv("identify", "bob.png", "--gallery", "g", "--json")[1][0]["accepted"]
+
+
+def test_an_image_that_another_writer_holds_is_pointed_out(gallery):
+    _, reply = rdv("enroll", "carol", "bob/2.png", "--gallery", "g", "--json")
+    assert reply["held_by"] == {"bob/2.png": "bob"}
+
+
+def test_identify_leaves_out_and_names_a_misfiled_reference(gallery, verifier):
+    with Gallery(gallery) as opened:
+        opened.add(NAME, verifier.enroll("stranger.png").exhibits)
+        best = Registry(opened, verifier).identify("genuine.png")[0].verdict
+    assert (best.decision, best.references, best.left_out) == ("accept", 5, ("stranger.png",))
+
+
+def test_threads_share_one_gallery_and_one_registry(gallery, verifier):
+    def work(writer):
+        registry.enroll(str(writer), [signed(index, writer) for index in (1, 2, 3)])
+        return registry.identify(signed(4, writer))[0].writer
+
+    with Gallery(gallery) as opened, ThreadPoolExecutor(4) as pool:
+        registry = Registry(opened, verifier)
+        assert list(pool.map(work, range(4, 8))) == ["4", "5", "6", "7"]
+    with pytest.raises(GalleryError, match="has been closed"):
+        opened.writers()
 
 
 def test_a_registry_enrols_a_folder(samples):
@@ -75,8 +136,10 @@ def test_the_shortlist_finds_the_writer_and_sees_later_enrolments(
 
 def test_removal_leaves_no_byte_behind(gallery):
     with Gallery(gallery) as opened:
-        (record,) = opened.scans(NAME)[0].sample.memo.values()
-    traces = [b"DROP TABLE", Path("alice/1.png").read_bytes()[-900:-860]]
+        record = max(
+            opened.references(NAME)[0].sample.memo.values(), key=lambda r: r["values"].numel()
+        )
+    traces = [b"DROP TABLE", run_sql(gallery, "SELECT content FROM images")[0][0][-900:-860]]
     traces.append(record["values"].numpy().tobytes()[:32])
     assert all(trace in gallery.read_bytes() for trace in traces)
     rdv("remove", NAME, "--gallery", "g")
@@ -86,8 +149,19 @@ def test_removal_leaves_no_byte_behind(gallery):
         rdv("remove", NAME, "--gallery", "g")
 
 
+def noise(side):
+    """A reference that takes ``side`` squared bytes."""
+    pixels, box = (
+        np.random.default_rng().integers(256, size=(side, side), dtype=np.uint8),
+        (0, 0, 9, 9),
+    )
+    return Exhibit(
+        "noise", "noise", "", 1, box, lambda: Signature(1, box, 1.0, Cutout(pixels, box), None)
+    )
+
+
 def large_scans():
-    return [Scan(str(k), os.urandom(2**21)) for k in range(3)]
+    return [noise(1500) for _ in range(3)]
 
 
 def killed_while_adding(path):
@@ -114,7 +188,7 @@ def test_a_kill_or_a_full_disk_stores_nothing(gallery):
 def test_simultaneous_first_enrolments_all_arrive(tmp_path):
     def add(number):
         with Gallery(tmp_path / "g", create=True) as gallery:
-            gallery.add(f"writer {number % 2}", [Scan("scan", bytes([number]))] * 2)
+            gallery.add(f"writer {number % 2}", [noise(9)] * 2)
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add, range(8)))
@@ -138,7 +212,7 @@ def overwritten(path, start, replacement):
         (foreign, "not a gallery"),
         (lambda path: path.write_text("Dear Sir, " * 99), "not a gallery"),
         (lambda path: path.write_text("\n"), "not a gallery"),
-        (lambda path: run_sql(path, "PRAGMA user_version = 2"), "upgrade"),
+        (lambda path: run_sql(path, "PRAGMA user_version = 3"), "upgrade"),
         (lambda path: os.truncate(path, 50_000), "damaged"),
         (lambda path: overwritten(path, 4096, b"\xff" * 4096), "damaged"),
         (lambda path: run_sql(path, "UPDATE images SET content = x'00'"), "damaged"),

@@ -1,133 +1,170 @@
+"""Models: what they are made of, their calibration and their files."""
+
 import json
 import shutil
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from itertools import compress
 from statistics import NormalDist
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
-from rdv_torch import Verifier
-from rdv_torch.data import write_collection
-from rdv_torch.errors import InputError
+from benchmarks import calibrate
+from rdv_torch import InputError, Scan, Verifier
+from rdv_torch.data import Folder, load_dataset, write_collection
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.experiment.run import Experiment
+from rdv_torch.imaging import preparation
+from rdv_torch.imaging.network import WEIGHTS
+from rdv_torch.protocol import Fixed
+from rdv_torch.protocol.evaluation import Kind, trial
 from rdv_torch.verification import Model, model
-from rdv_torch.verification.calibration import Calibration, Scale, Scores
+from rdv_torch.verification.calibration import Calibration, Scale, Scores, Thresholds
+from rdv_torch.verification.evaluation import evaluate
 from rdv_torch.verification.fitting import fit_model
-from tests.support import on_folder, rdv, run_module, system_of
+from rdv_torch.verification.verdicts import rule
+from tests.support import on_folder, rdv, run_module, signed, system_of
 
 
-def pasted(source, target, angle=7, zoom=(0.8, 0.85)):
-    image = Image.open(source)
-    image = image.resize([int(s * z) for s, z in zip(image.size, zoom, strict=True)], 3)
-    image.rotate(angle, 3, True, fillcolor=image.getpixel((0, 0))).save(target, quality=50)
-    return target
+def test_the_built_in_models_are_the_systems_of_their_names():
+    for name in ("shape", "shape_pressure"):
+        assert Model.built_in(name=name).system.state() == system_of(f"system={name}").state()
 
 
-def test_the_samples_are_judged_rightly_and_nothing_is_stored(samples):
-    files = ["genuine.png", "forged.png", "stranger.png"]
-    code, rows = rdv("verify", *files, "--references", "alice", "--json")
-    assert (code, [row["accepted"] for row in rows]) == (1, [True, False, False])
-    assert rows[0]["score"] > rows[0]["threshold"] > rows[1]["score"] >= rows[2]["score"]
-    code, text = rdv("verify", "genuine.png", "--references", "alice")
-    assert code == 0
-    assert all(words in text for words in ("ACCEPTED", "skilled forger", "cedar", "disguise"))
-    verdict = Verifier.load().verify("genuine.png", "alice")
-    assert (verdict.score, bool(verdict)) == (rows[0]["score"], True)
-    assert not (samples / "cache").exists()
+def test_the_built_in_calibration_still_fits_the_code():
+    """If this fails, scores have moved: run ``python -m benchmarks.calibrate``."""
+    calibrated_with = json.loads(calibrate.FILE.read_bytes())["witness"]
+    assert calibrate.witness(Model.built_in().system) == pytest.approx(calibrated_with, abs=0.004)
 
 
-def test_bad_files_exit_2_and_the_others_are_still_judged(samples):
-    (samples / "alice/6.png").write_text("")
-    (samples / "alice/Thumbs.db").write_text("")
-    arguments = "verify", "gone.png", "genuine.png", "--references", "alice", "--json"
-    process = run_module("rdv_torch.cli", *arguments, cwd=samples)
-    failed, judged = json.loads(process.stdout)
-    assert (process.returncode, failed["accepted"], judged["accepted"]) == (2, False, True)
-    assert "gone.png: cannot be opened" in failed["error"]
-    assert "6.png: not an image" in process.stderr
-    assert judged["references"] == 5
+def test_a_models_version_follows_the_code_and_the_finder(tmp_path, monkeypatch):
+    versions = {Model.built_in().version}
+    weights = load_file(WEIGHTS)
+    weights["ink.bias"] += 0.1
+    save_file(weights, tmp_path / "other")
+    monkeypatch.setenv("RDV_FINDER", str(tmp_path / "other"))
+    versions.add(Model.built_in().version)
+    monkeypatch.setattr(model, "source_digest", lambda *_: "edited")
+    assert len(versions | {Model.built_in().version}) == 3
+    monkeypatch.setenv("RDV_FINDER", str(tmp_path / "missing"))
+    with pytest.raises(InputError, match="missing holds no weights of the finder"):
+        Verifier.load().enroll(signed(1))
 
 
-def test_help_and_verify_import_only_what_they_need():
-    script = (
-        "import sys, rdv_torch.cli; assert 'torch' not in sys.modules;"
-        "import rdv_torch.verification.commands;"
-        "print(*{'hydra', 'lightning', 'kornia', 'torchvision', 'matplotlib'} & {*sys.modules})"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+@pytest.mark.parametrize("system", ["dichotomizer learner.costs=[1]", "shape_ink"])
+def test_a_model_scores_a_file_as_an_experiment_does(dataset, tmp_path, system):
+    fitted = fit_model("mine", system_of(*f"system={system}".split(), "device=cpu"), [dataset])
+    fitted.save(tmp_path / "model")
+    folder = tmp_path / "files/alice"
+    folder.mkdir(parents=True)
+    for index in range(1, 6):
+        sheet = Image.new("L", (3600, 2400), int(signed(index)[0, 0]))
+        sheet.paste(Image.fromarray(signed(index)).resize((2640, 1320)), (500, 600))
+        (sheet if index % 2 else Image.fromarray(signed(index))).save(folder / f"{index}.bmp")
+    (writer,) = load_dataset(Folder(str(folder.parent)), cleaned=fitted.system.cleans).writers
+    scale, verifier = fitted.calibration.scale(1), Verifier.load(tmp_path / "model")
+    for reference, question in ((0, 2), (1, 3), (3, 4)):
+        template = fitted.system.enroll([writer.genuine[reference]])
+        expected = scale.uncapped(
+            float(fitted.system.score([template], [writer.genuine[question]]))
+        )
+        known, asked = (folder / f"{k + 1}.bmp" for k in (reference, question))
+        (match,) = verifier.matches(Scan.open(asked), verifier.enroll(known))
+        assert match.likeness == pytest.approx(expected, abs=1e-4)
+    _, (row,) = rdv("verify", asked, "--references", known, "--model", tmp_path / "model", "--json")
+    assert row["score"] == pytest.approx(scale.capped(expected), abs=1e-4)
 
 
-def test_a_folders_forgeries_are_never_references(collection):
-    assert len(Verifier.load().enroll(collection / "writer_002").scans) == 8
+def test_each_image_is_prepared_once(verifier, collection, monkeypatch, tmp_path):
+    monkeypatch.setenv("RDV_CACHE", str(tmp_path))
+    lifted = Mock(wraps=preparation.lift)
+    monkeypatch.setattr(preparation, "lift", lifted)
+    verifier.verify(signed(6), [signed(index) for index in range(1, 6)])
+    assert lifted.call_count == 6
+    shutil.copytree(collection / "writer_001/genuine", tmp_path / "data/alice")
+    for _ in range(2):
+        (writer,) = load_dataset(Folder(str(tmp_path / "data")), cleaned=True).writers
+        system_of("system=shape_ink").enroll(writer.genuine[:1])
+    assert lifted.call_count == 6 + 8
 
 
-@pytest.mark.parametrize("angle", [0, 7, 90, 160])
-def test_a_pasted_reference_is_a_copy(samples, angle):
-    verdict = Verifier.load().verify(pasted("alice/2.png", "pasted.jpg", angle), "alice")
-    assert (verdict.accepted, verdict.copy_of) == (False, "alice/2.png")
-    assert verdict.score < -1
+def test_threads_share_one_verifier(verifier, alice):
+    questions = [signed(index, forged=index % 2 == 0) for index in range(6, 12)]
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda image: verifier.verify(image, alice), questions))
+    assert together == [verifier.verify(image, alice) for image in questions]
 
 
-def test_a_trimmed_copy_is_a_copy(samples):
-    image = Image.open("alice/2.png")
-    left, _, right, _ = image.point(lambda value: value < 170).getbbox()
-    image.crop((left + (right - left) // 12, 0, *image.size)).save("trimmed.png")
-    assert Verifier.load().verify("trimmed.png", "alice").copy
-
-
-def test_repeated_references_count_once_and_an_odd_one_is_pointed_out(samples):
-    verifier = Verifier.load()
-    before = verifier.verify("genuine.png", "alice")
-    shutil.copy("alice/1.png", "alice/8.png")
-    pasted("alice/3.png", "alice/9.jpg")
-    assert verifier.verify("genuine.png", "alice") == before
-    assert not verifier.odd_references(verifier.enroll("alice"))
-    assert list(verifier.odd_references(verifier.enroll(["alice", "stranger.png"]))) == [
-        "stranger.png"
-    ]
-
-
-def test_the_evidence_page_is_self_contained_and_keeps_names_as_text(samples):
-    name = shutil.copy("forged.png", "<b>x\x1b[2J.png")
-    _, text = rdv("verify", name, "--references", "alice", "--report", "e.html")
-    page = (samples / "e.html").read_text(encoding="utf-8")
-    assert "\x1b" not in text
-    assert "<b>" not in page
-    assert page.count('src="') == page.count('src="data:image/png') == 8
-    verifier = Verifier.load()
-    assert verifier.enroll(name).scans[0].sha256 in page
-    assert verifier.model.version in page
-
-
-def test_the_built_in_model_is_the_shape_system():
-    assert Model.built_in().system.state() == system_of("system=shape").state()
+@pytest.mark.parametrize("references", [1, 2, 5, 10])
+def test_inconclusive_evidence_never_decides(verifier, references):
+    calibration = verifier.model.calibration
+    for limits in ((), (40, 40)):
+        thresholds = calibration.thresholds(references, *limits)
+        assert {rule(score, thresholds).decision for score in (-0.49, 0, 0.49)} == {"review"}
+    for rates in calibration.rates(references, calibration.thresholds(references)).values():
+        assert rates.far is None or (rates.far < 3 and rates.genuine_rejected < 3)
 
 
 def test_calibration_finds_a_known_likelihood_ratio_and_stops_at_the_sample():
     noise = np.array([NormalDist().inv_cdf((k + 0.5) / 5000) for k in range(5000)])
     scores = {"set": Scores(noise + 7, noise + 4)}
     scale = Scale.fit(scores, (5000, 5000), blind=False)
-    assert [scale.centre, scale.slope] == pytest.approx([5.5, 3 / np.log(10)], rel=0.02)
+    assert scale.centre == pytest.approx(5.5, rel=0.01)
+    assert scale.score(np.array([4.8, 6.5])) == pytest.approx(
+        np.array([-2.1, 3]) / np.log(10), rel=0.1
+    )
     assert Scale.fit(scores, (9, 9), blind=False).caps[1] <= 1 < 3 < scale.caps[1] < 3.7
     calibration = Calibration("skilled", {"set": {"genuine": 5000, "forged": 5000}}, {1: scale})
-    assert calibration.rates(4, 0)["set"] == pytest.approx([6.68, 6.68], abs=0.1)
-    strict = calibration.threshold(1, far=1)
-    assert 100 * np.mean(scale.score(noise + 4) >= strict) == pytest.approx(1, abs=0.05)
+    rates = calibration.rates(4, Thresholds(0, 0))["set"]
+    assert rates == pytest.approx([6.68, 6.68, 6.68], abs=0.1)
+    strict = calibration.thresholds(1, far=1, frr=0.3)
+    assert 100 * np.mean(scale.score(noise + 4) >= strict.accept) == pytest.approx(1, abs=0.05)
+    assert 100 * np.mean(scale.score(noise + 7) <= strict.reject) == pytest.approx(0.3, abs=0.05)
     with pytest.raises(InputError, match="cannot support"):
-        calibration.threshold(1, far=0.001)
+        calibration.thresholds(1, far=0.001)
 
 
-def test_evaluate_gives_the_experiments_figures(collection, tmp_path):
-    _, found = rdv("evaluate", collection, "--references", 4, "--json")
-    settings = [*on_folder(collection), "protocol.draws=10", "system=shape", "protocol=fixed"]
-    expected = Experiment(compose_config(*settings, "device=cpu")).run(tmp_path)["metrics"]
-    assert found["metrics"].pop("cllr") < 0.8
-    assert found["metrics"] == expected
+def test_the_worst_collection_sets_the_thresholds():
+    noise = np.array([NormalDist().inv_cdf((k + 0.5) / 2000) for k in range(2000)])
+    scores = {"easy": Scores(noise + 3, noise - 3), "hard": Scores(noise + 1, noise - 1)}
+    sizes = {name: {"genuine": 2000, "forged": 2000} for name in scores}
+    calibration = Calibration("skilled", sizes, {1: Scale.fit(scores, (4000, 4000), blind=False)})
+    rates = calibration.rates(1, calibration.thresholds(1, far=1, frr=2))
+    assert (rates["hard"].far, rates["hard"].genuine_rejected) == pytest.approx((1, 2), abs=0.1)
+
+
+def test_evaluate_counts_the_decisions_of_verify(verifier, dataset):
+    data = replace(dataset, writers=dataset.writers[:2])
+    found = evaluate(verifier.model, data, references=2)["metrics"]
+    protocol, decisions = Fixed(references=2), {Kind.GENUINE: [], Kind.SKILLED: []}
+    scan_of = cache(lambda sample: Scan.open(data.listing.root / sample.name))
+    for writer in data.writers:
+        asked = trial(verifier.model.system, protocol, "all", writer, data.writers)
+        scans = [scan_of(sample) for sample in writer.genuine + writer.forged]
+        for kinds in asked.kinds:
+            enrolment = verifier.enroll(compress(scans, kinds == Kind.REFERENCE))
+            for scan, kind in zip(scans, kinds, strict=False):
+                if kind in decisions:
+                    decisions[kind].append(verifier.verify(scan, enrolment).decision)
+    genuine, forged = (np.array(own) for own in decisions.values())
+    assert len({*genuine, *forged}) == 3
+    counted = forged == "accept", genuine != "accept", genuine == "reject", forged == "reject"
+    names = "far", "frr", "genuine_rejected", "forged_rejected"
+    assert [found[name] for name in names] == pytest.approx([100 * own.mean() for own in counted])
+
+
+def test_a_built_in_system_brings_its_threshold_to_an_experiment(collection, tmp_path):
+    settings = [*on_folder(collection), "system=shape_pressure", "protocol=fixed", "device=cpu"]
+    (fold,) = Experiment(compose_config(*settings)).run(tmp_path)["by_fold"]
+    assert fold["threshold"] == Model.built_in().calibration.scale(4).centre
+    with pytest.raises(InputError, match=r"give protocol\.threshold"):
+        Experiment(compose_config(*settings, "best=1"))
 
 
 @pytest.mark.parametrize(
@@ -185,7 +222,7 @@ def test_damaged_foreign_and_newer_models_are_refused(tmp_path, monkeypatch):
     (tmp_path / "edited").write_bytes(content.replace(b"0.65", b"0.66"))
     save_file({"weight": torch.ones(1)}, tmp_path / "foreign")
     with monkeypatch.context() as patch:
-        patch.setattr(model, "FORMAT_VERSION", 2)
+        patch.setattr(model, "FORMAT_VERSION", model.FORMAT_VERSION + 1)
         Model.built_in().save(tmp_path / "newer")
     causes = {"cut": "damaged", "edited": "checksum", "foreign": "no model", "newer": "upgrade"}
     for name, cause in causes.items():

@@ -10,20 +10,15 @@ import pillow_heif
 import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
-from rdv_torch import Scan, Verifier
-from rdv_torch.errors import ImageError
+from rdv_torch import ImageError, NoSignatureError, Scan
 from rdv_torch.synthesis.alterations import ALTERATIONS
-from rdv_torch.synthesis.handwriting import signature
+from rdv_torch.synthesis.documents import cheque, form
+from rdv_torch.verification import scans
+from tests.support import saved, signed
 
 pillow_heif.register_heif_opener()
 
 WHITE = Image.new("L", (440, 220), 250)
-
-
-def saved(image, form="PNG", **options):
-    file = BytesIO()
-    image.save(file, form, **options)
-    return file.getvalue()
 
 
 def on_nothing(image, tone):
@@ -47,18 +42,6 @@ def photo(image):
     ImageDraw.Draw(sheet).circle((300, 2700), 6, 40)
     tinted = ImageOps.colorize(changed(sheet, "uneven_light"), "navy", "wheat")
     return saved(tinted, "JPEG")
-
-
-def cheque(image):
-    sheet = Image.new("L", (1800, 800), image.getpixel((0, 0)))
-    sheet.paste(image, (1300, 480))
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(36)
-    for row, text in enumerate(
-        ["Example Bank      Date", "Pay to the order of", "One hundred only"]
-    ):
-        pen.text((80, 80 + 130 * row), text, 0, font)
-    pen.text((80, 720), "0123456789  00421337  1001", 0, font)
-    return sheet
 
 
 def far_apart(image):
@@ -129,49 +112,58 @@ FORMS = {
     "caption": lambda image: saved(captioned(image)),
     "faint on nothing": lambda image: saved(on_nothing(image.point(lambda v: 170 + v // 4), 255)),
     "box": lambda image: saved(changed(image, "box")),
+    "far from a word": lambda image: saved(far_apart(image)),
+    "standard fax": lambda image: saved(image.resize((440, 106)), "TIFF", dpi=(204, 98)),
+    "pdf at 72 dpi": lambda image: saved(on_a_sheet(image), "PDF", resolution=72),
+    "avif": lambda image: saved(image, "AVIF"),
+    "jpeg 2000": lambda image: saved(image, "JPEG2000"),
     "tight": lambda image: saved(image.crop(image.point(lambda v: v < 170).getbbox())),
 }
 
 
-@pytest.fixture(scope="module")
-def judge(collection):
-    verifier = Verifier.load()
-    enrolment = verifier.enroll(sorted((collection / "writer_001/genuine").iterdir())[:5])
-    return lambda scan: verifier.likeness(scan, [enrolment])[0]
-
-
-@pytest.fixture
-def opened(tmp_path):
-    def open_bytes(content, **place):
-        (tmp_path / "scan").write_bytes(content)
-        return Scan.open(tmp_path / "scan", **place)
-
-    return open_bytes
-
-
 def drawn(forged=False):
-    return Image.fromarray(signature(0, 1, 6, forged))
+    return Image.fromarray(signed(6, forged=forged))
+
+
+@pytest.fixture(scope="module")
+def judge(verifier, alice):
+    return lambda content, **place: verifier.verify(Scan.open(content, **place), alice)
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_any_form_scores_like_the_clean_scan(judge, opened, form):
-    genuine, forged = (judge(opened(saved(drawn(kind)))) for kind in (False, True))
-    assert judge(opened(FORMS[form](drawn()))) == pytest.approx(genuine, abs=(genuine - forged) / 3)
+def test_any_form_is_decided_like_the_clean_scan(judge, form):
+    genuine, forged = (judge(FORMS[form](drawn(kind))) for kind in (False, True))
+    assert (genuine.decision, genuine.others) == ("accept", ())
+    assert forged.score < 0
 
 
-@pytest.mark.parametrize("form", ["TIFF", "PDF"])
-def test_a_page_and_a_crop_pick_the_signature(judge, opened, form):
-    content = saved(WHITE, form, save_all=True, append_images=[cheque(drawn())], resolution=300)
-    found = judge(opened(content, page=2, crop=(1300, 480, 1740, 700)))
-    assert found == pytest.approx(judge(opened(saved(drawn()))), abs=0.4)
+def test_an_image_is_taken_as_programs_hold_it(verifier, alice, tmp_path):
+    drawn().save(tmp_path / "scan")
+    content = saved(drawn())
+    forms = [tmp_path / "scan", content, BytesIO(content), drawn(), np.asarray(drawn()) / 255]
+    matches = (verifier.matches(Scan.open(each), alice)[0] for each in forms)
+    assert len({match.likeness for match in matches}) == 1
+    assert len(verifier.enroll(np.asarray(drawn())).exhibits) == 1
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PDF"])
+def test_every_page_is_searched_unless_one_is_chosen(judge, kind, monkeypatch):
+    pages = {"append_images": [cheque(signed(6))], "save_all": True, "resolution": 300}
+    content = saved(WHITE.convert("RGB"), kind, **pages)
+    verdict = judge(content)
+    assert (verdict.decision, verdict.page) == ("accept", 2)
+    cropped = judge(content, page=2, crop=(1000, 380, 1560, 640))
+    assert cropped.decision == "accept"
+    assert cropped.box == pytest.approx(verdict.box, abs=20)
+    monkeypatch.setattr(scans, "MAX_PAGES", 1)
     for place, message in (
-        ({}, "2 pages.*--page"),
+        ({}, "2 pages, more than 1"),
+        ({"page": 1}, "no signature"),
         ({"page": 3}, "no page 3"),
-        ({"page": 2}, "cheque.*--crop"),
-        ({"page": 2, "crop": (0, 0, 9999, 50)}, "is 180. × 80. pixels"),
+        ({"page": 2, "crop": (0, 0, 9999, 50)}, "is 160. × 72. pixels"),
     ):
         with pytest.raises(ImageError, match=message):
-            opened(content, **place)
+            Scan("scan", content, **place)
 
 
 def blot():
@@ -186,21 +178,47 @@ def empty_box():
     return image
 
 
+def one_line():
+    image = WHITE.copy()
+    ImageDraw.Draw(image).line((40, 150, 400, 130), 30, 3)
+    return image
+
+
+def empty_field():
+    return captioned(WHITE)
+
+
+UNSIGNED = {
+    "blank": lambda: WHITE,
+    "shadow": lambda: changed(WHITE, "uneven_light"),
+    "box": empty_box,
+    "field": empty_field,
+    "desk": lambda: on_a_desk(WHITE),
+    "ruled": lambda: ruled(WHITE),
+    "dust": lambda: soiled(WHITE),
+    "cheque": lambda: cheque(None),
+    "stamped form": lambda: form(None),
+    "transparent": lambda: Image.new("RGBA", (300, 100)),
+    "one pixel": lambda: Image.new("L", (1, 1), 255),
+    "one row": lambda: Image.new("L", (5000, 1), 255),
+    "black": lambda: Image.new("L", (300, 100), 3),
+    "noise": lambda: Image.fromarray(
+        np.random.default_rng(0).integers(60, 200, (200, 300), np.uint8)
+    ),
+    "blot": blot,
+    "line": one_line,
+}
+
+
+@pytest.mark.parametrize("name", UNSIGNED)
+def test_what_bears_no_signature_gets_no_score(name):
+    with pytest.raises(NoSignatureError, match="scan: no signature"):
+        Scan("scan", saved(UNSIGNED[name]()))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (saved(WHITE), "blank"),
-        (saved(changed(WHITE, "uneven_light"), "JPEG"), "blank"),
-        (saved(empty_box()), "blank"),
-        (saved(on_a_desk(WHITE), "JPEG"), "blank|specks|desk"),
-        (saved(ruled(WHITE)), "blank"),
-        (saved(cheque(drawn()).reduce(3), "JPEG"), "cheque"),
-        (saved(Image.new("RGBA", (300, 100))), "blank"),
-        (saved(Image.new("L", (1, 1), 255)), "blank"),
-        (saved(Image.new("L", (300, 100), 3)), "all dark"),
-        (saved(Image.effect_noise((300, 200), 60)), "blank|page|noise"),
-        (saved(blot()), "blot"),
-        (saved(far_apart(drawn())), "--crop"),
         (saved(drawn())[:3000], "unreadable"),
         (saved(drawn(), "JPEG")[:3000], "unreadable"),
         (saved(drawn(), "PDF")[:3000], "unreadable"),
@@ -209,6 +227,6 @@ def empty_box():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_is_no_signature_is_named_with_its_cause(opened, content, message):
+def test_a_bad_file_is_named_with_its_cause(content, message):
     with pytest.raises(ImageError, match=f"scan: .*({message})"):
-        opened(content)
+        Scan("scan", content)

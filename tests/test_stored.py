@@ -3,40 +3,72 @@
 They were made from synthetic writers. Add files for a new version, and never replace one.
 """
 
+import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from rdv_torch import Gallery, Registry, Verifier
+from rdv_torch import Gallery, Registry, Scan, Verifier
 from rdv_torch.experiment.report import write_report
+from tests.support import signed
 
 STORED = Path(__file__).parent / "stored"
 
 
+def opened(name, folder):
+    return Gallery(shutil.copy(STORED / name, folder))
+
+
+def stored_files(path):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute("SELECT name, sha256, page, crop, content FROM images").fetchall()
+
+
 @pytest.fixture
-def gallery(tmp_path):
-    with Gallery(shutil.copy(STORED / "gallery_1.db", tmp_path)) as opened:
-        yield opened
-
-
-def test_a_gallery_of_version_1(gallery):
-    scans = gallery.scans("Zoë")
-    assert [(scan.name, scan.page, scan.crop) for scan in scans[:2]] == [
-        ("1.png", None, None),
-        ("2.png", 1, (10, 10, 430, 210)),
+def zoe(tmp_path):
+    """The three files in the gallery of version 1, as scans."""
+    rows = stored_files(shutil.copy(STORED / "gallery_1.db", tmp_path / "files.db"))
+    return [
+        Scan(name, content, page, crop and json.loads(crop))
+        for name, _, page, crop, content in rows
     ]
-    (found,) = Registry(gallery, Verifier.load()).identify(scans[2])
-    assert (found.writer, found.verdict.copy_of) == ("Zoë", "3.png")
 
 
-def test_a_model_of_version_1(gallery):
-    verifier, (*references, question) = (
-        Verifier.load(STORED / "model_1.safetensors"),
-        gallery.scans("Zoë"),
-    )
-    (score,) = verifier.likeness(question, [verifier.enroll(references)])
-    assert score == pytest.approx(1.52, abs=0.05)
+def test_a_gallery_of_version_1(tmp_path, verifier, zoe):
+    with opened("gallery_1.db", tmp_path) as gallery:
+        references = gallery.references("Zoë")
+        assert [each.sha256 for each in references] == [scan.sha256 for scan in zoe]
+        assert (references[1].name, references[1].box) == ("2.png", (10, 10, 430, 210))
+        (found,) = Registry(gallery, verifier).identify(zoe[2])
+    assert (found.writer, found.verdict.copy_of, found.verdict.references) == ("Zoë", "3.png", 3)
+
+
+def test_enrolling_into_a_gallery_of_version_1_keeps_all_that_it_held(tmp_path, verifier, zoe):
+    with opened("gallery_1.db", tmp_path) as gallery:
+        before, registry = stored_files(gallery.path), Registry(gallery, verifier)
+        registry.enroll("bob", [signed(index, writer=2) for index in (1, 2)])
+        assert gallery.writers() == {"Zoë": 3, "bob": 2}
+        assert registry.identify(zoe[0])[0].verdict.copy_of == "1.png"
+    assert stored_files(gallery.path)[:3] == before
+
+
+def test_a_model_of_version_1(zoe):
+    verifier, (*references, question) = Verifier.load(STORED / "model_1.safetensors"), zoe
+    (match,) = verifier.matches(question, verifier.enroll(references))
+    assert match.likeness == pytest.approx(1.52, abs=0.05)
+
+
+def test_a_gallery_and_a_model_of_version_2(tmp_path):
+    verifier = Verifier.load(STORED / "model_2.safetensors")
+    with opened("gallery_2.db", tmp_path) as gallery:
+        enrolment = Registry(gallery, verifier).references("Zoë")
+    assert [len(form.exhibits) for form in enrolment.forms] == [2, 2]
+    assert (enrolment.exhibits[0].name, enrolment.exhibits[0].page) == ("cheque.png", 1)
+    (match,) = verifier.matches(Scan.open(signed(6)), enrolment)
+    assert match.likeness == pytest.approx(STORED_SCORE, abs=0.1)
 
 
 def test_results_of_version_1(tmp_path):

@@ -11,8 +11,9 @@ from rdv_torch.experiment.config import build, compose_config, find_source, labe
 from rdv_torch.protocol import Fixed
 from rdv_torch.text import counted, plain
 from rdv_torch.verification import Model, wording
-from rdv_torch.verification.commands import Reply
-from rdv_torch.verification.fitting import evaluate, fit_model, require_storable
+from rdv_torch.verification.commands import Limits, Reply
+from rdv_torch.verification.evaluation import evaluate
+from rdv_torch.verification.fitting import fit_model, require_storable
 
 _FEW = 10
 _NOT_FOR_FITTING = ("protocol", "data", "test_data", "export")
@@ -39,8 +40,11 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     model.save(path)
 
     calibration = model.calibration
-    rates = {count: calibration.rates(count, 0) for count in calibration.scales}
-    lines = [f"Saved {model.version} as {path}. On the writers that fixed its threshold:"] + [
+    rates = {
+        count: calibration.rates(count, calibration.thresholds(count))
+        for count in calibration.scales
+    }
+    lines = [f"Saved {model.version} as {path}. On the writers that fixed its thresholds:"] + [
         f"  {name}, {counted(count, 'reference')}: {wording.mistakes(own, calibration)}"
         for count, by_name in rates.items()
         for name, own in by_name.items()
@@ -48,20 +52,18 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     if calibration.against != "skilled":
         lines.append("No skilled forgery was seen, so the model may accept many.")
     if (writers := sum(size["writers"] for size in calibration.collections.values())) < _FEW:
-        lines.append(
-            f"The threshold rests on only {counted(writers, 'writer')}: it is a rough one."
-        )
+        lines.append(f"The thresholds rest on only {counted(writers, 'writer')}: they are rough.")
     table = {count: {name: r._asdict() for name, r in row.items()} for count, row in rates.items()}
     return Reply({"model": model.version, "against": calibration.against, "rates": table}, lines)
 
 
 def load_and_evaluate(
-    name: str, path: Path | None, references: int, writers: Any, far: float | None
+    name: str, path: Path | None, references: int, writers: Any, limits: Limits
 ) -> dict[str, Any]:
     model = Model.load(path) if path else Model.built_in()
-    data = _load(name, writers, model.system.cleans)
+    data = _load(name, writers, cleaned=True)
     with terminal.console(stderr=True).status("Scoring"):
-        return evaluate(model, data, references, far)
+        return evaluate(model, data, references, *limits)
 
 
 def _load(name: str, writers: Any, cleaned: bool, drop_copies: bool = True) -> Dataset:

@@ -19,6 +19,7 @@ from rdv_torch.protocol.summary import rates_among, summarise_fold
 from rdv_torch.systems import System
 from rdv_torch.verification import Model
 from rdv_torch.verification.fitting import fit_model, require_storable
+from rdv_torch.verification.model import BUILT_IN
 
 
 class NoForgeriesError(DatasetError):
@@ -148,17 +149,24 @@ class Experiment:
 
 
 def _with_threshold(protocol: Protocol, system: System) -> Protocol:
-    """With no learning writers to fix a threshold on, ``shape`` has the built-in model's."""
+    """With no learning writers to fix a threshold on, a built-in system has its calibration's 0."""
     if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
         return protocol
-    model = Model.built_in()
-    own, _ = system.state()
-    known, _ = model.system.state()
-    # With nothing to learn, the choice of learning pairs changes no score.
-    own.get("representation", {})["pairs"] = known["representation"]["pairs"]
-    if own != known:
-        raise InputError("only system=shape as it ships has a threshold; give protocol.threshold")
-    return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
+    for name in (BUILT_IN, "shape"):
+        model = Model.built_in(name=name)
+        if _scoring(model.system.state()[0]) == _scoring(system.state()[0]):
+            return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
+    raise InputError(
+        f"only the systems {BUILT_IN} and shape as they ship have a threshold; give "
+        "protocol.threshold"
+    )
+
+
+def _scoring(settings: Any) -> Any:
+    """Without the choice of learning pairs, which changes no score where nothing is learned."""
+    if not isinstance(settings, dict):
+        return settings
+    return {name: _scoring(value) for name, value in settings.items() if name != "pairs"}
 
 
 def _describe(step: Step) -> str:

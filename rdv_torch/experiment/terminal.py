@@ -1,8 +1,6 @@
 """What runs and audits show in the terminal."""
 
-import sys
 from collections.abc import Mapping
-from io import TextIOWrapper
 from typing import Any
 
 from rich.console import Console
@@ -19,9 +17,11 @@ MEANINGS = {
     "eer_user": "equal errors, own threshold*",
     "eer_global": "equal errors, one threshold",
     "far": "skilled forgeries accepted†",
-    "frr": "genuine rejected†",
+    "frr": "genuine not accepted†",
     "far_random": "other writers accepted†",
     "eer_random": "equal errors against other writers",
+    "genuine_rejected": "genuine rejected outright†",
+    "forged_rejected": "skilled forgeries rejected outright†",
     "top1": "own writer ranked first",
     "top5": "own writer among the first five",
     "strangers_named": "strangers taken for an enrolled writer†",
@@ -36,12 +36,6 @@ _NOTES = (
     "* Chosen for each writer with its forgeries in hand, which no user can do.\n"
     "† At a threshold fixed before the test."
 )
-
-
-def escape_unprintable() -> None:
-    """Spell out the characters that the console's encoding lacks, instead of failing on them."""
-    if isinstance(sys.stdout, TextIOWrapper):  # standard error does so already
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def console(stderr: bool = False) -> Console:

@@ -1,9 +1,9 @@
 """From a system's score to a log₁₀ likelihood ratio, and how often decisions on it were wrong."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean
+from statistics import NormalDist
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,6 +17,14 @@ Array = np.ndarray
 PERCENTILES = (0.1, 0.3, 1, 2, 5, 10, 25, 50, 75, 90, 95, 98, 99, 99.7, 99.9)
 #: Without forgeries to balance against, the threshold rejects at least this share of the genuine.
 BLIND_FRR = 0.05
+#: A log₁₀ likelihood ratio nearer to 0 than this is inconclusive, and never decides.
+INCONCLUSIVE = 0.5
+#: The default limits in percent, on the worst collection: of forgeries that are accepted, and of
+#: genuine signatures that are rejected.
+DEFAULT_FAR, DEFAULT_FRR = 2.0, 2.0
+#: The limit for a collection without forgeries. These are there to show how far genuine signatures
+#: drift over years or on a tablet, and a limit as strict would leave nothing to reject.
+DRIFT_ALLOWANCE = 3
 
 _NORMAL = NormalDist()
 _DEVIATES = [_NORMAL.inv_cdf(share / 100) for share in PERCENTILES]
@@ -24,65 +32,93 @@ _POOLED = 4000
 
 
 class Scores(NamedTuple):
-    """A collection's raw scores with one number of references."""
+    """A collection's raw scores with one number of references. It may have no ``forged`` ones."""
 
     genuine: Array
     forged: Array
 
 
-class ErrorRates(NamedTuple):
-    """In percent."""
+class Thresholds(NamedTuple):
+    """A score is accepted from the first up, and rejected from the second down."""
 
-    far: float
+    accept: float
+    reject: float
+
+
+class ErrorRates(NamedTuple):
+    """In percent: forgeries accepted, if any were tested; genuine not accepted, and rejected."""
+
+    far: float | None
     frr: float
+    genuine_rejected: float
 
 
 @dataclass(frozen=True)
 class Scale:
-    """The calibration for one number of references. A score of 0 balances the two errors.
+    """The calibration for one number of references.
 
-    ``quantiles[collection]`` holds the ``genuine`` and ``forged`` scores at ``PERCENTILES``.
+    A line takes the system's raw score to a *likeness*, which is 0 where the two errors balance.
+    No sample confirms a ratio of any size, so the *score* is the likeness held within ``caps``.
+
+    Attributes:
+        centre: The raw score at which the line is 0.
+        slope: The line's slope.
+        caps: The lowest and the highest log₁₀ ratio that the sample bears out.
+        quantiles: By collection, its ``genuine`` and ``forged`` likenesses at ``PERCENTILES``.
+        bends: Whether the score bends towards the caps, and so keeps the order of all likenesses.
+            In a model of format 1 it is cut off at them.
     """
 
     centre: float
     slope: float
-    #: The weakest and the strongest support that the sample bears out.
     caps: tuple[float, float]
     quantiles: Mapping[str, Mapping[str, list[float]]]
+    bends: bool = False
 
     def uncapped(self, raw: Any) -> Any:
+        """The likeness."""
         return self.slope * (raw - self.centre)
 
+    def capped(self, likeness: Any) -> Any:
+        """The score."""
+        return _bent(likeness, self.caps) if self.bends else np.clip(likeness, *self.caps)
+
     def score(self, raw: Any) -> Any:
-        return np.clip(self.uncapped(raw), *self.caps)
+        return self.capped(self.uncapped(raw))
 
     def quantile(self, collection: str, kind: str, percent: float) -> float:
-        return float(np.interp(percent, PERCENTILES, self.quantiles[collection][kind]))
+        """The score below which ``percent`` of one kind lay."""
+        return float(self.capped(np.interp(percent, PERCENTILES, self.quantiles[collection][kind])))
 
     def share_below(self, collection: str, kind: str, score: float) -> float:
-        """In percent."""
-        return 100 * _NORMAL.cdf(np.interp(score, self.quantiles[collection][kind], _DEVIATES))
+        """The inverse of ``quantile``."""
+        likeness = score
+        if self.bends:
+            room = 1 - (score / self.caps[score > 0]) ** 2
+            likeness /= math.sqrt(max(room, 1e-12))
+        return 100 * _NORMAL.cdf(np.interp(likeness, self.quantiles[collection][kind], _DEVIATES))
 
     @classmethod
     def fit(cls, scores: Mapping[str, Scores], images: tuple[int, int], blind: bool) -> "Scale":
         """Collections weigh the same. ``images`` counts the distinct genuine and forged ones."""
         shares = (np.arange(_POOLED) + 0.5) / _POOLED
         genuine, forged = (
-            np.concatenate([np.quantile(own, shares) for own in side])
+            np.concatenate([np.quantile(own, shares) for own in side if len(own)])
             for side in zip(*scores.values(), strict=True)
         )
         centre = curve(genuine, forged).eer_threshold
         centre = max(centre, float(np.quantile(genuine, BLIND_FRR))) if blind else centre
-        slope = _slope(genuine - centre, forged - centre, images)
+        caps = -_cap(-forged, -genuine, images[0]), _cap(genuine, forged, images[1])
+        slope = _slope(genuine - centre, forged - centre, images, caps)
         quantiles = {
             name: {
                 kind: (slope * (np.percentile(raw, PERCENTILES) - centre)).round(3).tolist()
                 for kind, raw in own._asdict().items()
+                if len(raw)
             }
             for name, own in scores.items()
         }
-        caps = -_cap(-forged, -genuine, images[0]), _cap(genuine, forged, images[1])
-        return cls(centre, slope, caps, quantiles)
+        return cls(centre, slope, caps, quantiles, bends=True)
 
 
 @dataclass(frozen=True)
@@ -103,34 +139,59 @@ class Calibration:
     def scale(self, references: int) -> Scale:
         return self.scales[self.measured_count(references)]
 
-    def threshold(self, references: int, far: float | None = None) -> float:
-        """0, or the higher score that at most ``far`` percent of the forgeries reached."""
-        if far is None:
-            return 0.0
-        if not 0 < far < 100:
-            raise InputError(f"--far is a percentage between 0 and 100, not {far:g}")
-        if self.against != "skilled":
-            raise InputError("this model never saw a skilled forgery, so --far cannot be promised")
-        scale = self.scale(references)
-        for threshold in (step / 100 for step in range(1 + math.floor(100 * scale.caps[1]))):
-            if (least := fmean(r.far for r in self.rates(references, threshold).values())) <= far:
-                return threshold
-        raise InputError(
-            f"the model's sample cannot support --far {far:g}; the least with this number of "
-            f"references is {math.ceil(100 * least) / 100:g}"
-        )
+    def thresholds(
+        self, references: int, far: float | None = None, frr: float | None = None
+    ) -> Thresholds:
+        """The mildest that keep each kind of wrong decision within its limit on every collection.
 
-    def rates(self, references: int, threshold: float) -> dict[str, ErrorRates]:
-        """For each collection. No rate is given as less than one image in its sample."""
+        Args:
+            references: How many the score rests on.
+            far: The most forgeries to accept, in percent.
+            frr: The most genuine signatures to reject, in percent.
+        """
         scale = self.scale(references)
-        return {
-            name: ErrorRates(
-                max(100 - scale.share_below(name, "forged", threshold), 100 / (1 + size["forged"])),
-                max(scale.share_below(name, "genuine", threshold), 100 / (1 + size["genuine"])),
+        if far is not None and self.against != "skilled":
+            raise InputError("this model never saw a skilled forgery, so no far can be promised")
+        self._require_support("far", far, "forged")
+        self._require_support("frr", frr, "genuine")
+        highest, lowest = [INCONCLUSIVE], [-INCONCLUSIVE]
+        for name, kinds in scale.quantiles.items():
+            limit = DEFAULT_FRR if frr is None else frr
+            if "forged" in kinds:
+                highest.append(scale.quantile(name, "forged", 100 - (far or DEFAULT_FAR)))
+            else:
+                limit *= DRIFT_ALLOWANCE
+            lowest.append(scale.quantile(name, "genuine", limit))
+        accept, reject = (
+            math.ceil(round(100 * max(highest), 6)),
+            math.floor(round(100 * min(lowest), 6)),
+        )
+        return Thresholds(accept / 100, reject / 100)
+
+    def rates(self, references: int, thresholds: Thresholds) -> dict[str, ErrorRates]:
+        """For each collection. No rate is given as less than one image in its sample."""
+        scale, rates = self.scale(references), {}
+        accept, reject = thresholds
+        for name, kinds in scale.quantiles.items():
+            least = {kind: 100 / (1 + self.collections[name][kind]) for kind in kinds}
+            far = None
+            if "forged" in kinds:
+                far = max(100 - scale.share_below(name, "forged", accept), least["forged"])
+            below = (scale.share_below(name, "genuine", score) for score in (accept, reject))
+            rates[name] = ErrorRates(far, *(max(share, least["genuine"]) for share in below))
+        return rates
+
+    def _require_support(self, name: str, limit: float | None, kind: str) -> None:
+        if limit is None:
+            return
+        if not 0 < limit < 100:
+            raise InputError(f"{name} is a percentage between 0 and 100, not {limit:g}")
+        images = sum(size[kind] for size in self.collections.values())
+        least = math.ceil(100 * max(PERCENTILES[0], 100 / (1 + images))) / 100
+        if limit < least:
+            raise InputError(
+                f"the model's sample cannot support a {name} of {limit:g}%; the least is {least:g}"
             )
-            for name, size in self.collections.items()
-            if name in scale.quantiles
-        }
 
 
 def cllr(genuine: Array, forged: Array) -> float:
@@ -143,13 +204,23 @@ def cllr(genuine: Array, forged: Array) -> float:
     return float(sum(costs) / 2)
 
 
-def _slope(genuine: Array, forged: Array, images: tuple[int, int]) -> float:
+def _bent(likeness: Any, caps: Sequence[float]) -> Any:
+    """Unchanged near 0, and ever nearer to the cap on its side.
+
+    >>> _bent(np.array([-1000, 0.01, 4]), caps=(-1, 3)).round(3).tolist()
+    [-1.0, 0.01, 2.4]
+    """
+    return likeness / np.hypot(1, likeness / np.where(likeness < 0, *caps))
+
+
+def _slope(genuine: Array, forged: Array, images: tuple[int, int], caps: Sequence[float]) -> float:
     """The least Cllr, with one image in the sample taken as misleading, so that it stays finite."""
     doubt = 1 / (2 + min(images))
     slopes = np.geomspace(0.01, 30, 400) / max(np.concatenate([genuine, forged]).std(), 1e-9)
 
     def cost(slope: float) -> float:
-        right, wrong = (cllr(s * genuine, s * forged) for s in (slope, -slope))
+        sides = _bent(slope * genuine, caps), _bent(slope * forged, caps)
+        right, wrong = cllr(*sides), cllr(*sides[::-1])
         return (1 - doubt) * right + doubt * wrong
 
     return float(min(slopes, key=cost))
@@ -158,4 +229,5 @@ def _slope(genuine: Array, forged: Array, images: tuple[int, int]) -> float:
 def _cap(favoured: Array, other: Array, images: int) -> float:
     """The largest ratio of the two upper tails, once one more of ``other`` has landed there."""
     rates = curve(favoured, other)
-    return round(math.log10(((1 - rates.frr) * (images + 1) / (rates.far * images + 1)).max()), 2)
+    ratio = ((1 - rates.frr) * (images + 1) / (rates.far * images + 1)).max()
+    return max(0.01, round(math.log10(ratio), 2))

@@ -9,10 +9,13 @@ from torch.nn.functional import pad
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods, outline
 from rdv_torch.descriptors.strokes import turned
 
-#: A pair whose ``misfit`` is below this is one signature twice. See docs/verifier.md.
-COPY_MISFIT = 0.011
+#: A pair is one signature twice if its ``misfit`` is below this for each radius of the path's
+#: length, because a hand repeats a short and simple path far more closely than a long one.
+MISFIT_A_RADIUS = 0.00065
+#: Rescanning alone gives a misfit near the first bound. Beyond the second, any hand may fit.
+MISFIT_BOUNDS = (0.005, 0.011)
 
-_POINTS, _ROUNDS = 96, 8
+_POINTS, _ROUNDS, _LENGTH_POINTS, _PAIRS_AT_ONCE = 96, 8, 160, 32
 #: In radii: the cell of a point's neighbourhood, and how far a look-alike may disagree each round.
 _CELL, _REACHES = 0.1, (0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
 #: The share of points that must fit; a pasted copy may lose a flourish or gain a stray mark.
@@ -23,7 +26,15 @@ _ALIKE = 0.7
 
 def are_copies(first: Tensor, second: Tensor) -> Tensor:
     """For each pair of strokes, ``(pairs, points, 5)`` twice."""
-    return misfit(first, second) < COPY_MISFIT
+    parts = zip(first.split(_PAIRS_AT_ONCE), second.split(_PAIRS_AT_ONCE), strict=True)
+    found = torch.cat([misfit(*part) for part in parts])
+    return found < (MISFIT_A_RADIUS * _path_length(second)).clamp(*MISFIT_BOUNDS)
+
+
+def _path_length(strokes: Tensor) -> Tensor:
+    """About the length in radii: the sum of the gaps between evenly spread points."""
+    points = strokes[:, :_LENGTH_POINTS, :2]
+    return torch.cdist(points, points).topk(2, largest=False).values[..., 1].sum(1)
 
 
 def misfit(moved: Tensor, fixed: Tensor) -> Tensor:

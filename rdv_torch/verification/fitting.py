@@ -1,4 +1,4 @@
-"""Making a model from collections, and measuring one on a collection."""
+"""Making a model from collections: learning if it has to, and calibrating."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -7,13 +7,13 @@ from typing import Any
 
 from rdv_torch.data import Dataset, Writers, join
 from rdv_torch.data.dataset import distinct_names
-from rdv_torch.errors import DatasetError, require_count
-from rdv_torch.protocol import Fixed, evaluate_fold, summarise
+from rdv_torch.errors import DatasetError
+from rdv_torch.protocol import Fixed
 from rdv_torch.protocol.evaluation import Kind, column_of, pooled, trial
 from rdv_torch.systems import System
 from rdv_torch.systems.state import settings_of
 from rdv_torch.text import counted
-from rdv_torch.verification.calibration import Calibration, Scale, Scores, cllr
+from rdv_torch.verification.calibration import Calibration, Scale, Scores
 from rdv_torch.verification.model import Model, require_replaceable
 
 Report = Callable[[str], None]
@@ -77,7 +77,8 @@ def calibrate(
             trials = [trial(system, settings, "calibration", w, writers) for w in able]
             seen = {kind: len({q for t in trials for q in t.asked(kind)}) for kind in images}
             # A few prolific writers do not speak for a collection.
-            if 2 * len(able) >= len(writers) and all(seen.values()):
+            # One without forgeries still shows how genuine signatures vary.
+            if 2 * len(able) >= len(writers) and seen[Kind.GENUINE]:
                 scores[name] = Scores(*(pooled(trials, kind, column_of(system)) for kind in images))
                 images = {kind: images[kind] + seen[kind] for kind in images}
                 found = {
@@ -86,37 +87,9 @@ def calibrate(
                     "forged": seen[negative],
                 }
                 sizes.setdefault(name, found | {"fingerprint": fingerprint})
-        if not scores:
+        if not images[negative]:
             break
         scales[count] = Scale.fit(scores, (images[Kind.GENUINE], images[negative]), not skilled)
     if not scales:
         raise DatasetError("calibration needs forgeries, or at least two writers")
     return Calibration("skilled" if skilled else "random", sizes, scales)
-
-
-def evaluate(
-    model: Model, data: Dataset, references: int = 5, far: float | None = None
-) -> dict[str, Any]:
-    """The error rates of ``protocol=fixed`` at the model's threshold, and Cllr."""
-    require_count("--references", references)
-    scale = model.calibration.scale(references)
-    threshold = model.calibration.threshold(references, far)
-    protocol = Fixed(references=references, threshold=scale.centre + threshold / scale.slope)
-    known = [size["fingerprint"] for size in model.calibration.collections.values()]
-    usable = protocol.usable(data)
-    (fold,) = protocol.folds(usable, usable, learns=False)
-    result = evaluate_fold(model.system, fold, protocol)
-    summary = summarise([result])
-    if usable.has_forgeries:
-        raw = (pooled(result.trials, kind, result.column) for kind in (Kind.GENUINE, Kind.SKILLED))
-        summary["metrics"]["cllr"] = cllr(*map(scale.score, raw))
-    return {
-        "name": f"{model.version} on {data.name}, {counted(references, 'reference')}",
-        "model": model.version,
-        "references": references,
-        "threshold": threshold,
-        "fitted_on_this": data.fingerprint in known
-        or data.listing.published in model.calibration.collections,
-        **{key: summary[key] for key in ("metrics", "intervals", "by_writer", "questions")},
-        "data": usable.summary(),
-    }

@@ -13,16 +13,20 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from rdv_torch import descriptors, learners, spaces, systems
+from rdv_torch.caching.cache import code_digest
 from rdv_torch.compute import resolve_device
 from rdv_torch.errors import InputError
 from rdv_torch.learners import Weights
-from rdv_torch.storage import replacing
+from rdv_torch.storage import replacing, source_digest
 from rdv_torch.systems import System
 from rdv_torch.verification.calibration import Calibration, Scale
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+BUILT_IN = "shape_pressure"
 
 _KEY = "rdv_torch"
+#: The packages between a descriptor and a verdict.
+_JUDGING_CODE = ("caching", "spaces", "learners", "systems", "verification")
 _PARTS = {
     part.kind: part
     for package in (descriptors, spaces, learners, systems)
@@ -33,14 +37,18 @@ _PARTS = {
 
 @dataclass(frozen=True)
 class Model:
+    """A system that has learned what it has to, and the calibration of its scores."""
+
     name: str
     system: System
     calibration: Calibration
 
     @cached_property
     def version(self) -> str:
-        """The name, and a hash of everything that a verdict depends on."""
-        return f"{self.name} {_checksum(self.document(), self.system.state()[1])[:12]}"
+        """The name, and a hash of all that a verdict depends on: the code and the finder too."""
+        code = code_digest() + source_digest(*_JUDGING_CODE)
+        digest = _checksum(self.document() | {"code": code}, self.system.state()[1])
+        return f"{self.name} {digest[:12]}"
 
     def document(self) -> dict[str, Any]:
         """Everything but the weights, for JSON."""
@@ -57,9 +65,9 @@ class Model:
             draft.write_bytes(save(_storable(weights), metadata))
 
     @classmethod
-    def built_in(cls, device: str = "cpu") -> "Model":
-        """``shape``, which has no weights."""
-        return _assemble(json.loads((files(__package__) / "shape.json").read_bytes()), {}, device)
+    def built_in(cls, device: str = "cpu", name: str = BUILT_IN) -> "Model":
+        """``shape_pressure``, or ``shape``. Neither has weights."""
+        return _assemble(json.loads((files(__package__) / f"{name}.json").read_bytes()), {}, device)
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> "Model":

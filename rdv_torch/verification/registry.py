@@ -1,7 +1,8 @@
-"""A gallery in use: enrolling writers, and finding the one who wrote a signature."""
+"""A gallery in use: enrolling writers, and finding the one who signed a document."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +12,21 @@ from torch.nn.functional import normalize
 
 from rdv_torch.caching.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
-from rdv_torch.descriptors.strokes import turned
-from rdv_torch.verification.gallery import Gallery, GalleryError
-from rdv_torch.verification.scans import Scan, Source, as_references, as_scan
-from rdv_torch.verification.verifier import Enrolment, Verdict, Verifier
+from rdv_torch.errors import GalleryError, InputError
+from rdv_torch.systems.turning import posed_outlines, strokes_of
+from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.enrolment import Enrolment, enrol
+from rdv_torch.verification.gallery import Gallery, writer_name
+from rdv_torch.verification.scans import Document, Exhibit, as_scan
+from rdv_torch.verification.verdicts import Verdict
+from rdv_torch.verification.verifier import References, Verifier, exhibits_in
 
 #: This many writers, the closest by outline, are matched in full.
 SHORTLIST = 20
 
-_TURNS = torch.deg2rad(torch.arange(-15.0, 16, 5))
+#: A new reference is tested for being a copy of the references of this many other writers.
+_NEIGHBOURS = 3
+_OUTLINE_SIZE = 648
 
 
 class Candidate(NamedTuple):
@@ -27,64 +34,151 @@ class Candidate(NamedTuple):
     verdict: Verdict
 
 
+class _Index(NamedTuple):
+    """The mean outline of each form of each writer, ``(forms, 648)``, at one ``revision``."""
+
+    revision: tuple[int, int]
+    writers: list[str]
+    outlines: Tensor
+
+
 class Registry:
+    """A ``Gallery`` and the ``Verifier`` that works on it. Threads may share one.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> from rdv_torch.synthesis.handwriting import signature
+    >>> *references, questioned = (signature(0, 1, index, forged=False) for index in range(1, 7))
+    >>> with TemporaryDirectory() as folder, Gallery(f"{folder}/people.db", create=True) as gallery:
+    ...     registry = Registry(gallery, Verifier.load())
+    ...     _ = registry.enroll("alice", references)
+    ...     registry.identify(questioned)[0].writer
+    'alice'
+    """
+
     def __init__(self, gallery: Gallery, verifier: Verifier) -> None:
         self.gallery, self.verifier = gallery, verifier
-        self._revision: tuple[int, int] | None = None
+        self._index: _Index | None = None
 
-    def enroll(self, writer: str, references: Source | Iterable[Source]) -> Enrolment:
-        """Add to a writer's references, all or none. Repeats are not stored."""
-        new = as_references(references)
-        self.verifier.enroll(new)  # describes them before the gallery is locked
+    def enroll(self, writer: str, references: References, two_forms: bool = False) -> Enrolment:
+        """Add to a writer's references, all or none. Repeats and odd ones are not stored.
+
+        Args:
+            writer: A new name, or one in the gallery.
+            references: As ``Verifier.enroll`` takes them.
+            two_forms: Whether the person has two forms of signature. The gallery remembers it.
+
+        Raises:
+            InputError: The references, with those already stored, are not of one hand.
+        """
+        return self.add(writer, exhibits_in(references), two_forms, strict=True)
+
+    def add(
+        self, writer: str, documents: Sequence[Sequence[Exhibit]], two_forms: bool, strict: bool
+    ) -> Enrolment:
+        """``enroll`` for the signatures on each document. Unless ``strict``, unclear ones go."""
+        writer, new = writer_name(writer), [each for document in documents for each in document]
+        held_by = self._holders(new, writer)  # describes them before the gallery is locked
         with self.gallery.transaction(write=True):
-            old = self.gallery.scans(writer) if writer in self.gallery else []
-            enrolment = self.verifier.enroll(old + new)
-            added = [scan for scan in enrolment.scans if not any(scan is each for each in old)]
-            self.gallery.add(writer, added)
-            self._cache(writer, old + added)
-        return enrolment
+            old = self.gallery.references(writer) if writer in self.gallery else []
+            two_forms = two_forms or self.gallery.has_two_forms(writer)
+            every = [*([exhibit] for exhibit in old), *documents]
+            enrolment = enrol(self.verifier.model, every, two_forms, distinct=len(old))
+            if strict and enrolment.unusable:
+                raise enrolment.unusable[0]
+            if not enrolment.agree:
+                raise _disagreement(writer, two_forms)
+            added = [exhibit for exhibit in new if exhibit in enrolment.exhibits]
+            self.gallery.add(writer, added, two_forms)
+            self._cache(writer, old + added, enrolment)
+        return replace(enrolment, held_by=held_by)
 
     def references(self, writer: str) -> Enrolment:
-        return self.verifier.prepare(self.gallery.scans(writer))
+        """A writer's stored references, ready for ``Verifier.verify``."""
+        return self._enrolled(writer, self.gallery.references(writer))
 
     def identify(
-        self, questioned: Source, far: float | None = None, top: int = 5
+        self, questioned: Document, far: float | None = None, top: int = 5, frr: float | None = None
     ) -> list[Candidate]:
-        """The ``top`` writers, best first. None fits if no verdict is accepted."""
+        """The ``top`` writers for a document, best first. None fits if no verdict is accepted.
+
+        The other arguments are those of ``Verifier.verify``.
+        """
         scan = as_scan(questioned)
-        poses = outline(turned(self.verifier.strokes([scan]), _TURNS))
-        names, outlines = self._outlines()
-        closest = (outlines @ poses.T).amax(1).topk(min(SHORTLIST, len(names))).indices
-        writers = [names[k] for k in closest]
-        enrolments = [self.references(writer) for writer in writers]
-        likeness = self.verifier.likeness(scan, enrolments)
-        ranked = sorted(zip(writers, enrolments, likeness, strict=True), key=lambda row: -row[2])
+        writers = self._closest(scan.exhibits, SHORTLIST)
+        if not writers:
+            raise GalleryError(f"{self.gallery.path} holds no writers; enrol one first")
+        rows = []
+        for writer in writers:
+            with self.gallery.transaction():  # another thread may just have removed the writer
+                stored = self.gallery.references(writer) if writer in self.gallery else []
+            if stored:
+                enrolment = self._enrolled(writer, stored)
+                rows.append((writer, enrolment, self.verifier.matches(scan, enrolment)))
+        rows.sort(key=lambda row: row[2][0].likeness, reverse=True)
         return [
-            Candidate(name, self.verifier.verdict(scan, e, x, far)) for name, e, x in ranked[:top]
+            Candidate(writer, self.verifier.verdict(scan, enrolment, matches, far, frr))
+            for writer, enrolment, matches in rows[:top]
         ]
 
-    def _outlines(self) -> tuple[list[str], Tensor]:
-        """Every writer's mean outline, kept in memory until the gallery changes."""
-        if self._revision != (revision := self.gallery.revision):
+    def _enrolled(self, writer: str, stored: Sequence[Exhibit]) -> Enrolment:
+        documents, two_forms = [[each] for each in stored], self.gallery.has_two_forms(writer)
+        return enrol(self.verifier.model, documents, two_forms, distinct=len(stored))
+
+    def _holders(self, exhibits: Sequence[Exhibit], writer: str) -> dict[str, str]:
+        """From the name of each of ``exhibits`` that another writer holds to that writer."""
+        found = {}
+        for exhibit in exhibits:
+            own = strokes_of([exhibit.sample])
+            with self.gallery.transaction(write=True):
+                others = {*self._closest([exhibit], _NEIGHBOURS)} - {writer}
+                stored = {other: self.gallery.references(other) for other in others}
+            for other, references in stored.items():
+                known = strokes_of([reference.sample for reference in references])
+                if are_copies(own.expand_as(known), known).any():
+                    found[exhibit.name] = other
+        return found
+
+    def _closest(self, exhibits: Sequence[Exhibit], count: int) -> list[str]:
+        """The writers whose outline best fits one of ``exhibits``, any way up."""
+        poses = torch.cat([*map(posed_outlines, strokes_of([each.sample for each in exhibits]))])
+        index = self._current_index()
+        fits = (index.outlines @ poses.T).amax(1)
+        ranked = fits.topk(min(2 * count, len(fits))).indices.tolist()
+        return list(dict.fromkeys(index.writers[k] for k in ranked))[:count]
+
+    def _current_index(self) -> _Index:
+        """It stays in memory until the gallery changes."""
+        index, revision = self._index, self.gallery.revision
+        if index is None or index.revision != revision:
             stored = self.gallery.outlines(code_digest())
-            if not stored:
-                raise GalleryError(f"{self.gallery.path} holds no writers; rdv enroll adds one")
-            content = b"".join(vector or self._renewed(name) for name, vector in stored.items())
-            vectors = np.frombuffer(content, "<f2").reshape(len(stored), -1).astype(np.float32)
-            self._index, self._revision = (list(stored), torch.from_numpy(vectors)), revision
-        return self._index
+            vectors = {name: vector or self._renewed(name) for name, vector in stored.items()}
+            names = [n for n, v in vectors.items() for _ in range(len(v) // (2 * _OUTLINE_SIZE))]
+            outlines = np.frombuffer(b"".join(vectors.values()), "<f2").reshape(-1, _OUTLINE_SIZE)
+            index = self._index = _Index(revision, names, torch.tensor(outlines).float())
+        return index
 
     def _renewed(self, writer: str) -> bytes:
+        """Describe a writer's images again, because other code made what is cached."""
         with self.gallery.transaction(write=os.access(self.gallery.path, os.W_OK)):
-            scans = self.gallery.scans(writer)
-            for scan in scans:
-                scan.sample.memo.clear()
-            self.verifier.enroll(scans)
-            return self._cache(writer, scans)
+            if writer not in self.gallery:
+                return b""
+            stored = self.gallery.references(writer)
+            for exhibit in stored:
+                exhibit.sample.memo.clear()
+            return self._cache(writer, stored, self._enrolled(writer, stored))
 
-    def _cache(self, writer: str, scans: Sequence[Scan]) -> bytes:
-        mean = normalize(outline(self.verifier.strokes(scans)).mean(0), dim=0)
-        vector = mean.numpy().astype("<f2").tobytes()
+    def _cache(self, writer: str, stored: Sequence[Exhibit], enrolment: Enrolment) -> bytes:
+        means = torch.stack([outline(strokes_of(form.samples)).mean(0) for form in enrolment.forms])
+        vectors = normalize(means).numpy().astype("<f2").tobytes()
         if os.access(self.gallery.path, os.W_OK):
-            self.gallery.cache(writer, scans, code_digest(), vector)
-        return vector
+            self.gallery.cache(writer, stored, code_digest(), vectors)
+        return vectors
+
+
+def _disagreement(writer: str, two_forms: bool) -> InputError:
+    if two_forms:
+        return InputError(f"the references of {writer} are of more than two hands; none was added")
+    return InputError(
+        f"the references of {writer} are not of one hand, so none was added; take out those of "
+        "other people, or enrol with two forms if this person signs in two ways"
+    )

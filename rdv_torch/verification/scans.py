@@ -1,83 +1,142 @@
-"""A user's file to a sample that holds one signature, or to the reason why it holds none."""
+"""A user's document, and the signatures on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from hashlib import sha256
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
+import torch
 
-from rdv_torch.data.layouts import images_among, natural_key
-from rdv_torch.errors import ImageError, InputError
-from rdv_torch.imaging import Sample, decode
-from rdv_torch.imaging.admission import why_no_signature
-from rdv_torch.imaging.cleaning import framed
-from rdv_torch.imaging.sample import read_file
+from rdv_torch.caching.cache import code_digest
+from rdv_torch.errors import ImageError, NoSignatureError
+from rdv_torch.imaging import Sample
+from rdv_torch.imaging.decoding import Box, decode_page, page_count
+from rdv_torch.imaging.files import ImageLike, read
+from rdv_torch.imaging.lifting import Quality
+from rdv_torch.imaging.preparation import Signature, find_signatures
 
-FilePath = str | PathLike[str]
+#: A longer document is refused unless a page is chosen. This many take about a minute.
+MAX_PAGES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Exhibit:
+    """One signature on a document.
+
+    Attributes:
+        file: The document's name.
+        name: The document's name, and the signature's number if the document bears several.
+        sha256: The hash of the document's file.
+        page: Counts from 1.
+        box: Left, top, right and bottom, in the pixels that a crop uses.
+        prepared: Gives its image and ink. A gallery's exhibit is prepared only when that is needed.
+    """
+
+    file: str
+    name: str
+    sha256: str
+    page: int
+    box: Box
+    prepared: Callable[[], Signature] = field(repr=False)
+
+    @cached_property
+    def sample(self) -> Sample:
+        digest = f"{self.sha256} {self.page} {self.box}"
+        return Sample(self.name, digest, _PreparedPlanes(self.prepared))
+
+    @property
+    def quality(self) -> Quality:
+        """Kept beside the descriptors, so that a gallery remembers it with them."""
+        key = f"quality {code_digest()}"
+        if key not in self.sample.memo:
+            self.sample.memo[key] = {"values": torch.tensor(self.prepared().ink.quality)}
+        return Quality(*self.sample.memo[key]["values"].tolist())
+
+
+@dataclass(frozen=True)
+class _PreparedPlanes:
+    prepared: Callable[[], Signature]
+
+    def grey(self) -> np.ndarray:
+        return self.prepared().cutout.grey.copy()
+
+    def darkness(self) -> np.ndarray:
+        return self.prepared().ink.darkness.copy()
 
 
 @dataclass(frozen=True)
 class Scan:
-    """A file's bytes, and where in it the signature is."""
+    """A document, with every signature on it found and lifted off.
+
+    Args:
+        name: What verdicts and errors call it.
+        content: The bytes of its file.
+        page: The one page to search, counted from 1. The default is all.
+        crop: The left, top, right and bottom of the field to search. The default is the page.
+
+    Attributes:
+        exhibits: The signatures, page by page and the surest first. There is at least one.
+
+    Raises:
+        ImageError: The file cannot be read. ``NoSignatureError`` is the kind for an unsigned one.
+
+    >>> from rdv_torch.synthesis.handwriting import signature
+    >>> scan = Scan.open(signature(0, writer=1, index=1, forged=False))
+    >>> scan.name, len(scan.exhibits), scan.exhibits[0].page
+    ('image', 1, 1)
+    """
 
     name: str
     content: bytes = field(repr=False)
     page: int | None = None
-    crop: tuple[int, ...] | None = None
+    crop: Sequence[int] | None = None
+    exhibits: tuple[Exhibit, ...] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "content", read(self.content, self.name).content)
+        object.__setattr__(self, "crop", None if self.crop is None else tuple(map(int, self.crop)))
+        found = signatures_in(self.content, self.name, self.page, self.crop)
+        if not found:
+            raise NoSignatureError(self.name)
+        exhibits = [self._exhibit(each, number, len(found)) for number, each in enumerate(found, 1)]
+        object.__setattr__(self, "exhibits", tuple(exhibits))
 
     @classmethod
     def open(
-        cls, path: FilePath, page: int | None = None, crop: Sequence[int] | None = None
+        cls,
+        path: ImageLike,
+        page: int | None = None,
+        crop: Sequence[int] | None = None,
+        name: str | None = None,
     ) -> "Scan":
-        """Raises ``ImageError`` unless the file, at ``page`` and in ``crop``, is one signature."""
-        box = None if crop is None else tuple(map(int, crop))
-        scan = cls(str(path), read_file(Path(path), str(path)), page, box)
-        if reason := why_no_signature(scan.sample.load()):
-            raise ImageError(scan.name, reason)
-        return scan
+        """The scan of a path, bytes, a binary stream, a PIL image or an array."""
+        return cls(*read(path, name), page, crop)
 
     @cached_property
     def sha256(self) -> str:
         return sha256(self.content).hexdigest()
 
-    @cached_property
-    def sample(self) -> Sample:
-        name, content, page, crop = self.name, self.content, self.page, self.crop
-        load = cache(lambda: np.array(framed(decode(content, name, page, crop))[0]))
-        return Sample(name, f"{self.sha256} {page or 1} {crop}", load)
+    def _exhibit(self, signature: Signature, number: int, count: int) -> Exhibit:
+        name = self.name if count == 1 else f"{self.name} (signature {number})"
+        place = signature.page, signature.box
+        return Exhibit(self.name, name, self.sha256, *place, lambda: signature)
 
 
-Source = Scan | FilePath
+#: Whatever stands for one document.
+Document = Scan | ImageLike
 
 
-def as_scan(source: Source) -> Scan:
-    return source if isinstance(source, Scan) else Scan.open(source)
+def as_scan(document: Document) -> Scan:
+    return document if isinstance(document, Scan) else Scan.open(document)
 
 
-def as_references(given: Source | Iterable[Source]) -> list[Scan]:
-    """One or several files, folders or scans."""
-    scans = [
-        as_scan(each)
-        for source in ([given] if isinstance(given, Scan | str | PathLike) else given)
-        for each in ([source] if isinstance(source, Scan) else files_in(source))
-    ]
-    if not scans:
-        raise InputError("at least one usable reference is needed")
-    return scans
-
-
-def files_in(place: FilePath) -> list[Path]:
-    """A file itself; or a folder's own images, or those in its ``genuine``: never its forgeries."""
-    folder = Path(place)
-    if not folder.is_dir():
-        return [folder]
-    folder = next(
-        (p for p in folder.iterdir() if p.name.lower() == "genuine" and p.is_dir()), folder
-    )
-    names = images_among(p.name for p in folder.iterdir() if p.is_file() and p.name[0] != ".")
-    if not names:
-        raise ImageError(str(folder), "holds no image files; name the folder of one writer's scans")
-    return [folder / name for name in sorted(names, key=natural_key)]
+def signatures_in(
+    content: bytes, name: str, page: int | None = None, crop: Sequence[int] | None = None
+) -> list[Signature]:
+    """The signatures of one page or of all, which may be none. One page is in memory at a time."""
+    pages = range(1, page_count(content, name) + 1) if page is None else [page]
+    if len(pages) > MAX_PAGES:
+        raise ImageError(name, f"has {len(pages)} pages, more than {MAX_PAGES}; choose a page")
+    decoded = (decode_page(content, name, number, crop) for number in pages)
+    return [signature for each in decoded for signature in find_signatures(each)]

@@ -1,128 +1,160 @@
-"""Deciding whether a scan is a person's signature."""
+"""Deciding whether a document bears a person's signature."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-import torch
-from torch import Tensor
-
-from rdv_torch.caching import Store
-from rdv_torch.descriptors import Strokes
-from rdv_torch.systems.base import Template
-from rdv_torch.verification.calibration import ErrorRates
+from rdv_torch.imaging import Sample
+from rdv_torch.imaging.files import FilePath, is_image_like
+from rdv_torch.systems.turning import strokes_of, turn_towards
 from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.doubts import doubts_about
+from rdv_torch.verification.enrolment import Enrolment, Form, enrol
+from rdv_torch.verification.folders import references_in
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.scans import FilePath, Scan, Source, as_references, as_scan
+from rdv_torch.verification.scans import Document, Exhibit, Scan, as_scan
+from rdv_torch.verification.verdicts import Other, Ruling, Verdict, rule
 
-#: A reference is odd if it scores below this against the others.
-ODD = -1.0
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """``score`` is a log₁₀ likelihood ratio: this writer against a skilled forger."""
-
-    file: str
-    accepted: bool
-    score: float
-    threshold: float
-    #: How many distinct references it rests on.
-    references: int
-    #: The reference that the question is a copy of. A copy gets the lowest score.
-    copy_of: str | None
-    #: How often decisions at this threshold were wrong, by collection.
-    error_rates: dict[str, ErrorRates] = field(repr=False)
-
-    @property
-    def copy(self) -> bool:
-        return self.copy_of is not None
-
-    def __bool__(self) -> bool:
-        return self.accepted
+#: One document or folder, or several.
+References = Document | Iterable[Document]
 
 
-class Enrolment(NamedTuple):
-    """One writer's distinct references, prepared. ``repeats`` maps the others to their first."""
+class Match(NamedTuple):
+    """One signature against one form of a writer's. ``likeness`` is the score before its caps."""
 
-    scans: list[Scan]
-    repeats: dict[str, str]
-    template: Template
+    likeness: float
+    exhibit: Exhibit
+    form: Form
+    turn: int
+    sample: Sample
 
 
 class Verifier:
-    """It writes nothing to disk: what it computes from a scan lives as long as the scan."""
+    """Judges documents against references. Threads may share one, and it writes nothing to disk.
+
+    >>> from rdv_torch.synthesis.handwriting import signature
+    >>> *references, questioned = (signature(0, 1, index, forged=False) for index in range(1, 7))
+    >>> Verifier.load().verify(questioned, references).decision
+    'accept'
+    """
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._strokes = Store(Strokes(), torch.device("cpu"), "auto")
 
     @classmethod
     def load(cls, path: FilePath | None = None, device: str = "cpu") -> "Verifier":
-        """The model in ``path``, or the built-in one."""
+        """The model in the file ``path``, or the built-in one, on ``cpu``, ``cuda`` or ``auto``."""
         return cls(Model.built_in(device) if path is None else Model.load(Path(path), device))
 
     def verify(
         self,
-        questioned: Source,
-        references: Enrolment | Source | Iterable[Source],
+        questioned: Document,
+        references: Enrolment | References,
         far: float | None = None,
+        frr: float | None = None,
     ) -> Verdict:
-        """``far`` asks for a threshold that accepts at most this percentage of forgeries.
+        """Judge the signature on a document that is most like the writer's.
 
-        Raises ``ImageError`` for a file that holds no single signature.
+        Args:
+            questioned: A ``Scan``, a path, bytes, a binary stream, a PIL image or an array.
+            references: What ``enroll`` takes, or what it gave.
+            far: Accept at most this percentage of forgeries.
+            frr: Reject at most this percentage of genuine signatures.
+
+        Raises:
+            ImageError: A file cannot be read or bears no signature.
         """
         enrolment = references if isinstance(references, Enrolment) else self.enroll(references)
         scan = as_scan(questioned)
-        return self.verdict(scan, enrolment, float(self.likeness(scan, [enrolment])[0]), far)
+        return self.verdict(scan, enrolment, self.matches(scan, enrolment), far, frr)
 
-    def enroll(self, references: Source | Iterable[Source]) -> Enrolment:
-        """Prepare files, folders or scans once, for many questions."""
-        scans = as_references(references)
-        strokes = self.strokes(scans)
-        later, earlier = torch.tril_indices(len(scans), len(scans), -1)
-        first: dict[int, int] = {}
-        for k in are_copies(strokes[later], strokes[earlier]).nonzero()[:, 0]:
-            first.setdefault(int(later[k]), int(earlier[k]))
-        distinct = [scan for k, scan in enumerate(scans) if k not in first]
-        repeats = {scans[k].name: scans[original].name for k, original in first.items()}
-        return self.prepare(distinct)._replace(repeats=repeats)
+    def enroll(self, references: References, two_forms: bool = False) -> Enrolment:
+        """Prepare a writer's references once, for many questions.
 
-    def prepare(self, scans: list[Scan]) -> Enrolment:
-        """``enroll`` for scans that are known to be distinct."""
-        return Enrolment(scans, {}, self.model.system.enroll([scan.sample for scan in scans]))
+        Args:
+            references: One or several documents, as ``verify`` takes them, or folders of them.
+            two_forms: Whether the person has two forms of signature. Each is then a template.
 
-    def likeness(self, scan: Scan, enrolments: Sequence[Enrolment]) -> list[float]:
-        """The score against each writer, before it is capped."""
-        raw = self.model.system.score([each.template for each in enrolments], [scan.sample])
-        scales = (self.model.calibration.scale(len(each.scans)) for each in enrolments)
-        return [scale.uncapped(r) for scale, r in zip(scales, raw[:, 0].tolist(), strict=True)]
+        Raises:
+            ImageError: A file cannot be read or bears no signature, or several people signed it
+                and the other references do not tell which is the writer.
+        """
+        enrolment = enrol(self.model, exhibits_in(references), two_forms)
+        if enrolment.unusable:
+            raise enrolment.unusable[0]
+        return enrolment
+
+    def matches(self, scan: Scan, enrolment: Enrolment) -> list[Match]:
+        """Each signature on ``scan`` against the form that it is most like, the best first."""
+        best = (
+            max((self._match(exhibit, form) for form in enrolment.forms), key=_likeness)
+            for exhibit in scan.exhibits
+        )
+        return sorted(best, key=_likeness, reverse=True)
 
     def verdict(
-        self, scan: Scan, enrolment: Enrolment, likeness: float, far: float | None = None
+        self,
+        scan: Scan,
+        enrolment: Enrolment,
+        matches: Sequence[Match],
+        far: float | None = None,
+        frr: float | None = None,
     ) -> Verdict:
-        calibration, count = self.model.calibration, len(enrolment.scans)
-        threshold, (lowest, highest) = (
-            calibration.threshold(count, far),
-            calibration.scale(count).caps,
+        """The verdict on the first of ``matches``."""
+        best, *others = matches
+        calibration, count = self.model.calibration, len(best.form.exhibits)
+        scale, thresholds = calibration.scale(count), calibration.thresholds(count, far, frr)
+        original = original_of(best.sample, enrolment)
+        if original:
+            ruling = Ruling("reject", ("copy",), scale.caps[0])
+        else:
+            doubts = doubts_about(scan.exhibits, enrolment, self.model.system.cleans)
+            ruling = rule(float(scale.capped(best.likeness)), thresholds, doubts)
+        return Verdict(
+            file=scan.name,
+            **ruling._asdict(),
+            thresholds=thresholds,
+            page=best.exhibit.page,
+            box=best.exhibit.box,
+            turn=best.turn,
+            others=tuple(map(self._other, others)),
+            references=count,
+            left_out=tuple(exhibit.name for exhibit in enrolment.left_out),
+            copy_of=original.name if original else None,
+            error_rates=calibration.rates(count, thresholds),
         )
-        known = self.strokes(enrolment.scans)
-        copied = are_copies(self.strokes([scan]).expand_as(known), known).nonzero()[:, 0].tolist()
-        original = enrolment.scans[copied[0]].name if copied else None
-        score = lowest if copied else min(max(likeness, lowest), highest)
-        accepted = not copied and likeness >= threshold
-        rates = calibration.rates(count, threshold)
-        return Verdict(scan.name, accepted, score, threshold, count, original, rates)
 
-    def odd_references(self, enrolment: Enrolment) -> dict[str, float]:
-        """The references that do not resemble the others, with their scores against them."""
-        scans, found = enrolment.scans, {}
-        for scan in scans if len(scans) > 1 else ():
-            others = [other for other in scans if other is not scan]
-            if (score := self.likeness(scan, [self.prepare(others)])[0]) < ODD:
-                found[scan.name] = max(score, self.model.calibration.scale(len(others)).caps[0])
-        return found
+    def _other(self, match: Match) -> Other:
+        scale = self.model.calibration.scale(len(match.form.exhibits))
+        return Other(match.exhibit.page, match.exhibit.box, float(scale.capped(match.likeness)))
 
-    def strokes(self, scans: Sequence[Scan]) -> Tensor:
-        return self._strokes.get([scan.sample for scan in scans])
+    def _match(self, exhibit: Exhibit, form: Form) -> Match:
+        turn = turn_towards(exhibit.sample, form.samples)
+        sample = exhibit.sample.turned(turn)
+        raw = float(self.model.system.score([form.template], [sample]))
+        likeness = self.model.calibration.scale(len(form.exhibits)).uncapped(raw)
+        return Match(likeness, exhibit, form, turn, sample)
+
+
+def original_of(sample: Sample, enrolment: Enrolment) -> Exhibit | None:
+    """The reference, in use or left out, that ``sample`` is a copy of."""
+    references = [*enrolment.exhibits, *enrolment.left_out]
+    known = strokes_of([reference.sample for reference in references])
+    copied = are_copies(strokes_of([sample]).expand_as(known), known).tolist()
+    return references[copied.index(True)] if any(copied) else None
+
+
+def exhibits_in(references: References) -> list[Sequence[Exhibit]]:
+    """The signatures on each document. The documents themselves are not kept."""
+    is_one = isinstance(references, Scan) or is_image_like(references)
+    given = cast(Iterable[Document], [references] if is_one else references)
+    return [as_scan(document).exhibits for each in given for document in _documents(each)]
+
+
+def _documents(given: Document) -> Iterator[Document]:
+    yield from references_in(Path(given)) if isinstance(given, str | PathLike) else [given]
+
+
+def _likeness(match: Match) -> float:
+    return match.likeness

@@ -1,0 +1,121 @@
+"""Signatures on documents: under print and stamps, among others, and any way up."""
+
+from random import Random
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from rdv_torch import ImageError, Scan
+from rdv_torch.imaging.colours import without_other_ink
+from rdv_torch.synthesis import printing
+from rdv_torch.synthesis.alterations import ALTERATIONS
+from rdv_torch.synthesis.documents import card, cheque, form
+from tests.support import signed
+
+
+def turned(image, degrees):
+    image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
+    return image.rotate(degrees, 3, True, fillcolor=image.getpixel((0, 0)))
+
+
+def test_the_box_is_around_the_signature():
+    (exhibit,) = Scan.open(cheque(signed(6))).exhibits
+    left, top, right, bottom = Image.fromarray(signed(6) < 170).getbbox()
+    assert exhibit.box == pytest.approx(
+        (1060 + left, 410 + top, 1060 + right, 410 + bottom), abs=20
+    )
+
+
+@pytest.mark.parametrize("degrees", [30, -45, 90, 180, 270])
+def test_a_document_is_judged_any_way_up(verifier, alice, degrees):
+    genuine, forged = (
+        verifier.verify(turned(cheque(signed(6, forged=kind)), degrees), alice)
+        for kind in (False, True)
+    )
+    assert genuine.decision == "accept"
+    assert genuine.turn == pytest.approx(degrees % 360, abs=10)
+    assert forged.score < 0
+
+
+def test_references_may_lie_any_way_up(verifier):
+    angles = (90, 0, 180, 90, -30)
+    enrolment = verifier.enroll([turned(signed(k + 1), angle) for k, angle in enumerate(angles)])
+    assert len(enrolment.exhibits) == 5
+    assert verifier.verify(signed(6), enrolment).decision == "accept"
+    assert verifier.verify(signed(6, forged=True), enrolment).score < 0
+
+
+def test_an_upright_forgery_gets_no_second_try(verifier, alice):
+    assert {verifier.verify(signed(k, forged=True), alice).turn for k in range(9)} == {0}
+
+
+def test_of_two_signatures_the_writers_is_judged(verifier, alice):
+    verdict = verifier.verify(form(signed(1, writer=3), witness=signed(6)), alice)
+    (other,) = verdict.others
+    assert verdict.decision == "accept"
+    assert other.box[2] < 900 < verdict.box[0]
+    assert other.score < 0
+
+
+def test_one_stamp_on_all_lets_no_stranger_in_and_makes_no_copy(verifier):
+    def stamped(index, writer=1):
+        return ALTERATIONS["shared_stamp"](signed(index, writer), Random(index))
+
+    enrolment = verifier.enroll([stamped(index) for index in range(1, 6)])
+    assert not enrolment.repeats
+    assert verifier.verify(stamped(6), enrolment).decision == "accept"
+    assert verifier.verify(stamped(1, writer=3), enrolment).decision == "reject"
+
+
+def under_black(grey, solid):
+    image = Image.fromarray(grey)
+    if solid:
+        ImageDraw.Draw(image).circle((270, 110), 62, 15)
+        return image
+    lines = ("RECEIVED AND CHECKED", "HEAD OFFICE BRANCH", "12 MARCH 2024 NO 5531")
+    stamp = printing.square_stamp(lines, np.random.default_rng(1)).resize((290, 130))
+    return printing.inked(image.convert("RGB"), stamp, 100, 45, (20, 20, 20))
+
+
+@pytest.mark.parametrize("solid", [False, True])
+@pytest.mark.parametrize("index", [6, 7, 8])
+def test_ink_under_a_black_stamp_is_never_evidence_against(verifier, alice, index, solid):
+    try:
+        verdict = verifier.verify(under_black(signed(index), solid), alice)
+    except ImageError as error:
+        outcome = error.code
+    else:
+        assert verdict.score >= 0
+        outcome = verdict.reasons[0] if verdict.reasons else verdict.decision
+    assert outcome in ("accept", "cluttered", "no_signature")
+
+
+def test_too_few_pixels_are_never_evidence_against(verifier, alice):
+    verdict = verifier.verify(Image.fromarray(signed(1, forged=True)).reduce(4), alice)
+    assert (verdict.decision, verdict.reasons, verdict.score) == ("review", ("low_resolution",), 0)
+
+
+@pytest.mark.parametrize("colour", [(200, 30, 40), (30, 50, 170)])
+def test_an_ink_of_another_colour_is_taken_out_where_it_crosses_the_pen(colour):
+    pen = Image.fromarray(signed(1)).convert("RGB")
+    stamp = printing.waves(pen.size, 25, 4, np.random.default_rng(0))
+    shares = np.float32(np.asarray(stamp) < 128) * (signed(1) < 200)
+    cleared = without_other_ink(printing.inked(pen, stamp, 0, 0, colour), shares)
+    assert np.abs(np.asarray(cleared, int) - np.asarray(pen))[np.asarray(stamp) > 0].mean() < 6
+    assert without_other_ink(printing.inked(pen, stamp, 0, 0, (30, 30, 30)), shares) is None
+
+
+def test_a_specimen_card_enrols_each_signature(verifier):
+    enrolment = verifier.enroll(card([signed(index) for index in (1, 2, 3)]))
+    assert len(enrolment.exhibits) == 3
+    assert verifier.verify(signed(6), enrolment).score > 0.5
+
+
+def test_a_page_that_two_people_signed_never_enrols_both(verifier):
+    contract = form(signed(1, writer=3), witness=signed(1), stamp=False)
+    for unclear in ([contract], [contract, form(signed(2, writer=3), witness=signed(2))]):
+        with pytest.raises(ImageError, match="signed in more than one hand"):
+            verifier.enroll(unclear)
+    enrolment = verifier.enroll([contract, signed(2), signed(3)])
+    assert [exhibit.box[0] > 900 for exhibit in enrolment.exhibits] == [True, False, False]

@@ -1,0 +1,112 @@
+"""References that repeat, disagree or are not the writer's, and questions that are copies."""
+
+from random import Random
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from rdv_torch import ImageError, Scan
+from rdv_torch.data import write_collection
+from rdv_torch.spaces import PressureMatching
+from rdv_torch.synthesis.alterations import ALTERATIONS
+from rdv_torch.synthesis.handwriting import spline
+from rdv_torch.synthesis.printing import drawn_lines
+from tests.support import pasted, signed
+
+
+def named(index, writer=1, forged=False):
+    return Scan.open(signed(index, writer, forged), name=f"{writer}{'f' * forged}/{index}")
+
+
+@pytest.fixture(scope="module")
+def own():
+    return [named(index) for index in range(1, 6)]
+
+
+def test_a_folders_forgeries_are_never_references(verifier, collection, tmp_path):
+    assert len(verifier.enroll(collection / "writer_002").exhibits) == 8
+    write_collection(tmp_path, writers=1, genuine=2, forged=1, layout="gpds")
+    for folder in (tmp_path / "001", collection / "writer_002/forged"):
+        with pytest.raises(ImageError, match="holds forgeries"):
+            verifier.enroll(folder)
+
+
+@pytest.mark.parametrize("angle", [0, 7, 90, 160])
+def test_a_pasted_reference_is_a_copy(verifier, own, angle):
+    verdict = verifier.verify(pasted(signed(2), angle), own)
+    assert (verdict.decision, verdict.reasons, verdict.copy_of) == ("reject", ("copy",), "1/2")
+    assert verdict.score < -1
+
+
+@pytest.mark.parametrize("alteration", ["label_and_date", "caption", "stamp"])
+def test_a_copy_is_caught_with_print_beside_it(verifier, alice, alteration):
+    assert verifier.verify(ALTERATIONS[alteration](signed(2), Random(0)), alice).copy
+
+
+def test_a_trimmed_copy_is_a_copy(verifier, alice):
+    left, _, right, _ = Image.fromarray(signed(2) < 170).getbbox()
+    assert verifier.verify(signed(2)[:, left + (right - left) // 12 :], alice).copy
+
+
+def flourish(seed):
+    """A steady hand's single stroke, which a warp can all but lay on the next."""
+    points = np.array(
+        [(40, 170), (130, 20), (90, 30), (100, 190), (190, 80), (200, 150), (400, 60)]
+    )
+    path = spline(points + np.random.default_rng(seed).normal(0, 4, points.shape))
+    return ~np.asarray(drawn_lines((440, 220), [path], 3))
+
+
+def test_simple_signatures_are_not_copies_for_being_simple(verifier):
+    enrolment = verifier.enroll([flourish(seed) for seed in range(6)])
+    assert not enrolment.repeats
+    assert verifier.verify(pasted(flourish(3)), enrolment).copy
+
+
+def test_repeated_references_count_once(verifier, own):
+    repeats = [Scan.open(signed(1), name="again"), Scan("pasted", pasted(signed(3)))]
+    enrolment = verifier.enroll(own + repeats)
+    assert enrolment.repeats == {"again": "1/1", "pasted": "1/3"}
+    before, after = (verifier.verify(signed(1, forged=True), each) for each in (own, enrolment))
+    assert (after.references, after.score) == (5, pytest.approx(before.score, abs=1e-4))
+
+
+@pytest.mark.parametrize("wrong", [[(1, 3, False)], [(2, 1, True)], [(1, 3, False), (1, 4, False)]])
+def test_wrong_references_are_left_out_and_named(verifier, own, wrong):
+    wrong, question = [named(*each) for each in wrong], named(5, forged=True)
+    clean, spoiled = (verifier.verify(question, each) for each in (own, wrong + own))
+    assert spoiled.left_out == tuple(scan.name for scan in wrong)
+    assert (spoiled.decision, spoiled.score) == (
+        clean.decision,
+        pytest.approx(clean.score, abs=1e-4),
+    )
+
+
+@pytest.mark.parametrize("writers", [(1, 1, 1, 3, 3), (1, 3, 4), (1, 3)])
+def test_references_of_two_hands_or_of_none_give_review(verifier, writers):
+    enrolment = verifier.enroll([signed(k + 1, writer) for k, writer in enumerate(writers)])
+    for question in (signed(6), signed(6, forged=True)):
+        verdict = verifier.verify(question, enrolment)
+        assert (verdict.decision, verdict.reasons) == ("review", ("references_disagree",))
+
+
+def test_enrolling_compares_each_pair_once(verifier, own):
+    real = PressureMatching.distances
+    with patch.object(PressureMatching, "distances", autospec=True, side_effect=real) as compared:
+        verifier.enroll([*own, named(1, writer=3)])
+    assert sum(len(call.args[2]) for call in compared.call_args_list) == 6 * 6
+
+
+def test_a_cross_table_scores_as_enrolling_those_references_does(verifier, own):
+    system, samples = verifier.model.system, [scan.exhibits[0].sample for scan in own]
+    table = system.compare(samples)
+    for among in ([3], [0, 2], [0, 1, 2, 4]):
+        expected = system.score([system.enroll([samples[k] for k in among])], samples[1:2])[0]
+        assert table.score(among)[1] == pytest.approx(
+            expected.item(), abs=0.02 if 1 in among else 1e-4
+        )
+        assert system.score([table.template(among)], samples[1:2])[0] == pytest.approx(
+            expected, abs=1e-4
+        )
