@@ -4,7 +4,7 @@ signatures: []  # folders of cut-out signatures, to write onto the composed page
 start: null  # shipped, or a file of weights; null starts from nothing
 folder: runs/finder  # for the checkpoint, the curves and the weights
 
-steps: 12000
+steps: 12500
 batch_size: 16
 learning_rate: 0.004
 hold_out: 10  # one page in this many is not learned from, and gives the validation curve

@@ -7,14 +7,14 @@ from pathlib import Path
 from rdv_torch.errors import InputError
 
 
-def require_one_value(option: str, words: Sequence[str]) -> None:
+def require_one_value(option: str, words: Sequence[str], first_question: Path) -> None:
     """Refuse a pattern after ``option``, which would give it one path and question the others."""
     words = [part for word in words for part in _split(option, word)]
     for place, word in enumerate(words[:-1]):
         if word != option:
             continue
         paths = [*map(Path, takewhile(lambda each: each[:1] != "-", words[place + 1 :]))]
-        if len(paths) > 1 and _is_expansion(paths, asked_before=words[0][:1] != "-"):
+        if len(paths) > 1 and _is_expansion(paths, asked_before=paths[1] != first_question):
             raise InputError(
                 f"{option} takes one folder or one file: repeat it for each, and name the "
                 "questions before it"

@@ -100,7 +100,7 @@ def verify(
     from rdv_torch.verification import Verifier, commands, verdicts
 
     try:
-        require_one_value("--references", context.meta["words"])
+        require_one_value("--references", context.meta["words"], files[0])
         if (references and (gallery or writer)) or not (references or (gallery and writer)):
             raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
         if two_forms and gallery:

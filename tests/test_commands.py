@@ -123,6 +123,7 @@ def test_no_question_is_kept_while_later_ones_are_judged(samples, monkeypatch):
         "genuine.png --references=alice/1.png alice/2.png",
         "genuine.png --references alice bob",
         "--references alice bob genuine.png",
+        "--far 5 genuine.png --references alice bob",
     ],
 )
 def test_a_pattern_after_references_is_caught(samples, words):
@@ -135,7 +136,8 @@ def test_a_pattern_after_references_is_caught(samples, words):
     "words", ["--references alice genuine.png", "--references alice bob", "x --references alice y"]
 )
 def test_questions_may_follow_a_folder_of_references(samples, words):
-    assert require_one_value("--references", words.split()) is None
+    first = next(word for word in words.split() if word not in ("--references", "alice"))
+    assert require_one_value("--references", words.split(), Path(first)) is None
 
 
 def test_help_and_verify_import_only_what_they_need(samples):
@@ -163,6 +165,11 @@ def test_the_evidence_for_a_copy_shows_the_reference_that_it_names(samples):
     Path("pasted.jpg").write_bytes(pasted(signed(4), angle=90))
     rdv("verify", "pasted.jpg", "--references", "alice", "--report", "e.html")
     assert "The reference that it copies, alice/4.png" in Path("e.html").read_text("utf-8")
+
+
+def test_a_report_among_the_questions_is_not_judged(samples):
+    for _ in range(2):
+        assert len(verdicts("bob", "--report", "bob/e.html")) == 5
 
 
 def test_a_report_replaces_an_earlier_one_and_nothing_else(samples):

@@ -114,8 +114,12 @@ def test_a_specimen_card_enrols_each_signature(verifier):
 
 def test_a_page_that_two_people_signed_never_enrols_both(verifier):
     contract = form(signed(1, writer=3), witness=signed(1), stamp=False)
-    for unclear in ([contract], [contract, form(signed(2, writer=3), witness=signed(2))]):
-        with pytest.raises(ImageError, match="signed in more than one hand"):
-            verifier.enroll(unclear)
+    contract, second = Scan.open(contract), Scan.open(form(signed(2, writer=3), witness=signed(2)))
+    same_witness = Scan.open(form(signed(1, writer=4), witness=signed(3), stamp=False))
+    for unclear in ([contract], [contract, second], [contract, second, same_witness]):
+        for two_forms in (False, True):
+            with pytest.raises(ImageError, match="signed in more than one hand"):
+                verifier.enroll(unclear, two_forms)
     enrolment = verifier.enroll([contract, signed(2), signed(3)])
     assert [exhibit.box[0] > 900 for exhibit in enrolment.exhibits] == [True, False, False]
+    assert [exhibit.box[0] > 900 for exhibit in enrolment.co_signers] == [False]

@@ -6,10 +6,11 @@ from contextlib import closing
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import Gallery, GalleryError, InputError, Registry, Verifier
 from rdv_torch.imaging.preparation import Cutout, Signature
@@ -83,6 +84,22 @@ def test_two_hands_are_one_writer_only_if_that_is_said(samples):
     assert rdv("identify", "bob.png", "--gallery", "g", "--json")[1][0]["accepted"]
 
 
+def test_later_references_cannot_take_a_name_over(samples):
+    rdv("enroll", "alice", "alice/1.png", "--gallery", "g")
+    with pytest.raises(InputError, match="not of one hand"):
+        rdv("enroll", "alice", "bob", "--gallery", "g")
+    assert rdv("writers", "--gallery", "g")[1] == "alice: 1 reference\n"
+
+
+def test_a_few_words_beside_a_signature_are_not_stored(samples):
+    slip = ImageOps.expand(Image.open("genuine.png"), 60, int(signed(6)[0, 0])).resize((1120, 680))
+    ImageDraw.Draw(slip).text((20, 20), "0532013000", 0, font_size=22)
+    slip.save("slip.png")
+    rdv("enroll", "alice", "slip.png", "--gallery", "g")
+    kept = Image.open(BytesIO(run_sql("g", "SELECT content FROM images")[0][0]))
+    assert np.asarray(kept)[:50, :150].min() > 200
+
+
 def test_an_image_that_another_writer_holds_is_pointed_out(gallery):
     _, reply = rdv("enroll", "carol", "bob/2.png", "--gallery", "g", "--json")
     assert reply["held_by"] == {"bob/2.png": "bob"}
@@ -120,6 +137,9 @@ def test_the_images_alone_rebuild_everything(gallery):
     run_sql(gallery, "UPDATE writers SET outline_code = 'older', outline = x'00'")
     assert rdv("identify", "genuine.png", "--gallery", "g", "--json") == before
     assert run_sql(gallery, "SELECT min(length(record)) > 1 FROM descriptors") == [(1,)]
+    with Gallery(gallery) as opened, patch("rdv_torch.verification.records.lift_ink") as lifted:
+        Registry(opened, Verifier.load()).identify("genuine.png")
+    assert not lifted.called
 
 
 def test_the_shortlist_finds_the_writer_and_sees_later_enrolments(

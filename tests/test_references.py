@@ -1,5 +1,6 @@
 """References that repeat, disagree or are not the writer's, and questions that are copies."""
 
+import shutil
 from random import Random
 from unittest.mock import patch
 
@@ -28,7 +29,10 @@ def own():
 def test_a_folders_forgeries_are_never_references(verifier, collection, tmp_path):
     assert len(verifier.enroll(collection / "writer_002").exhibits) == 8
     write_collection(tmp_path, writers=1, genuine=2, forged=1, layout="gpds")
-    for folder in (tmp_path / "001", collection / "writer_002/forged"):
+    below = shutil.copytree(collection / "writer_002/forged", tmp_path / "forged/alice")
+    mixed = shutil.copytree(collection / "writer_002/genuine", tmp_path / "alice")
+    (mixed / "01.png").rename(mixed / "forged_1.png")
+    for folder in (tmp_path / "001", collection / "writer_002/forged", below, mixed):
         with pytest.raises(ImageError, match="holds forgeries"):
             verifier.enroll(folder)
 
@@ -90,6 +94,11 @@ def test_references_of_two_hands_or_of_none_give_review(verifier, writers):
     for question in (signed(6), signed(6, forged=True)):
         verdict = verifier.verify(question, enrolment)
         assert (verdict.decision, verdict.reasons) == ("review", ("references_disagree",))
+
+
+def test_one_stray_signature_is_no_second_form(verifier, own):
+    enrolment = verifier.enroll([*own, named(1, writer=3)], two_forms=True)
+    assert (len(enrolment.forms), [each.name for each in enrolment.left_out]) == (1, ["3/1"])
 
 
 def test_enrolling_compares_each_pair_once(verifier, own):

@@ -25,10 +25,10 @@ from rdv_torch.synthesis.printing import smooth_noise
 SIZE = (384, 256)
 
 _KINDS = {
-    "real_page": 0.27,
-    "letter": 0.39,
-    "form": 0.14,
-    "cut_out": 0.13,
+    "real_page": 0.36,
+    "letter": 0.35,
+    "form": 0.12,
+    "cut_out": 0.10,
     "card": 0.04,
     "fragment": 0.03,
 }
@@ -140,7 +140,7 @@ def _turned(sheet: Sheet, degrees: float) -> Sheet:
 
 
 def _cropped(scene: Image.Image, box: np.ndarray, random: Generator) -> Image.Image:
-    """Cut off around a signature, and padded with plain paper as a small image is."""
+    """Cut off around a signature, and laid on plain paper."""
     kept = (box + random.exponential(14, 4) * (-1, -1, 1, 1)).clip(0, SIZE * 2).astype(int).tolist()
     paper = np.median(np.asarray(scene)[::9, ::9], (0, 1)).astype(int).tolist()
     padded = Image.new("RGB", SIZE, tuple(paper))

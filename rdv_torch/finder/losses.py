@@ -12,6 +12,11 @@ from rdv_torch.imaging.network import CELL, Seen, cell_centres
 _SPREAD = 0.13
 #: The cells above this height on the bump learn the box.
 _NEAR_CENTRE = 0.1
+#: The cells in a middling bump. A smaller one's cells count for more, or close-ups would outweigh
+#: the small signatures of whole pages.
+_TYPICAL_BUMP = 30
+#: A cell far from any signature counts this many times as much as a middling bump's.
+_EMPTY_WEIGHT = 2.5
 #: About the weight of the ink of one small signature.
 _LITTLE_INK = 1500
 
@@ -33,14 +38,14 @@ def losses(seen: Seen, batch: Batch) -> dict[str, Tensor]:
     weight = batch.weight / (batch.weight.sum((1, 2), keepdim=True) + _LITTLE_INK)
     ink = cross_entropy(seen.handwriting, batch.share, weight, reduction="sum")
     return {
-        "centres": centres / bumps.sum().clamp(min=1),
+        "centres": centres * _EMPTY_WEIGHT / (_TYPICAL_BUMP * signatures),
         "boxes": (misses * votes[voting]).sum() / signatures,
         "ink": ink / weight.sum().clamp(min=1e-3),
     }
 
 
 def _targets(cells: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """For each cell: the bump's height, the box, whether it counts, and its weight for the box."""
+    """For each cell: the bump's height, the box, and its weights for the two."""
     bumps, votes = cells.new_zeros(2, *cells.shape[:2])
     boxes, counted = cells.new_zeros(*cells.shape[:2], 4), torch.ones_like(bumps)
     for label in labels:
@@ -53,5 +58,6 @@ def _targets(cells: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor, Ten
         bump /= bump.max()
         own = (bump > bumps) & (bump > _NEAR_CENTRE)
         boxes[own], votes[own] = box, bump[own] / bump[own].sum()
+        counted[own] = (_TYPICAL_BUMP / bump.sum()).sqrt() / _EMPTY_WEIGHT
         bumps = bumps.maximum(bump)
     return bumps, boxes, counted, votes

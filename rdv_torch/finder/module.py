@@ -20,7 +20,7 @@ from rdv_torch.imaging.network import Finder
 from rdv_torch.imaging.overview import Overview
 from rdv_torch.storage import replacing
 
-_LOSS_WEIGHTS = {"centres": 1.0, "boxes": 1.0, "ink": 7.0}
+_LOSS_WEIGHTS = {"centres": 4.0, "boxes": 2.0, "ink": 7.0}
 _WARM_UP_STEPS = 60
 #: The learning rate falls to nothing over this last share of the steps.
 _DECAY_SHARE = 0.6

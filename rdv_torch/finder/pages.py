@@ -23,6 +23,8 @@ _MAX_SIDE = 1700
 _MAX_MARKS, _MAX_CUT_SHARE = 9, 0.03
 #: Boxes are drawn tightly, so a signature may reach this share of its height beyond its own.
 _SLACK = 0.12
+#: A mark is taller than print from this share of the page's long side.
+_TALL = 0.014
 
 
 class Labelled(NamedTuple):
@@ -34,8 +36,11 @@ class Labelled(NamedTuple):
 
 
 class LoadedPage(NamedTuple):
+    """``decoys`` are the boxes of tall marks, such as logos and notes, to tell signatures from."""
+
     image: Image.Image
     boxes: np.ndarray
+    decoys: np.ndarray
 
 
 def read_labels(folder: Path) -> list[Labelled]:
@@ -53,7 +58,8 @@ def load(labelled: Labelled) -> LoadedPage:
     image = Image.fromarray(page.pixels)
     _, _, width, height = page.box_in_file((0, 0, *image.size))
     image.thumbnail((_MAX_SIDE, _MAX_SIDE))
-    return LoadedPage(image, labelled.boxes * np.tile(np.divide(image.size, (width, height)), 2))
+    zoom = np.tile(np.divide(image.size, (width, height)), 2)
+    return LoadedPage(image, labelled.boxes * zoom, _tall_marks(image))
 
 
 def clean_signatures(pages: Sequence[LoadedPage]) -> list[Image.Image]:
@@ -81,6 +87,12 @@ def _labelled(folder: Path, page: dict) -> Labelled:
     if (boxes[:, 2:] <= boxes[:, :2]).any():
         raise ValueError(f"a box of {page['file']} is not left, top, right, bottom")
     return Labelled(folder / page["file"], boxes, [each.get("signer") for each in signatures])
+
+
+def _tall_marks(image: Image.Image) -> np.ndarray:
+    pieces = find_pieces(np.asarray(image.convert("L").reduce(2)) < 170)
+    tall = pieces.last[:, 0] - pieces.first[:, 0] > _TALL * max(image.size) / 2
+    return 2.0 * np.concatenate([pieces.first[tall, ::-1], pieces.last[tall, ::-1] + 1], 1)
 
 
 def _lone_ink(image: Image.Image, box: np.ndarray) -> Image.Image | None:

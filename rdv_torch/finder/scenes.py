@@ -33,11 +33,16 @@ class Scene:
 
     def real_page(self, pages: Sequence[LoadedPage]) -> None:
         """A part of a real page, often with one more signature."""
-        random, (image, boxes) = self._random, pick(pages, self._random)
+        random, (image, boxes, decoys) = self._random, pick(pages, self._random)
         zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height)) * random.lognormal(0, 0.22)
-        centre = random.uniform(0.1, 0.9, 2) * image.size
-        if len(boxes) and self._chance(0.65):
-            box = pick(list(boxes), random)
+        centre = random.uniform(0.05, 0.95, 2) * image.size
+        is_signature = len(boxes) and self._chance(0.55)
+        if is_signature or (len(decoys) and self._chance(0.75)):
+            box = pick(list(boxes if is_signature else decoys), random)
+            if not is_signature:  # one mark may be a part of a word, or a whole border
+                reach = max(image.size) * random.uniform(0.03, 0.1) * np.array([1, 0.4])
+                middle = random.uniform(box[:2], box[2:])
+                box = np.concatenate([middle - reach, middle + reach])
             if self._close_up:
                 zoom = min(self._span, 340) / max(box[2] - box[0], 1.5 * (box[3] - box[1]))
             slack = np.maximum(0, np.divide(self.sheet.pen.size, zoom) - box[2:] + box[:2])
@@ -46,7 +51,7 @@ class Scene:
             zoom *= random.uniform(1.4, 3)
         zooms = zoom * np.array([1, random.lognormal(0, 0.1)])
         self._lay_page(image, centre - (self._width, self._height) / zooms / 2, zooms, boxes)
-        if self._chance(0.2 if self.sheet.signatures else 0.5):
+        if self._chance(0.15 if self.sheet.signatures else 0.3):
             self._text_size = 11 * zoom * math.sqrt(image.width * image.height / PAGE_PIXELS)
             self._signing_field(trimmings=0.35)
         if self._chance(0.08):

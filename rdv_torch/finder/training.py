@@ -4,6 +4,7 @@ import json
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -78,11 +79,15 @@ class Training:
         return folder / WEIGHTS_FILE
 
     def _claim(self, folder: Path, resuming: bool) -> None:
-        """Note the settings, and refuse to go on with a training that had others."""
+        """Note the settings and the pages, and refuse to go on with a training that had others."""
         settings = {k: v for k, v in asdict(self).items() if k not in ("device", "workers")}
-        text = json.dumps(settings, indent=1)
+        labels = [page for folder in self.pages for page in real.read_labels(Path(folder))]
+        listed = repr([(page.file.name, page.boxes.tolist()) for page in labels]).encode()
+        text = json.dumps(settings | {"labels": sha256(listed).hexdigest()}, indent=1)
         if resuming and (folder / _SETTINGS).read_text(encoding="utf-8") != text:
-            raise InputError(f"{folder} holds a training with other settings; set another folder")
+            raise InputError(
+                f"{folder} holds a training with other settings or pages; set another folder"
+            )
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _SETTINGS).write_text(text, encoding="utf-8")
 

@@ -25,6 +25,8 @@ _INKED = 0.2
 _SURE_SHARES = (0.3, 0.7)
 _ROUNDS = 6
 _GREY = np.full(3, 1 / math.sqrt(3))
+#: A pixel is black print if it lies this much nearer to grey than to both inks.
+_GREYER = 1.005
 #: JPEG smears a colour over about this many pixels.
 _SMEAR = 5
 
@@ -43,7 +45,9 @@ def without_other_ink(image: Image.Image, shares: Array) -> Image.Image | None:
     inks = _two_inks(darkness[depth > _INKED], shares[depth > _INKED])
     if inks is None:
         return None
-    marked = depth > _INKED / 4
+    # Black print would come out in the pen's colour, so it stays as it is for the network to know.
+    greyness, *own = (darkness @ ink.astype(np.float32) for ink in (_GREY, *inks))
+    marked = (depth > _INKED / 4) & (greyness <= _GREYER * np.maximum(*own))
     amount = np.zeros(depth.shape, np.float32)
     amount[marked] = _amount_of_first(darkness[marked], *inks)
     pen = (_without_ringing(amount)[..., None] * inks[0]).clip(0, 1)

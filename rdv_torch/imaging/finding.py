@@ -23,14 +23,20 @@ PAGE_PIXELS = 800_000
 #: The least confidence of a find that counts as a signature.
 SURE = 0.45
 
-#: The same for a box around all the ink of an image, which somebody cut out to be a signature.
-_SURE_ALONE = 0.25
-#: Such a box reaches out to the ink's end if that is within this share of its long side.
+#: The least confidence for a box around all the ink of an image that somebody has cut out.
+_SURE_ALONE = 0.2
+#: The head of a page is this share of its height. An image is a field if a find spans that share.
+_HEAD, _DOMINANT = 0.22, 0.35
+#: What a find's odds are multiplied by in those two places, which the network cannot see.
+_AT_HEAD, _IN_A_FIELD = 0.35, 1.5
+#: A box around all the ink reaches out to the ink's end if that is within this share of its long side.
 _ENDS = 0.2
 #: The long side of all the ink at a glance, and of a signature from close by, in pixels.
-_GLANCE, _CLOSE_BY = 320, 250
+_GLANCE, _CLOSE_BY = 320, 260
+#: From close by, the geometric mean of its sides is at most this, so that a square one fits too.
+_CLOSE_BY_MEAN = 160
 #: A glance counts only for a signature of this share of the ink's long side.
-_LARGE = 0.2
+_LARGE = 0.18
 #: There is nothing more to find if signatures hold this share of the ink.
 _FILLING = 0.95
 #: A look from close by includes this share of the signature's long side all around.
@@ -41,10 +47,14 @@ _WORTH_A_LOOK, _MOST_LOOKS = 0.15, 40
 _AGREEING = 0.55
 #: Two finds are one signature if this share of the smaller lies within the larger.
 _CONTAINED = 0.6
+#: The longest signature that the network has learned to box, in pixels.
+_LONGEST_KNOWN = 380
 #: A second look has seen the same signature if its box overlaps the first's this much.
 _NEARBY = 0.3
 #: The words of one signature are no further apart than this many times their height.
 _WORD_GAP = 1.5
+#: Two finds are joined if one around both has this share of the weaker one's confidence.
+_JOINING = 0.75
 
 
 class Find(NamedTuple):
@@ -55,27 +65,65 @@ class Find(NamedTuple):
 
 
 def find_boxes(overview: Overview, finder: Finder, least: float = SURE) -> list[Find]:
-    """The signatures on an image, the surest first."""
+    """The signatures on an image, the surest first. A lower ``least`` adds unlikely ones."""
     image, inked = overview.image, overview.extent
     span = boxes.sides(inked).max()
-    glance = look(finder, image, boxes.widened(inked, span / 20), _GLANCE / span)
-    large = _distinct([f for f in _peaks(glance) if boxes.sides(f.box).max() > _LARGE * span])
-    if large and large[0].confidence >= _SURE_ALONE and _fill(large[:1], overview):
-        return [large[0]._replace(box=_with_its_ends(large[0].box, inked))]
-    large = [_from_close_by(finder, image, find) for find in large]
+    around = boxes.widened(inked, span / 12)
+    within = np.array(boxes.in_whole_pixels(around, image.size))
+    glance = _large_finds(finder, image, within, _GLANCE / span)
+    if glance and glance[0].confidence >= SURE:
+        alone = _alone(glance[0], overview)
+    else:
+        # A signature that was cut out tightly looks like a fragment until it has paper around it.
+        padded = _large_finds(finder, image, around, _close_zoom(inked))
+        is_likely = padded and padded[0].confidence >= _SURE_ALONE
+        alone = _alone(padded[0], overview) if is_likely else None
+    if alone:
+        return [alone]
+    finds = [_by_its_place(find, image.size) for find in _in_detail(finder, overview, glance)]
+    return _distinct([find for find in finds if find.confidence >= least])
+
+
+def _by_its_place(find: Find, size: tuple[int, int]) -> Find:
+    """A small mark at the head of a page is most often a note or initials; a large one a field."""
+    (width, height), span = size, boxes.sides(find.box).max()
+    is_at_head = height > width and find.box[3] < _HEAD * height and span < _DOMINANT * width
+    odds = _AT_HEAD if is_at_head else _IN_A_FIELD if span > _DOMINANT * max(size) else 1
+    return find._replace(confidence=odds * find.confidence / (1 + (odds - 1) * find.confidence))
+
+
+def _large_finds(finder: Finder, image: Image.Image, part: Array, zoom: float) -> list[Find]:
+    finds, least = _peaks(look(finder, image, part, zoom)), _LARGE * boxes.sides(part).max()
+    return _distinct([find for find in finds if boxes.sides(find.box).max() > least])
+
+
+def _close_zoom(box: Array) -> float:
+    width, height = boxes.sides(box).clip(min=1)
+    return min(_CLOSE_BY / max(width, height), _CLOSE_BY_MEAN / math.sqrt(width * height))
+
+
+def _alone(find: Find, overview: Overview) -> Find | None:
+    """``find`` if it holds nearly all the ink, with what little it left out at its ends."""
+    if not _fill([find], overview):
+        return None
+    box, inked = find.box, overview.extent
+    is_near = np.abs(inked - box) < _ENDS * boxes.sides(box).max()
+    return find._replace(box=np.where(is_near, inked, box))
+
+
+def _in_detail(finder: Finder, overview: Overview, glance: list[Find]) -> list[Find]:
+    image = overview.image
+    large = [_from_close_by(finder, image, find) for find in glance]
     sure = [find for find in large if find.confidence >= SURE]
     if sure and _fill(sure, overview):
         return _distinct(sure)
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     proposals = _peaks(look(finder, image, np.array([0, 0, *image.size]), zoom))
     # Seen in detail, each word of a large signature looks like a signature of its own.
-    wholes = [find.box for find in sure if zoom * boxes.sides(find.box).max() > _GLANCE]
+    wholes = [find.box for find in sure if zoom * boxes.sides(find.box).max() > _LONGEST_KNOWN]
     proposals = [f for f in proposals if not any(_are_one(f.box, whole) for whole in wholes)]
     checked = [_from_close_by(finder, image, f) for f in _distinct(proposals)[:_MOST_LOOKS]]
-    finds = _distinct(
-        [find for find in large + checked if find.confidence >= min(least, _SURE_ALONE)]
-    )
-    return [find for find in _joined(finder, image, finds) if find.confidence >= least]
+    return _joined(finder, image, _distinct(large + checked))
 
 
 def _joined(finder: Finder, image: Image.Image, finds: list[Find]) -> list[Find]:
@@ -84,21 +132,19 @@ def _joined(finder: Finder, image: Image.Image, finds: list[Find]) -> list[Find]
         both = np.array([first.box, second.box])
         around = boxes.enclosing(both)
         gap = (boxes.sides(around) - boxes.sides(both).sum(0)).max()
-        if first.confidence < SURE or gap > _WORD_GAP * boxes.sides(both).min(1).max():
+        if (
+            first.confidence < SURE
+            or second.confidence < _SURE_ALONE
+            or gap > _WORD_GAP * boxes.sides(both).min(1).max()
+        ):
             continue
         for whole in _seen_around(finder, image, around):
             covered = boxes.shared_area(both, whole.box) / boxes.area(both)
-            if whole.confidence >= _SURE_ALONE and (covered > _CONTAINED).all():
+            if whole.confidence >= _JOINING * second.confidence and (covered > _CONTAINED).all():
                 joined = whole._replace(confidence=max(whole.confidence, first.confidence))
                 rest = [find for find in finds if not _are_one(find.box, joined.box)]
                 return _joined(finder, image, _distinct([joined, *rest]))
     return finds
-
-
-def _with_its_ends(box: Array, inked: Array) -> Array:
-    """A box that all but fills the ink, with what little it left out."""
-    reach = boxes.widened(box, _ENDS * boxes.sides(box).max())
-    return np.where(np.abs(inked - box) < np.abs(reach - box), inked, box)
 
 
 def _fill(finds: list[Find], overview: Overview) -> bool:
@@ -133,7 +179,7 @@ def _from_close_by(finder: Finder, image: Image.Image, find: Find) -> Find:
 def _seen_around(finder: Finder, image: Image.Image, box: Array) -> list[Find]:
     """The finds that are about where ``box`` is, in a look from close by. The surest is first."""
     span = boxes.sides(box).max()
-    view = look(finder, image, boxes.widened(box, _CONTEXT * span), _CLOSE_BY / span)
+    view = look(finder, image, boxes.widened(box, _CONTEXT * span), _close_zoom(box))
     return [find for find in _peaks(view) if boxes.overlap(find.box, box) > _NEARBY]
 
 

@@ -20,15 +20,24 @@ Array = np.ndarray
 MARGIN = 0.15
 
 #: The network sees a signature at this geometric mean of its sides, but no longer than this.
-_SIZE, _LONGEST = 230, 480
+_SIZE, _LONGEST = 200, 420
+#: Where there may be print, it looks again from this much closer.
+_CLOSER = 1.5
 #: A pen's share of a pixel's darkness counts as none below the first, and as all above the second.
 _SHARES = (0.25, 0.65)
 #: A piece of handwriting belongs to the signature if this share of it lies in the box.
 _INSIDE = 0.3
+#: A piece is a scrap of print if a pen has less than the first share of it, and it has less than
+#: the second share of the ink.
+_SURE_PIECE, _SCRAP = 0.75, 0.08
+#: A piece that runs through the whole margin is a rule, unless it has this share of the ink.
+_RULE = 0.25
 #: Boxes are exact to about this share of their long side.
 _SLACK = 0.04
-#: A box holds no print unless the second share of its ink has a pen's share below the first.
-_SURELY_PRINT, _NO_PRINT = 0.1, 0.04
+#: The network needs this share of the long side around a signature to see where its strokes end.
+_ROOM = 0.07
+#: A pixel is print below this share, and a box holds none if less than this share of its ink is.
+_PRINT, _NO_PRINT = 0.25, 0.03
 #: Black is darker than this share of the paper's tone, and solid if it reaches this share of the
 #: image's long side in every direction, as no pen does.
 _BLACK, _SOLID = 0.35, 0.015
@@ -59,34 +68,44 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     scanned = everything = even_darkness(np.asarray(image.convert("L")))
     shares = _shares(image, box, finder)
     if image.mode == "RGB" and (cleared := without_other_ink(image, shares)):
-        everything = even_darkness(np.asarray(cleared.convert("L")))
-        shares = _shares(cleared, box, finder)
+        image, everything = cleared, even_darkness(np.asarray(cleared.convert("L")))
+        shares = _shares(image, box, finder)
 
     span = float(boxes.sides(box).max())
     near = boxes.mask_of(boxes.widened(box, _SLACK * span), image.size)
     marks = everything * (everything > ink_threshold(everything * near) // 2)
-    if marks[near & (shares < _SURELY_PRINT)].sum() < _NO_PRINT * marks[near].sum():
+    if _printed(marks[near], shares[near]) > _NO_PRINT / 2:
+        # Long rules show best from afar and small letters from close by.
+        shares = (shares + _shares(image, box, finder, _CLOSER)) / 2
+    if _printed(marks[near], shares[near]) < _NO_PRINT:
         # Neat handwriting can look a little like print, and must not suffer where there is none.
         shares = np.where(near, np.float32(1), shares)
     kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
     darkness = (everything * kept + 0.5).astype(np.uint8)
-    _keep_pieces_in(darkness, near)
+    # Handwriting just outside the box may be a part of the signature that the box missed.
+    beside = int((marks * kept)[~near].sum())
+    _keep_own_pieces(darkness, near, boxes.widened(box, 0.9 * MARGIN * span), shares)
     darkness.setflags(write=False)
 
     own = max(1, int(darkness[marks > 0].sum()))
-    doubtful = (marks * np.minimum(kept, 1 - kept))[near].sum() * 2 / own
+    doubtful = 2 * ((marks * np.minimum(kept, 1 - kept))[near].sum() + beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
     doubt = doubtful + _covered(image, near, darkness)
     return Lifted(darkness, Quality(float(doubt), float(erased), span))
 
 
-def _shares(image: Image.Image, box: Array, finder: Finder) -> Array:
+def _printed(darkness: Array, shares: Array) -> float:
+    """The share of some ink that is print."""
+    return float(darkness[shares < _PRINT].sum() / max(1, darkness.sum()))
+
+
+def _shares(image: Image.Image, box: Array, finder: Finder, closer: float = 1) -> Array:
     """The share of each pixel's darkness that a pen made, or 0 far from ``box``."""
     width, height = boxes.sides(box)
     span = max(width, height)
     part = boxes.in_whole_pixels(boxes.widened(box, MARGIN * span), image.size)
-    zoom = min(_SIZE / math.sqrt(width * height), _LONGEST / span)
-    seen = look(finder, image, np.array(part), zoom, handwriting=True).handwriting
+    zoom = closer * min(_SIZE / math.sqrt(width * height), _LONGEST / span)
+    seen = look(finder, image, _with_room(part, box), zoom, handwriting=True).handwriting
     assert seen is not None
     left, top, right, bottom = part
     shares = np.zeros(image.size[::-1], np.float32)
@@ -94,6 +113,11 @@ def _shares(image: Image.Image, box: Array, finder: Finder) -> Array:
         (right - left, bottom - top), Image.Resampling.BILINEAR
     )
     return shares
+
+
+def _with_room(part: tuple[int, ...], box: Array) -> Array:
+    """``part``, and some paper beyond the image's edge where the signature all but touches it."""
+    return boxes.enclosing(np.array([part, boxes.widened(box, _ROOM * boxes.sides(box).max())]))
 
 
 def _covered(image: Image.Image, near: Array, darkness: Array) -> float:
@@ -112,8 +136,16 @@ def _covered(image: Image.Image, near: Array, darkness: Array) -> float:
     )
 
 
-def _keep_pieces_in(darkness: Array, near: Array) -> None:
-    """Erase the handwriting that lies mostly outside ``near``, such as a date or a neighbour."""
+def _keep_own_pieces(darkness: Array, near: Array, frame: Array, shares: Array) -> None:
+    """Erase scraps of print, rules that leave ``frame``, and writing mostly outside ``near``."""
     pieces = find_pieces(darkness > ink_threshold(darkness) // 3)
-    outside = np.bincount(pieces.owner, near.ravel()[pieces.pixels]) < _INSIDE * pieces.area
-    darkness.ravel()[pieces.pixels[outside[pieces.owner]]] = 0
+    inside, share = (
+        np.bincount(pieces.owner, plane.ravel()[pieces.pixels]) / pieces.area
+        for plane in (near, shares)
+    )
+    is_scrap = (share < _SURE_PIECE) & (pieces.area < _SCRAP * pieces.area.sum())
+    ends = np.column_stack([pieces.first[:, ::-1], pieces.last[:, ::-1]])
+    runs_off = (ends[:, :2] < frame[:2]).any(1) | (ends[:, 2:] > frame[2:]).any(1)
+    is_rule = runs_off & (pieces.area < _RULE * pieces.area.sum())
+    foreign = (inside < _INSIDE) | is_scrap | is_rule
+    darkness.ravel()[pieces.pixels[foreign[pieces.owner]]] = 0

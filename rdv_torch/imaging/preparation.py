@@ -39,6 +39,15 @@ class Cutout(NamedTuple):
     def grey(self) -> Array:
         return np.asarray(Image.fromarray(self.pixels).convert("L"))
 
+    def blanked(self) -> Array:
+        """The pixels without any ink beyond the margin, which an image kept whole may have."""
+        image, frame = Image.fromarray(self.pixels), _with_margin(np.array(self.box, float))
+        if Overview.of(image).share_in([frame]) == 1:
+            return self.pixels
+        pixels = self.pixels.copy()
+        pixels[~boxes.mask_of(frame, image.size)] = np.median(pixels, (0, 1))
+        return pixels
+
 
 @dataclass(frozen=True, eq=False)
 class Signature:

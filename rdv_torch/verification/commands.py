@@ -50,11 +50,17 @@ class Files(NamedTuple):
     page: int | None = None
     crop: Sequence[int] | None = None
 
-    def each(self, work: Callable[[Path], Result]) -> Iterator[Result | ImageError]:
-        """``work`` on every file, one at a time, so that memory does not grow with their number."""
-        for place in self.places:
-            for path in questions_in(place):
-                yield path if isinstance(path, ImageError) else _attempt(work, path)
+    def each(
+        self, work: Callable[[Path], Result], but: Path | None = None
+    ) -> Iterator[Result | ImageError]:
+        """``work`` on every file, one at a time, so that memory does not grow with their number.
+
+        The files are listed at once, so that none that the command itself writes is among them.
+        """
+        skipped = but and but.absolute()
+        listed = [path for place in self.places for path in questions_in(place)]
+        paths = [p for p in listed if isinstance(p, ImageError) or p.absolute() != skipped]
+        return (path if isinstance(path, ImageError) else _attempt(work, path) for path in paths)
 
     def scan(self, path: Path) -> Scan:
         return Scan.open(path, self.page, self.crop)
@@ -92,8 +98,10 @@ def verify(
     reply, closing = Reply(errors=[*map(str, unusable)]), list[str]()
     shared = {"model": verifier.model.version, "reference_warnings": [*reply.errors, *notes]}
 
+    scans = questions.each(questions.scan, but=report)
+
     def judge() -> Iterator[tuple[Scan, Verdict]]:
-        for scan in questions.each(questions.scan):
+        for scan in scans:
             if isinstance(scan, ImageError):
                 reply.errors.append(str(scan))
                 reply.document.append(unjudged(scan.name, scan))
@@ -124,14 +132,17 @@ def enroll(
     name, (documents, errors) = writer_name(writer), references.as_references()
     with Gallery(path, create=True) as gallery:
         enrolment = Registry(gallery, verifier).add(name, documents, two_forms, strict=False)
+        stored = gallery.writers()[name]
     errors += enrolment.unusable
-    stored = len(enrolment.exhibits)
     document = {
         "writer": name,
         "references": stored,
         "forms": len(enrolment.forms),
         "repeats": enrolment.repeats,
         "odd": {exhibit.name: score for exhibit, score in enrolment.left_out.items()},
+        "co_signers": [
+            {"file": e.file, "page": e.page, "box": e.box} for e in enrolment.co_signers
+        ],
         "held_by": enrolment.held_by,
         "errors": [unjudged(error.name, error) for error in errors],
     }

@@ -1,17 +1,24 @@
 """When the verifier could not see well enough to hold a low score against anyone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
 
+import numpy as np
+
+from rdv_torch.imaging import boxes
 from rdv_torch.verification.enrolment import Enrolment
 from rdv_torch.verification.scans import Exhibit
 from rdv_torch.verification.verdicts import Reason
 
 #: A signature is cluttered if the ink in doubt comes to this share of its own.
-MOST_DOUBT = 0.25
+MOST_DOUBT = 0.12
 #: A system that reads the grey as scanned sees whatever was erased, so that counts as clutter too.
 MOST_ERASED = 0.1
 #: In fewer pixels than this along its long side, a signature's strokes run together.
 FEWEST_PIXELS = 100
+#: The share of the smaller of two boxes that may lie in the other.
+MOST_OVERLAP = 0.1
 
 
 def doubts_about(
@@ -21,16 +28,25 @@ def doubts_about(
 
     The references count if half of them or more have the fault.
     """
-    faults: dict[Reason, tuple[bool, ...]] = {}
-    exhibits = [*questioned, *enrolment.exhibits]
-    faults["cluttered"] = tuple(_is_cluttered(exhibit, cleans) for exhibit in exhibits)
-    faults["low_resolution"] = tuple(exhibit.quality.span < FEWEST_PIXELS for exhibit in exhibits)
-    doubts: list[Reason] = [] if enrolment.agree else ["references_disagree"]
-    for reason, flags in faults.items():
-        own, references = flags[: len(questioned)], flags[len(questioned) :]
-        if any(own) or 2 * sum(references) >= len(references):
-            doubts.append(reason)
-    return tuple(doubts)
+    references = enrolment.exhibits
+
+    def has(fault: Callable[[Exhibit], bool]) -> bool:
+        return any(map(fault, questioned)) or 2 * sum(map(fault, references)) >= len(references)
+
+    entangled = any(_are_entangled(*pair) for pair in combinations(questioned, 2))
+    doubts: dict[Reason, bool] = {
+        "references_disagree": not enrolment.agree,
+        "cluttered": entangled or has(partial(_is_cluttered, cleans=cleans)),
+        "low_resolution": has(lambda exhibit: exhibit.quality.span < FEWEST_PIXELS),
+    }
+    return tuple(reason for reason, holds in doubts.items() if holds)
+
+
+def _are_entangled(first: Exhibit, second: Exhibit) -> bool:
+    """Two finds that overlap are signatures that cross, or parts of one that was not seen whole."""
+    both = np.array([first.box, second.box])
+    shared = boxes.shared_area(*both) / boxes.area(both).min()
+    return first.page == second.page and bool(shared > MOST_OVERLAP)
 
 
 def _is_cluttered(exhibit: Exhibit, cleans: bool) -> bool:

@@ -43,6 +43,7 @@ class Enrolment:
             on them is then ``review``.
         repeats: From the name of each copy of another reference to that one's. It counts once.
         left_out: The references that are unlike the others, with their scores against them.
+        co_signers: The signatures that are taken for other people's, on the writer's documents.
         unusable: The documents that were left out because several people signed them.
         held_by: After ``Registry.enroll``, the references that another writer holds too.
     """
@@ -51,6 +52,7 @@ class Enrolment:
     agree: bool = True
     repeats: Mapping[str, str] = field(default_factory=dict)
     left_out: Mapping[Exhibit, float] = field(default_factory=dict)
+    co_signers: Sequence[Exhibit] = ()
     unusable: Sequence[ImageError] = ()
     held_by: Mapping[str, str] = field(default_factory=dict)
 
@@ -84,7 +86,7 @@ def enrol(
     originals = _originals(samples, likeness, distinct)
     places = [place for place in range(len(exhibits)) if place not in originals]
     owners = np.repeat(range(len(documents)), [len(document) for document in documents])
-    groups, doubtful = _writers_own(hands(likeness, places), owners, two_forms)
+    groups, doubtful = _writers_own(hands(likeness, places), owners)
     unusable = [_several_signers(documents[owner]) for owner in doubtful]
     if not groups:
         raise unusable[0]
@@ -95,7 +97,9 @@ def enrol(
     ]
     repeats = {exhibits[k].name: exhibits[first].name for k, first in originals.items()}
     left_out = {exhibits[k]: score for k, score in vetted.left_out.items()}
-    return Enrolment(forms, vetted.agree, repeats, left_out, unusable)
+    own = {place for group in groups for place in group}
+    others = [exhibits[k] for k in places if k not in own and owners[k] not in doubtful]
+    return Enrolment(forms, vetted.agree, repeats, left_out, others, unusable)
 
 
 def _originals(samples: Sequence[Sample], likeness: Array, distinct: int) -> dict[int, int]:
@@ -111,25 +115,22 @@ def _originals(samples: Sequence[Sample], likeness: Array, distinct: int) -> dic
     return originals
 
 
-def _writers_own(
-    groups: list[list[int]], owners: Array, two_forms: bool
-) -> tuple[list[list[int]], list[int]]:
+def _writers_own(groups: list[list[int]], owners: Array) -> tuple[list[list[int]], list[int]]:
     """Without other people who signed the writer's documents; and the documents that are unclear.
 
-    The writer's hand is the one on the most documents. If two hands are on equally many, nothing
-    tells which is the writer's, and the documents that bear several are left out.
+    The writer's hand is the one on the most documents. But a clerk may have signed them all too, so
+    it must also be alone on one, or be the only hand that recurs. Otherwise nothing tells which is
+    the writer's, and the documents that bear several hands are left out.
     """
     documents = [set(owners[group].tolist()) for group in groups]
     counts = Counter(owner for own in documents for owner in own)
-    shared = {owner for owner, count in counts.items() if count > 1 + two_forms}
+    shared = {owner for owner, count in counts.items() if count > 1}
     if not shared:
         return groups, []
-    spread = sorted(map(len, documents), reverse=True)
-    is_clear = spread[two_forms] > spread[1 + two_forms]
+    first, second, *_ = sorted(documents, key=len, reverse=True)
+    is_clear = len(first) > len(second) and (bool(first - shared) or len(second) == 1)
     kept = [
-        group
-        if is_clear and len(own) >= spread[two_forms]
-        else [place for place in group if owners[place] not in shared]
+        group if is_clear and own is first else [k for k in group if owners[k] not in shared]
         for group, own in zip(groups, documents, strict=True)
     ]
     still_used = {owners[place] for group in kept for place in group}

@@ -68,9 +68,13 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _forgeries_among(files: list[Path]) -> list[Path]:
-    """The files of one folder that its name, or a benchmark's way of naming, marks as forged."""
-    if is_forgery_folder(files[0].resolve().parent.name):
+    """The files of one folder that its name or their own names mark as forged."""
+    folder = files[0].resolve().parent
+    is_below_forged = folder.parent.name.isalpha() and is_forgery_folder(folder.parent.name)
+    if is_below_forged or is_forgery_folder(folder.name):
         return files
+    if named := [file for file in files if is_forgery_folder(file.stem)]:
+        return named
     paths = [file.absolute().as_posix() for file in files]
     groups = (group for layout in LAYOUTS.values() for group in layout.collections(paths).values())
     return [Path(entry.path) for group in groups for entry in group if entry.forged]

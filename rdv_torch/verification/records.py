@@ -32,7 +32,7 @@ class Row(NamedTuple):
     def of(cls, exhibit: Exhibit) -> "Row":
         """Only the signature and its margin: the rest of a document is none of a gallery's."""
         signature, file = exhibit.prepared(), BytesIO()
-        Image.fromarray(signature.cutout.pixels).save(file, "PNG")
+        Image.fromarray(signature.cutout.blanked()).save(file, "PNG")
         cutout = {
             "document": exhibit.sha256,
             "box": signature.cutout.box,

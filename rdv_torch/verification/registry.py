@@ -85,7 +85,8 @@ class Registry:
             enrolment = enrol(self.verifier.model, every, two_forms, distinct=len(old))
             if strict and enrolment.unusable:
                 raise enrolment.unusable[0]
-            if not enrolment.agree:
+            # New references that outvote all the stored ones would hand the name to another person.
+            if not enrolment.agree or (old and not {*old} & {*enrolment.exhibits}):
                 raise _disagreement(writer, two_forms)
             added = [exhibit for exhibit in new if exhibit in enrolment.exhibits]
             self.gallery.add(writer, added, two_forms)
@@ -168,6 +169,8 @@ class Registry:
             return self._cache(writer, stored, self._enrolled(writer, stored))
 
     def _cache(self, writer: str, stored: Sequence[Exhibit], enrolment: Enrolment) -> bytes:
+        for exhibit in stored:
+            _ = exhibit.quality  # which puts it among what is cached
         means = torch.stack([outline(strokes_of(form.samples)).mean(0) for form in enrolment.forms])
         vectors = normalize(means).numpy().astype("<f2").tobytes()
         if os.access(self.gallery.path, os.W_OK):

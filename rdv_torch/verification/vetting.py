@@ -69,7 +69,9 @@ def vet(
 ) -> Vetted:
     """Keep the main hand, or two if the writer has two forms, and drop the odd ones in each."""
     everyone = sorted(place for group in groups for place in group)
-    main = groups[: 1 + two_forms]
+    # One stray signature is likelier to be misfiled than to be a second form.
+    has_second = two_forms and len(groups) > 1 and len(groups[1]) > 1
+    main = groups[: 1 + has_second]
     rest = groups[len(main) :]
     is_majority = 2 * sum(map(len, main)) > len(everyone)
     if not is_majority or any(len(group) > 1 for group in rest):

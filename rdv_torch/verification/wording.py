@@ -131,6 +131,11 @@ def about_references(enrolment: Enrolment) -> list[str]:
             "left out; check whose it is."
             for exhibit, score in enrolment.left_out.items()
         ),
+        *(
+            f"The signature on {each.file}, {place(each.page, each.box)}, is taken for another "
+            "person's, and was not used."
+            for each in enrolment.co_signers
+        ),
         *(f"{name} is also a reference of {other}." for name, other in enrolment.held_by.items()),
         *([] if enrolment.agree else ["The references are not of one hand; check whose they are."]),
     ]
