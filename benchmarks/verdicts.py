@@ -1,8 +1,9 @@
-"""``python -m benchmarks.verdicts``: how often the built-in model decides wrongly.
+"""``python -m benchmarks.verdicts [COLLECTION ...]``: how often the built-in model errs.
 
 Each collection is judged under a calibration that was fitted on the others alone.
 """
 
+import sys
 from collections.abc import Sequence
 from functools import cache
 from random import Random
@@ -12,11 +13,15 @@ import numpy as np
 from benchmarks.calibrate import WITH_FORGERIES, calibrated, collections, dataset, tablet
 from rdv_torch.data import Writer
 from rdv_torch.imaging import Sample
+from rdv_torch.protocol.probes import UNALTERED, as_found
+from rdv_torch.text import counted
 from rdv_torch.verification import Model
 from rdv_torch.verification.evaluation import ACCEPT, REJECT, Deployed, evaluate
 
-COUNTS = (1, 2, 3, 5, 10)
-_DRAWS = 5
+COUNTS = (1, 5, 10)
+_DRAWS, _PEN_WRITERS = 3, 20
+#: How many of five references are a stranger's, and how many are forged.
+_WRONG = {"sound": (0, 0), "a stranger": (1, 0), "a forgery": (0, 1), "two strangers": (2, 0)}
 
 #: References, and the questions that are put to them.
 Case = tuple[Sequence[Sample], Sequence[Sample]]
@@ -57,33 +62,51 @@ def across_sheets() -> list[Case]:
     return cases
 
 
-def main() -> None:
-    print("collection, references: eer_global (second half), far, 100 − frr, rejected of each")
-    for name in WITH_FORGERIES:
-        for count in COUNTS:
-            found = evaluate(blind_to(name), dataset(name), count)
-            rates = found["metrics"]
-            print(
-                f"{name}, {count}: {rates['eer_global']:.2f} "
-                f"({found['second_half']['eer_global']:.2f}), {rates['far']:.1f}, "
-                f"{100 - rates['frr']:.1f}, {rates['genuine_rejected']:.1f}, "
-                f"{rates['forged_rejected']:.1f}; Cllr {rates['cllr']:.2f}",
-                flush=True,
-            )
-    print(
-        "forgeries accepted / rejected: five sound references, a stranger, a forgery, two strangers"
-    )
-    for name in WITH_FORGERIES:
-        kinds = ((0, 0), (1, 0), (0, 1), (2, 0))
-        cases = (with_wrong_references(dataset(name).writers, *kind) for kind in kinds)
-        print(name, *(shares(blind_to(name), each) for each in cases), sep=" | ", flush=True)
-    print(
-        "genuine accepted / rejected, from one sheet to another:",
-        shares(blind_to("ssbi"), across_sheets()),
-    )
-    pairs = [(writer.genuine[:1], writer.genuine[1:]) for writer in tablet("second_half")]
-    print("the same from paper to a tablet:", shares(Model.built_in(), pairs))
+def with_another_pen(writers: Sequence[Writer], alteration: str) -> list[Case]:
+    """Five references as they are, and three more genuine signatures altered."""
+    cases: list[Case] = []
+    for writer in (each for each in writers if len(each.genuine) >= 8):
+        references, questions = writer.genuine[:5], writer.genuine[5:8]
+        if found := [each for each in as_found(questions, alteration, references) if each]:
+            cases.append((references, found))
+    return cases
+
+
+def decisions(name: str) -> None:
+    for count in COUNTS:
+        found = evaluate(blind_to(name), dataset(name), count)
+        rates = found["metrics"]
+        print(
+            f"{name}, {counted(count, 'reference')}: eer_global {rates['eer_global']:.2f} "
+            f"(second half {found['second_half']['eer_global']:.2f}); genuine accepted / rejected "
+            f"{100 - rates['frr']:.1f} / {rates['genuine_rejected']:.1f}; forged "
+            f"{rates['far']:.1f} / {rates['forged_rejected']:.1f}; Cllr {rates['cllr']:.2f}",
+            flush=True,
+        )
+
+
+def wrong_references(name: str) -> None:
+    for label, counts in _WRONG.items():
+        cases = with_wrong_references(dataset(name).writers, *counts)
+        print(f"{name}, {label}: forged {shares(blind_to(name), cases)}", flush=True)
+
+
+def other_pens(name: str) -> None:
+    for pen in (UNALTERED, "pen_even", "two_level", "pen_double"):
+        cases = with_another_pen(dataset(name).writers[-_PEN_WRITERS:], pen)
+        print(f"{name}, {pen}: genuine {shares(blind_to(name), cases)}", flush=True)
+
+
+def main(names: Sequence[str]) -> None:
+    """Each pair of figures is the percentage accepted, and the percentage rejected."""
+    for name in names or WITH_FORGERIES:
+        for part in (decisions, wrong_references, other_pens):
+            part(name)
+    if "ssbi" in (names or WITH_FORGERIES):
+        print("from one sheet to another: genuine", shares(blind_to("ssbi"), across_sheets()))
+        pairs = [(writer.genuine[:1], writer.genuine[1:]) for writer in tablet("second_half")]
+        print("from paper to a tablet: genuine", shares(Model.built_in(), pairs))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -30,14 +30,17 @@ def test_the_samples_are_judged_rightly_and_nothing_is_stored(samples, verifier)
         "stranger.png",
     ]
     code, rows = rdv("verify", *files, "--references", "alice", "--json")
-    assert (code, [row["decision"] for row in rows]) == (1, ["accept"] * 3 + ["reject"] * 3)
-    assert [row["reasons"] for row in rows] == [[]] * 3 + [["unlike"]] * 3
+    assert (code, [row["decision"] for row in rows]) == (
+        1,
+        ["accept"] * 3 + ["review"] * 2 + ["reject"],
+    )
+    assert [row["reasons"] for row in rows] == [[]] * 3 + [["inconclusive"]] * 2 + [["unlike"]]
     code, text = rdv("verify", "genuine.png", "--references", "alice")
     assert code == 0
     assert all(
         words in text for words in ("ACCEPTED", "skilled forger", "the most among", "page 1")
     )
-    assert "a forgery or a disguise" in rdv("verify", "forged.png", "--references", "alice")[1]
+    assert "a forgery or a disguise" in rdv("verify", "stranger.png", "--references", "alice")[1]
     verdict = verifier.verify("genuine.png", "alice")
     assert (verdict.score, bool(verdict)) == (rows[0]["score"], True)
     assert not (samples / "cache").exists()

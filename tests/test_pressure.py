@@ -1,6 +1,7 @@
 """Pressure along the stroke, and how far it may count."""
 
 import math
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -60,10 +61,22 @@ def test_the_distance_follows_where_the_pen_was_heavy_and_not_the_scanner(device
     assert max(gamma, finer) < 0.25 < 0.9 < opposite
 
 
-def test_a_hedge_has_a_floor_and_no_ceiling():
-    hedged = Hedged(None, neutral=0.5, slope=10, alike=0.7, units=(2, 8))
+def test_the_ceiling_keeps_out_forgeries_whose_pen_inks_by_shape_alone(verifier):
+    """The invented pens pale with speed, so a forgery agrees in pressure as well as any."""
+    system, scale = verifier.model.system, verifier.model.calibration.scale(5)
+    unbounded = replace(system.members["pressure"], ceiling=math.inf)
+    samples = [Sample.from_pixels(signed(k, forged=k > 5), "") for k in range(1, 15)]
+    with_it, without = (
+        scale.score(each.score([each.enroll(samples[:5])], samples[5:]).numpy())
+        for each in (system, replace(system, members=system.members | {"pressure": unbounded}))
+    )
+    assert with_it.mean() < 0.5 < without.mean()
+
+
+def test_a_hedge_has_a_floor_and_a_ceiling():
+    hedged = Hedged(None, neutral=0.5, ceiling=2, slope=10, alike=0.7, units=(2, 8))
     found = hedged.hedge(torch.tensor([-9.0, 0.5, 9.0]), references=1) * 2
-    assert found.tolist() == pytest.approx([math.log(0.3), 0, 85 + math.log(0.7)], abs=1e-4)
+    assert found.tolist() == pytest.approx([math.log(0.3), 0, 15 + math.log(0.7)], abs=1e-4)
     assert hedged.hedge(torch.tensor(-9.0), references=3) * 6 == pytest.approx(math.log(0.3))
 
 
@@ -75,4 +88,4 @@ def test_another_pen_rejects_no_genuine_signature_and_helps_no_forger(verifier, 
         ]
 
     assert all(verdict.score > 0 for verdict in judged(forged=False))
-    assert all(verdict.score < 0 for verdict in judged(forged=True))
+    assert not any(judged(forged=True))

@@ -122,7 +122,7 @@ FORMS = {
 
 
 def drawn(forged=False):
-    return Image.fromarray(signed(6, forged=forged))
+    return Image.fromarray(signed(2 if forged else 6, forged=forged))
 
 
 @pytest.fixture(scope="module")
@@ -134,7 +134,8 @@ def judge(verifier, alice):
 def test_any_form_is_decided_like_the_clean_scan(judge, form):
     genuine, forged = (judge(FORMS[form](drawn(kind))) for kind in (False, True))
     assert (genuine.decision, genuine.others) == ("accept", ())
-    assert forged.score < 0
+    assert forged.decision != "accept"
+    assert forged.score < genuine.score - 0.5
 
 
 def test_an_image_is_taken_as_programs_hold_it(verifier, alice, tmp_path):

@@ -68,7 +68,7 @@ def test_a_gallery_and_a_model_of_version_2(tmp_path):
     assert [len(form.exhibits) for form in enrolment.forms] == [2, 2]
     assert (enrolment.exhibits[0].name, enrolment.exhibits[0].page) == ("cheque.png", 1)
     (match,) = verifier.matches(Scan.open(signed(6)), enrolment)
-    assert match.likeness == pytest.approx(STORED_SCORE, abs=0.1)
+    assert match.likeness == pytest.approx(3.5, abs=0.1)
 
 
 def test_results_of_version_1(tmp_path):

@@ -17,7 +17,8 @@ system:
     pressure:
       _target_: rdv_torch.systems.Hedged
       neutral: 0.28  # the score at which pressure speaks for neither side
-      slope: 9.0  # ln of the likelihood ratio for each unit of score above that
+      ceiling: 0.66  # the score beyond which more agreement says no more
+      slope: 9.0  # ln of the likelihood ratio for each unit of score between them
       alike: 0.7  # how often two pens are taken to be of one kind
       units: [8.0, 29.0]  # the same slope for shape, with one reference and with very many
 space: matrix

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from rdv_torch.imaging import boxes
 from rdv_torch.imaging.colours import without_other_ink
@@ -43,6 +43,8 @@ _PRINT, _NO_PRINT = 0.25, 0.03
 _BLACK, _SOLID = 0.35, 0.015
 #: The ink in doubt for each unit of solid black: hiding a tenth of a box is too much.
 _COVER_WEIGHT = 3
+#: A signature shorter than this many pixels is enlarged and sharpened.
+_SMALL = 110
 
 
 class Quality(NamedTuple):
@@ -85,13 +87,21 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     # Handwriting just outside the box may be a part of the signature that the box missed.
     beside = int((marks * kept)[~near].sum())
     _keep_own_pieces(darkness, near, boxes.widened(box, 0.9 * MARGIN * span), shares)
-    darkness.setflags(write=False)
 
     own = max(1, int(darkness[marks > 0].sum()))
     doubtful = 2 * ((marks * np.minimum(kept, 1 - kept))[near].sum() + beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
     doubt = doubtful + _covered(image, near, darkness)
+    darkness = _sharpened(darkness) if span < _SMALL else darkness
+    darkness.setflags(write=False)
     return Lifted(darkness, Quality(float(doubt), float(erased), span))
+
+
+def _sharpened(darkness: Array) -> Array:
+    """Four times as large, with the small loops opened that few pixels have run together."""
+    image = Image.fromarray(darkness)
+    larger = image.resize((4 * image.width, 4 * image.height), Image.Resampling.LANCZOS)
+    return np.array(larger.filter(ImageFilter.UnsharpMask(radius=4, percent=125, threshold=0)))
 
 
 def _printed(darkness: Array, shares: Array) -> float:

@@ -32,7 +32,9 @@ class Hedged:
     Args:
         system: What scores the cue.
         neutral: The score at which an intact cue speaks for neither side.
-        slope: The natural log of the ratio for each unit of score above that.
+        ceiling: The score beyond which more agreement says no more. Some pens put their ink down
+            by the shape of a stroke alone, and then a forgery agrees as well as the writer does.
+        slope: The natural log of the ratio for each unit of score above ``neutral``.
         alike: How often the cue is taken to be intact.
         units: The natural log of the ratio that one unit of the other members' score is worth,
             with one reference and with very many. The result is given in those units.
@@ -40,6 +42,7 @@ class Hedged:
 
     system: System
     neutral: float
+    ceiling: float
     slope: float
     alike: float
     units: Sequence[float]
@@ -73,7 +76,7 @@ class Hedged:
 
     def hedge(self, scores: Tensor, references: Tensor | int) -> Tensor:
         """The mixture's log ratio for the cue's ``scores``, in the other members' units."""
-        intact = self.slope * (scores - self.neutral) + math.log(self.alike)
+        intact = self.slope * (scores.clamp(max=self.ceiling) - self.neutral) + math.log(self.alike)
         mixture = torch.logaddexp(intact, intact.new_tensor(math.log(1 - self.alike)))
         with_one, with_many = self.units
         return mixture / (with_many + (with_one - with_many) / references)

@@ -21,10 +21,14 @@ BLIND_FRR = 0.05
 INCONCLUSIVE = 0.5
 #: The default limits in percent, on the worst collection: of forgeries that are accepted, and of
 #: genuine signatures that are rejected.
-DEFAULT_FAR, DEFAULT_FRR = 2.0, 2.0
-#: The limit for a collection without forgeries. These are there to show how far genuine signatures
-#: drift over years or on a tablet, and a limit as strict would leave nothing to reject.
-DRIFT_ALLOWANCE = 3
+DEFAULT_FAR, DEFAULT_FRR = 2.5, 3.0
+#: How many times as many may be rejected in a collection without forgeries.
+#: These show how far genuine signatures drift over years or on a tablet, some into another form
+#: altogether, and a limit as strict would leave nothing to reject.
+DRIFT_ALLOWANCE = 4
+#: The next collection may be worse than the worst so far. So by default a decision also needs
+#: moderate evidence, or this share of the cap where the sample is too small to show that.
+_MODERATE, _SHARE_OF_CAP = 1.0, 0.6
 
 _NORMAL = NormalDist()
 _DEVIATES = [_NORMAL.inv_cdf(share / 100) for share in PERCENTILES]
@@ -154,7 +158,9 @@ class Calibration:
             raise InputError("this model never saw a skilled forgery, so no far can be promised")
         self._require_support("far", far, "forged")
         self._require_support("frr", frr, "genuine")
-        highest, lowest = [INCONCLUSIVE], [-INCONCLUSIVE]
+        against, support = (min(_MODERATE, _SHARE_OF_CAP * abs(cap)) for cap in scale.caps)
+        highest = [INCONCLUSIVE, support if far is None else 0]
+        lowest = [-INCONCLUSIVE, -against if frr is None else 0]
         for name, kinds in scale.quantiles.items():
             limit = DEFAULT_FRR if frr is None else frr
             if "forged" in kinds:
