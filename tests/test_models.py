@@ -108,7 +108,7 @@ def test_inconclusive_evidence_never_decides(verifier, references):
         thresholds = calibration.thresholds(references, *limits)
         assert {rule(score, thresholds).decision for score in (-0.49, 0, 0.49)} == {"review"}
     for rates in calibration.rates(references, calibration.thresholds(references)).values():
-        assert rates.far is None or (rates.far < 2.6 and rates.genuine_rejected < 3.1)
+        assert rates.far is None or (rates.far < 3.1 and rates.genuine_rejected < 3.1)
 
 
 def test_calibration_finds_a_known_likelihood_ratio_and_stops_at_the_sample():

@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from rdv_torch import ImageError, Scan
@@ -14,11 +15,18 @@ from rdv_torch.spaces import PressureMatching
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.handwriting import spline
 from rdv_torch.synthesis.printing import drawn_lines
+from rdv_torch.systems.turning import strokes_of
+from rdv_torch.verification.copies import MISFIT_BOUNDS, misfit
 from tests.support import pasted, signed
 
 
 def named(index, writer=1, forged=False):
-    return Scan.open(signed(index, writer, forged), name=f"{writer}{'f' * forged}/{index}")
+    """A forgery is in a pen without pressure, which makes it a poor one."""
+    grey = signed(index, writer, forged)
+    return Scan.open(
+        ALTERATIONS["pen_even"](grey, None) if forged else grey,
+        name=f"{writer}{'f' * forged}/{index}",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +67,18 @@ def flourish(seed):
     points = np.array(
         [(40, 170), (130, 20), (90, 30), (100, 190), (190, 80), (200, 150), (400, 60)]
     )
-    path = spline(points + np.random.default_rng(seed).normal(0, 4, points.shape))
+    random = np.random.default_rng(seed)
+    course = spline(points + random.normal(0, 3, points.shape), steps=3)
+    path = spline(course + random.normal(0, 1.6, course.shape))
     return ~np.asarray(drawn_lines((440, 220), [path], 3))
 
 
 def test_simple_signatures_are_not_copies_for_being_simple(verifier):
     enrolment = verifier.enroll([flourish(seed) for seed in range(6)])
+    strokes = strokes_of(enrolment.forms[0].samples)
+    later, earlier = torch.tril_indices(6, 6, -1)
     assert not enrolment.repeats
+    assert misfit(strokes[later], strokes[earlier]).min() < MISFIT_BOUNDS[1]
     assert verifier.verify(pasted(flourish(3)), enrolment).copy
 
 

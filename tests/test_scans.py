@@ -139,7 +139,7 @@ def test_any_form_is_decided_like_the_clean_scan(judge, form):
 
 
 def test_an_image_is_taken_as_programs_hold_it(verifier, alice, tmp_path):
-    drawn().save(tmp_path / "scan")
+    drawn().save(tmp_path / "scan", "PNG")
     content = saved(drawn())
     forms = [tmp_path / "scan", content, BytesIO(content), drawn(), np.asarray(drawn()) / 255]
     matches = (verifier.matches(Scan.open(each), alice)[0] for each in forms)

@@ -64,7 +64,7 @@ def test_dense_ink_is_not_taken_for_grain():
 
 def test_a_hand_drawn_underline_stays():
     image, x = Image.fromarray(GREY), np.linspace(40, 400, 60)
-    path = np.stack([x, 190 + 0.02 * x - 3 * np.sin(np.pi * (x - 40) / 360)], 1)
+    path = np.stack([x, 196 + 0.02 * x - 9 * np.sin(np.pi * (x - 40) / 360)], 1)
     ImageDraw.Draw(image).line(path.ravel().tolist(), 60, 3)
     assert ink(np.asarray(image))[180:].sum() == (np.asarray(image)[180:] < 170).sum() > 900
 

@@ -16,7 +16,7 @@ from rdv_torch.imaging.light import paper_tone
 Array = np.ndarray
 
 #: Two inks can be told apart if their colours, as vectors of darkness, are this many degrees apart.
-_APART = 11
+_APART = 8
 #: Another ink is taken out if there is this much of it for each unit of the pen's.
 _ENOUGH = 0.15
 #: A pixel has a colour worth reading from this darkness in some channel.
@@ -65,11 +65,15 @@ def _two_inks(darkness: Array, shares: Array) -> tuple[Array, Array] | None:
     likeness = colours @ _typical(colours[is_pen])
     pen = _typical(colours[is_pen & (likeness >= np.median(likeness[is_pen]))])
     # Black print is left to the network, because a dark pen's colour is too near to it.
-    alike = np.maximum(colours @ pen, colours @ _GREY)
-    is_other = is_print & (alike < math.cos(math.radians(_APART)))
+    is_other = is_print & _stands_apart(colours, pen)
     if is_other.sum() < _ENOUGH * is_pen.sum():
         return None
-    return pen, _typical(colours[is_other])
+    other = _typical(colours[is_other])  # which is grey if mere noise made those pixels stand apart
+    return (pen, other) if _stands_apart(other, pen) else None
+
+
+def _stands_apart(colours: Array, pen: Array) -> Array:
+    return np.maximum(colours @ pen, colours @ _GREY) < math.cos(math.radians(_APART))
 
 
 def _typical(colours: Array) -> Array:

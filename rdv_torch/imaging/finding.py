@@ -29,7 +29,7 @@ _SURE_ALONE = 0.2
 _HEAD, _DOMINANT = 0.22, 0.35
 #: What a find's odds are multiplied by in those two places, which the network cannot see.
 _AT_HEAD, _IN_A_FIELD = 0.35, 1.5
-#: A box around all the ink reaches out to the ink's end if that is within this share of its long side.
+#: A box around all the ink reaches to the ink's end, if that is within this share of its length.
 _ENDS = 0.2
 #: The long side of all the ink at a glance, and of a signature from close by, in pixels.
 _GLANCE, _CLOSE_BY = 320, 260

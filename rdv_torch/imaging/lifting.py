@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from rdv_torch.imaging import boxes
 from rdv_torch.imaging.colours import without_other_ink
@@ -38,6 +38,12 @@ _SLACK = 0.04
 _ROOM = 0.07
 #: A pixel is print below this share, and a box holds none if less than this share of its ink is.
 _PRINT, _NO_PRINT = 0.25, 0.03
+#: Print lies under a signature if, for each part below the ink's middle, less than this is above.
+_ABOVE = 0.12
+#: This share of the ink is more than a neat hand is taken for.
+_MUCH_PRINT = 0.2
+#: The side of a printed box runs down this share of the ink's height, or more.
+_FRAME_SIDE = 0.7
 #: Black is darker than this share of the paper's tone, and solid if it reaches this share of the
 #: image's long side in every direction, as no pen does.
 _BLACK, _SOLID = 0.35, 0.015
@@ -79,8 +85,10 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     if _printed(marks[near], shares[near]) > _NO_PRINT / 2:
         # Long rules show best from afar and small letters from close by.
         shares = (shares + _shares(image, box, finder, _CLOSER)) / 2
-    if _printed(marks[near], shares[near]) < _NO_PRINT:
+    unsure = 0.0
+    if not _holds_print(image, box, marks * near, marks * ~near, shares, finder):
         # Neat handwriting can look a little like print, and must not suffer where there is none.
+        unsure = 2 * _printed(marks[near], shares[near])
         shares = np.where(near, np.float32(1), shares)
     kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
     darkness = (everything * kept + 0.5).astype(np.uint8)
@@ -91,7 +99,7 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     own = max(1, int(darkness[marks > 0].sum()))
     doubtful = 2 * ((marks * np.minimum(kept, 1 - kept))[near].sum() + beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
-    doubt = doubtful + _covered(image, near, darkness)
+    doubt = doubtful + unsure + _covered(image, near, darkness)
     darkness = _sharpened(darkness) if span < _SMALL else darkness
     darkness.setflags(write=False)
     return Lifted(darkness, Quality(float(doubt), float(erased), span))
@@ -102,6 +110,35 @@ def _sharpened(darkness: Array) -> Array:
     image = Image.fromarray(darkness)
     larger = image.resize((4 * image.width, 4 * image.height), Image.Resampling.LANCZOS)
     return np.array(larger.filter(ImageFilter.UnsharpMask(radius=4, percent=125, threshold=0)))
+
+
+def _holds_print(
+    image: Image.Image, box: Array, inside: Array, outside: Array, shares: Array, finder: Finder
+) -> bool:
+    """Whether there is print among the ink ``inside`` the box."""
+    if _printed(inside, shares) < _NO_PRINT:
+        return False
+    if outside.sum() > _NO_PRINT / 2 * inside.sum():
+        return True
+    # With nothing around it, this may be a neat hand, or the line along the top of an Indic script.
+    # Print lies under a signature or around it, or much of it looks like print in a mirror too.
+    rows = inside.sum(1).cumsum()
+    printed = inside * (shares < _PRINT)
+    upper, lower = np.split(printed.sum(1), [rows.searchsorted(rows[-1] / 2)])
+    if upper.sum() < _ABOVE * lower.sum() or _is_a_frame(printed > 0, inside > 0):
+        return True
+    left, top, right, bottom = box
+    reflected = np.array([image.width - right, top, image.width - left, bottom])
+    mirrored = _shares(ImageOps.mirror(image), reflected, finder)[:, ::-1]
+    return _printed(inside, np.maximum(shares, mirrored)) >= _MUCH_PRINT
+
+
+def _is_a_frame(printed: Array, inked: Array) -> bool:
+    """Whether print runs down most of the ink's left edge or of its right."""
+    left, top, right, bottom = boxes.extent(inked).astype(int)
+    rim = max(1, round(_SLACK * (right - left)))
+    sides = printed[top:bottom, left : left + rim], printed[top:bottom, right - rim : right]
+    return any(side.any(1).mean() > _FRAME_SIDE for side in sides)
 
 
 def _printed(darkness: Array, shares: Array) -> float:

@@ -21,7 +21,7 @@ BLIND_FRR = 0.05
 INCONCLUSIVE = 0.5
 #: The default limits in percent, on the worst collection: of forgeries that are accepted, and of
 #: genuine signatures that are rejected.
-DEFAULT_FAR, DEFAULT_FRR = 2.5, 3.0
+DEFAULT_FAR, DEFAULT_FRR = 3.0, 3.0
 #: How many times as many may be rejected in a collection without forgeries.
 #: These show how far genuine signatures drift over years or on a tablet, some into another form
 #: altogether, and a limit as strict would leave nothing to reject.

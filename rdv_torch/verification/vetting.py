@@ -61,7 +61,11 @@ def hands(likeness: Array, among: Sequence[int]) -> list[list[int]]:
         joined = [group for group in groups if linked[place, group].any()]
         groups = [group for group in groups if group not in joined]
         groups.append(sorted([place, *(other for group in joined for other in group)]))
-    return sorted(groups, key=lambda group: (-len(group), group))
+    groups.sort(key=lambda group: (-len(group), group))
+    # Two strangers can be loosely alike by chance, which must not outvote a third signature.
+    if [*map(len, groups)] == [2, 1] and likeness[tuple(groups[0])] < _SAME_HAND[1]:
+        return [[place] for place in among]
+    return groups
 
 
 def vet(
