@@ -171,13 +171,10 @@ def test_removal_leaves_no_byte_behind(gallery):
 
 def noise(side):
     """A reference that takes ``side`` squared bytes."""
-    pixels, box = (
-        np.random.default_rng().integers(256, size=(side, side), dtype=np.uint8),
-        (0, 0, 9, 9),
-    )
-    return Exhibit(
-        "noise", "noise", "", 1, box, lambda: Signature(1, box, 1.0, Cutout(pixels, box), None)
-    )
+    pixels = np.random.default_rng().integers(256, size=(side, side), dtype=np.uint8)
+    box = (0, 0, side, side)
+    signature = Signature(1, box, 1.0, Cutout(pixels, box), None)
+    return Exhibit("noise", "noise", "", 1, box, lambda: signature)
 
 
 def large_scans():

@@ -140,7 +140,9 @@ def test_the_worst_collection_sets_the_thresholds():
 
 
 def test_evaluate_counts_the_decisions_of_verify(verifier, dataset):
-    data = replace(dataset, writers=dataset.writers[:2])
+    poor = dataset.writers[2].genuine[:1]  # another name, as a forgery that is sure to be rejected
+    writers = [writer._replace(forged=writer.forged + poor) for writer in dataset.writers[:2]]
+    data = replace(dataset, writers=tuple(writers))
     found = evaluate(verifier.model, data, references=2)["metrics"]
     protocol, decisions = Fixed(references=2), {Kind.GENUINE: [], Kind.SKILLED: []}
     scan_of = cache(lambda sample: Scan.open(data.listing.root / sample.name))
