@@ -1,0 +1,32 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rdv_torch.errors import InputError
+
+Documents = Annotated[list[Path], typer.Argument(help="Images, PDFs or folders of them.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+ModelFile = Annotated[Path | None, typer.Option(help="From rdv fit. Default: the built-in one.")]
+GalleryFile = Annotated[Path, typer.Option(help="The gallery's file.")]
+Far = Annotated[float | None, typer.Option(help="Accept at most this percentage of forgeries.")]
+Frr = Annotated[
+    float | None, typer.Option(help="Reject at most this percentage of genuine signatures.")
+]
+TwoForms = Annotated[bool, typer.Option("--two-forms", help="The person signs in two ways.")]
+Page = Annotated[int | None, typer.Option(help="Only this page of a TIFF or PDF, counted from 1.")]
+Crop = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LEFT,TOP,RIGHT,BOTTOM", help="Only this field. A PDF has 300 pixels an inch."
+    ),
+]
+
+
+def parse_crop(crop: str | None) -> list[int] | None:
+    parts = [part.strip() for part in (crop or "").split(",")]
+    if crop is not None and (len(parts) != 4 or not all(part.isdecimal() for part in parts)):
+        raise InputError(f"--crop takes four whole numbers, LEFT,TOP,RIGHT,BOTTOM, not {crop}")
+    return None if crop is None else [int(part) for part in parts]

@@ -1,0 +1,146 @@
+"""The commands that judge documents and keep a gallery."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from rdv_torch.arguments import require_one_value
+from rdv_torch.cli.options import (
+    Crop,
+    Documents,
+    Far,
+    Frr,
+    GalleryFile,
+    Json,
+    ModelFile,
+    Page,
+    TwoForms,
+    parse_crop,
+)
+from rdv_torch.cli.output import answer
+from rdv_torch.errors import InputError
+from rdv_torch.text import counted, plain
+
+app = typer.Typer()
+
+
+class _VerifyCommand(TyperCommand):
+    """It sees its words after any expansion of patterns, by a shell or by the parser."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["words"] = list(args)
+        return super().parse_args(ctx, args)
+
+
+@app.command(cls=_VerifyCommand)
+def verify(
+    context: typer.Context,
+    files: Documents,
+    references: Annotated[
+        list[Path] | None, typer.Option(help="A folder of genuine signatures, or one; repeatable.")
+    ] = None,
+    gallery: Annotated[Path | None, typer.Option(help="Or a gallery, with --writer.")] = None,
+    writer: str | None = None,
+    two_forms: TwoForms = False,
+    report: Annotated[Path | None, typer.Option(help="Write the evidence as an HTML page.")] = None,
+    model: ModelFile = None,
+    far: Far = None,
+    frr: Frr = None,
+    page: Page = None,
+    crop: Crop = None,
+    as_json: Json = False,
+) -> None:
+    """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
+    from rdv_torch.verification import Verifier, commands, verdicts
+
+    try:
+        require_one_value("--references", context.meta["words"], files[0])
+        if (references and (gallery or writer)) or not (references or (gallery and writer)):
+            raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
+        if two_forms and gallery:
+            raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
+        known = (gallery, writer) if gallery and writer else commands.Files(references or [])
+        questions, limits = commands.Files(files, page, parse_crop(crop)), commands.Limits(far, frr)
+        reply = commands.verify(Verifier.load(model), questions, known, limits, report, two_forms)
+    except (InputError, OSError) as error:
+        rows = [verdicts.unjudged(str(file), InputError(error)) for file in files]
+        reply = commands.Reply(rows, [], [str(error)])
+    answer(reply, as_json)
+
+
+@app.command()
+def find(
+    files: Documents,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Save each one's clean ink in this folder."),
+    ] = None,
+    page: Page = None,
+    crop: Crop = None,
+    as_json: Json = False,
+) -> None:
+    """List the signatures on each page."""
+    from rdv_torch.verification import commands
+
+    answer(commands.find(commands.Files(files, page, parse_crop(crop)), output), as_json)
+
+
+@app.command()
+def enroll(
+    name: str,
+    files: Documents,
+    gallery: GalleryFile,
+    two_forms: TwoForms = False,
+    model: ModelFile = None,
+    page: Page = None,
+    crop: Crop = None,
+    as_json: Json = False,
+) -> None:
+    """Add a person's genuine signatures to a gallery."""
+    from rdv_torch.verification import Verifier, commands
+
+    references = commands.Files(files, page, parse_crop(crop))
+    answer(commands.enroll(Verifier.load(model), gallery, name, references, two_forms), as_json)
+
+
+@app.command()
+def identify(
+    file: Path,
+    gallery: GalleryFile,
+    top: Annotated[int, typer.Option(min=1, max=20, help="How many writers to list.")] = 5,
+    model: ModelFile = None,
+    far: Far = None,
+    frr: Frr = None,
+    page: Page = None,
+    crop: Crop = None,
+    as_json: Json = False,
+) -> None:
+    """Rank a gallery's writers for one document."""
+    from rdv_torch.verification import Scan, Verifier, commands
+
+    scan, limits = Scan.open(file, page, parse_crop(crop)), commands.Limits(far, frr)
+    answer(commands.identify(Verifier.load(model), gallery, scan, limits, top), as_json)
+
+
+@app.command()
+def writers(gallery: GalleryFile, as_json: Json = False) -> None:
+    """List a gallery's writers."""
+    from rdv_torch.verification import Gallery, commands
+
+    with Gallery(gallery) as opened:
+        counts = opened.writers()
+    lines = [f"{name}: {counted(count, 'reference')}" for name, count in counts.items()]
+    document = [{"writer": name, "references": count} for name, count in counts.items()]
+    answer(commands.Reply(document, lines or [f"{gallery} holds no writers."]), as_json)
+
+
+@app.command()
+def remove(name: str, gallery: GalleryFile) -> None:
+    """Erase a writer's images and descriptors from a gallery."""
+    from rdv_torch.verification import Gallery
+
+    with Gallery(gallery) as opened:
+        opened.remove(name)
+    print(plain(f"Erased {name} from {gallery}."))
