@@ -5,6 +5,7 @@ from rdv_torch.systems.composition import compose
 from rdv_torch.systems.dichotomizer import Dichotomizer
 from rdv_torch.systems.ensemble import Ensemble
 from rdv_torch.systems.hedged import Hedged
+from rdv_torch.systems.led import Led
 from rdv_torch.systems.pairs import PairSampler
 from rdv_torch.systems.per_writer import PerWriter
 from rdv_torch.systems.representation import Representation
@@ -14,6 +15,7 @@ __all__ = [
     "Ensemble",
     "Graded",
     "Hedged",
+    "Led",
     "PairSampler",
     "PerWriter",
     "Representation",

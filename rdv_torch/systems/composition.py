@@ -43,6 +43,8 @@ def compose(
     level_segments: bool = True,
     best: int | None = 1,
     normalise: float = 0.0,
+    typical: float = 0.0,
+    outvote: bool = False,
     impostors: int = 200,
     device: str = "auto",
     backend: Backend = "auto",
@@ -57,8 +59,8 @@ def compose(
         scope: One classifier for all writers (``independent``), or one for each (``dependent``).
         selection: How many features and prototypes are kept. The default keeps all.
         pairs: How the learning pairs are drawn.
-        fusion, a, level_segments, best, normalise: As for ``Dichotomizer``. Where there are no
-            14 covariance segments to score, serial fusion is parallel.
+        fusion, a, level_segments, best, normalise, typical, outvote: As for ``Dichotomizer``.
+            Where there are no 14 covariance segments to score, serial fusion is parallel.
         impostors: How many signatures of others a writer's own classifier learns against.
         device: ``auto``, ``cpu`` or ``cuda``.
         backend: Whether hand-written kernels are used; see ``Backend``.
@@ -135,6 +137,7 @@ def compose(
         "a writer's own classifier has seen the references, so their scores cannot normalise it: "
         "set normalise=0",
     )
+    _refuse(outvote and not shared, "only scope=independent can outvote a reference")
 
     if isinstance(learner, OneClass):
         signed = space == "fd" and getattr(dissimilarity, "pole", "") == "local"
@@ -147,7 +150,9 @@ def compose(
         return PerWriter(parts, space, learner, best, impostors, models)
     if fusion == "serial" and not (segmented and isinstance(descriptor, Covariances)):
         fusion = "parallel"
-    return Dichotomizer(parts, space, learner, fusion, a, level_segments, best, normalise)
+    return Dichotomizer(
+        parts, space, learner, fusion, a, level_segments, best, normalise, typical, outvote
+    )
 
 
 def _refuse(condition: object, reason: str) -> None:

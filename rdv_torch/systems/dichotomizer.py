@@ -16,7 +16,7 @@ from rdv_torch.spaces import Space
 from rdv_torch.spaces.base import all_pairs, pairs_at_once
 from rdv_torch.spaces.spaces import pair_vectors
 from rdv_torch.systems.base import Settings, Size
-from rdv_torch.systems.fusion import Fusion, baseline, best_of, fused
+from rdv_torch.systems.fusion import Fusion, best_of, fused, own_score
 from rdv_torch.systems.memo import ScoreMemo
 from rdv_torch.systems.representation import Representation
 from rdv_torch.systems.state import below, nested, settings_of
@@ -44,6 +44,9 @@ class Dichotomizer:
         best: How many of the best prototypes' scores are averaged, or None for all.
         normalise: The share of the references' own leave-one-out score that is taken off each
             score, as writers differ in how well they repeat themselves.
+        typical: A typical writer's own score. Only the references' excess over it is taken off.
+        outvote: Whether, of four references or more, no single one can raise a score. A forgery
+            among them then cannot vouch for that forger's other work.
 
     ``compose`` builds one from parts that it has checked to fit together.
     """
@@ -56,6 +59,8 @@ class Dichotomizer:
     level_segments: bool = True
     best: int | None = 1
     normalise: float = 0.0
+    typical: float = 0.0
+    outvote: bool = False
 
     kind: ClassVar[str] = "dichotomizer"
 
@@ -93,7 +98,16 @@ class Dichotomizer:
         if not self.normalise or len(references) == 1:
             return References(prototypes, level, 0.0)
         table = self._table(prototypes, references, level)
-        return References(prototypes, level, baseline(table, chosen, self.best, self.normalise))
+        return References(prototypes, level, self.baseline(table, chosen))
+
+    def baseline(self, table: Tensor, chosen: Sequence[int]) -> Tensor:
+        """What is taken off each score, for the arguments of ``fusion.own_score``.
+
+        Few references tell a writer's own score only roughly, so n of them count (n − 1) / n times.
+        """
+        count = table.shape[1]
+        excess = own_score(table, chosen, self.best, self.outvote) - self.typical
+        return self.normalise * (count - 1) / count * excess.nan_to_num()
 
     def compare(self, references: Sequence[Sample]) -> "_Compared":
         level = self.representation.store.level(references)
@@ -144,7 +158,7 @@ class Dichotomizer:
             rows = torch.tensor(
                 [[row_of[s.digest] for s in templates[k].prototypes] for k in batch]
             )
-            scores[batch] = best_of(table[rows.T], self.best).float()
+            scores[batch] = best_of(table[rows.T], self.best, self.outvote).float()
         return scores
 
     def _table(
@@ -183,7 +197,7 @@ class _Compared(NamedTuple):
     table: Tensor
 
     def score(self, among: Sequence[int]) -> Tensor:
-        scores = best_of(self.table[list(among)], self.system.best)
+        scores = best_of(self.table[list(among)], self.system.best, self.system.outvote)
         return (scores - self._baseline(among, range(len(among))))[:, self.system.column]
 
     def template(self, among: Sequence[int]) -> References:
@@ -194,4 +208,4 @@ class _Compared(NamedTuple):
 
     def _baseline(self, among: Sequence[int], chosen: Sequence[int]) -> Tensor:
         table = self.table[[among[k] for k in chosen]][:, list(among)]
-        return baseline(table, chosen, self.system.best, self.system.normalise)
+        return self.system.baseline(table, chosen)

@@ -64,15 +64,19 @@ class Ensemble:
         return {name: member.enroll(references) for name, member in self.members.items()}
 
     def score(self, templates: Sequence[Templates], questioned: Sequence[Sample]) -> Tensor:
-        scores = [
-            self.shares[name] * member.score([each[name] for each in templates], questioned)
+        scores = {
+            name: member.score([each[name] for each in templates], questioned)
             for name, member in self.members.items()
-        ]
-        return torch.stack(scores).sum(0)
+        }
+        return self.combined(scores)
+
+    def combined(self, scores: Mapping[str, Tensor]) -> Tensor:
+        """One score from the members' scores, by name."""
+        return torch.stack([self.shares[name] * own for name, own in scores.items()]).sum(0)
 
     def compare(self, references: Sequence[Sample]) -> "_Compared":
         members = cast(Mapping[str, Comparing], self.members)
-        return _Compared({name: m.compare(references) for name, m in members.items()}, self.shares)
+        return _Compared(self, {name: m.compare(references) for name, m in members.items()})
 
     def size(self, template: Templates) -> Size:
         sizes = [member.size(template[name]) for name, member in self.members.items()]
@@ -90,12 +94,12 @@ class Ensemble:
 class _Compared(NamedTuple):
     """A ``CrossTable``."""
 
+    ensemble: Ensemble
     tables: Mapping[str, CrossTable]
-    shares: Mapping[str, float]
 
     def score(self, among: Sequence[int]) -> Tensor:
-        scores = [self.shares[name] * table.score(among) for name, table in self.tables.items()]
-        return torch.stack(scores).sum(0)
+        scores = {name: table.score(among) for name, table in self.tables.items()}
+        return self.ensemble.combined(scores)
 
     def template(self, among: Sequence[int]) -> Templates:
         return {name: table.template(among) for name, table in self.tables.items()}

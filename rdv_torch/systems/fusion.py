@@ -16,6 +16,8 @@ Fusion = Literal["serial", "parallel", "separate", "vote"]
 
 #: This many pairs tell the mean size of a coordinate well enough.
 _GAIN_SAMPLE = 8192
+#: With fewer references than this, the best match is too much of the evidence to hold back.
+ENOUGH_TO_OUTVOTE = 4
 
 
 class Parallel:
@@ -124,25 +126,35 @@ def _segment(data: Labelled, index: int) -> Labelled:
     return Labelled(data.x[:, index].contiguous(), data.y)
 
 
-def best_of(scores: Tensor, count: int | None) -> Tensor:
-    """The mean of the ``count`` highest scores along the first axis, or of all."""
+def best_of(scores: Tensor, count: int | None, outvote: bool = False) -> Tensor:
+    """The mean of the ``count`` highest scores along the first axis, or of all.
+
+    With ``outvote`` and enough scores, the highest counts for no more than the second highest.
+
+    >>> scores = torch.tensor([10.0, 2.0, 0.0, -1.0])
+    >>> float(best_of(scores, 2)), float(best_of(scores, 2, outvote=True))
+    (6.0, 2.0)
+    """
+    if outvote and len(scores) >= ENOUGH_TO_OUTVOTE:
+        scores = scores.minimum(scores.topk(2, dim=0).values[1])
     kept = len(scores) if count is None else min(count, len(scores))
     return scores.topk(kept, dim=0).values.mean(0)
 
 
-def baseline(table: Tensor, chosen: Sequence[int], best: int | None, share: float) -> Tensor:
-    """``share`` of the references' own mean score, each against the prototypes other than itself.
+def own_score(table: Tensor, chosen: Sequence[int], best: int | None, outvote: bool) -> Tensor:
+    """The references' mean score, each against the prototypes other than itself.
 
     Args:
         table: ``(prototypes, references, A)``, the scores of the pairs.
         chosen: Which of the references each prototype is.
-        best: As in ``best_of``.
-        share: From 0 to 1. Few references tell a writer's own score only roughly, so with n of
-            them it counts (n − 1) / n times.
+        best, outvote: As in ``best_of``. Outvoting also leaves out the lowest reference's score.
     """
     prototypes, count = table.shape[:2]
+    outvote = outvote and prototypes >= ENOUGH_TO_OUTVOTE
     others = table.clone()
     others[range(prototypes), list(chosen)] = -torch.inf
+    if outvote:
+        others = others.minimum(others.topk(2, dim=0).values[1])
     highest = others.topk(min(best or prototypes, prototypes), dim=0).values
-    own = highest.where(highest.isfinite(), torch.nan).nanmean(0)
-    return share * (count - 1) / count * own.nanmean(0).nan_to_num()
+    each = highest.where(highest.isfinite(), torch.nan).nanmean(0)
+    return (each.topk(count - 1, dim=0).values if outvote else each).nanmean(0)
