@@ -29,7 +29,7 @@ class Led(Ensemble):
     >>> import torch
     >>> both = dict.fromkeys(["shape", "pressure"])
     >>> led = Led(both, dict.fromkeys(both, 1), leader="shape", sure=1, rise=4, most=2)
-    >>> led.combined({"shape": torch.tensor([0, 1.25, 3]), "pressure": torch.tensor(-0.5)})
+    >>> led.combined({"shape": torch.tensor([0, 1.25, 3]), "pressure": torch.full([3], -0.5)})
     tensor([-0.5000,  2.2500,  5.0000])
     """
 
