@@ -50,6 +50,8 @@ class Sample:
     planes: Planes = field(compare=False, repr=False)
     in_dataset: bool = field(default=False, compare=False)
     memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    #: The file that it was read from, if any.
+    path: Path | None = field(default=None, compare=False, repr=False)
 
     def load(self) -> Array:
         """The grey pixels as they were scanned, uint8 ``(height, width)``."""
@@ -70,7 +72,7 @@ class Sample:
         planes = self.planes
         if isinstance(planes, OnPage):
             planes = OnPage(planes.name, planes.decode)
-        return Sample(self.name, self.digest, planes)
+        return Sample(self.name, self.digest, planes, path=self.path)
 
     @classmethod
     def from_file(
@@ -79,12 +81,13 @@ class Sample:
         """The signature in a path, bytes, stream, PIL image or array; of several, the surest."""
         name, content = read(image, name)
         digest = sha256(content).hexdigest()
-        if isinstance(image, str | PathLike):
+        path = Path(image).absolute() if isinstance(image, str | PathLike) else None
+        if path:
             # A dataset's files would not fit in memory.
-            decode = partial(_decode_unchanged, Path(image).absolute(), name, digest)
+            decode = partial(_decode_unchanged, path, name, digest)
         else:
             decode = partial(decode_page, content, name)
-        return cls(name, digest, OnPage(name, decode), in_dataset)
+        return cls(name, digest, OnPage(name, decode), in_dataset, path=path)
 
     @classmethod
     def from_pixels(cls, pixels: Array, name: str) -> "Sample":
