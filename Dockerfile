@@ -10,7 +10,7 @@ RUN apt-get update \
 COPY pyproject.toml setup.py README.md /src/
 COPY conf /src/conf
 COPY rdv_torch /src/rdv_torch
-RUN pip install --no-cache-dir /src && rm -rf /src
+RUN pip install --no-cache-dir "/src[heic,pdf,serve]" && rm -rf /src
 
 # Everything that a run writes goes below /work, so any --user can run it on a mounted folder.
 ENV RDV_DATA=/data \
@@ -21,6 +21,9 @@ ENV RDV_DATA=/data \
     USER=rdv \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 WORKDIR /work
+
+# For `--entrypoint rdv IMAGE serve --host 0.0.0.0`.
+EXPOSE 8000
 
 ENTRYPOINT ["python", "-m", "rdv_torch.train"]
 CMD ["+experiment=demo"]

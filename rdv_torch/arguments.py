@@ -1,10 +1,23 @@
-"""A slip on the command line that would otherwise pass in silence."""
+"""Values as people type them, and a slip that would otherwise pass in silence."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
 from rdv_torch.errors import InputError
+
+
+def parse_box(setting: str, text: str) -> list[int]:
+    """Left, top, right and bottom, with commas, semicolons or spaces between them.
+
+    >>> parse_box("crop", "10,20,300,400"), parse_box("crop", "[10; 20 300, 400]")
+    ([10, 20, 300, 400], [10, 20, 300, 400])
+    """
+    parts = re.split(r"\s*[,;\s]\s*", text.strip().strip("[]()").strip())
+    if len(parts) != 4 or not all(re.fullmatch(r"\d{1,9}", part) for part in parts):
+        raise InputError(f"{setting} takes four whole numbers, LEFT,TOP,RIGHT,BOTTOM, not {text}")
+    return [int(part) for part in parts]
 
 
 def require_one_value(option: str, words: Sequence[str], first_question: Path) -> None:

@@ -4,11 +4,16 @@ from collections.abc import Collection
 
 
 class InputError(ValueError):
-    """A file, a tensor or a setting cannot be used. The message names the cause."""
+    """A file, a tensor or a setting cannot be used. The message names the cause.
+
+    ``code`` is the stable name of the cause, as ``reasons`` gives it in JSON.
+    """
+
+    code = "bad_request"
 
 
 class ImageError(InputError):
-    """An image is unreadable or holds no signature. ``code`` is the reason in a verdict's JSON."""
+    """An image is unreadable or holds no signature."""
 
     code = "unreadable"
 
@@ -32,6 +37,22 @@ class NoSignatureError(ImageError):
 
 class GalleryError(InputError):
     """A gallery cannot be used, or lacks a writer."""
+
+
+class WriterNameError(GalleryError):
+    """No gallery can hold a writer of that name."""
+
+
+class UnknownWriterError(GalleryError):
+    """A gallery has no writer of that name."""
+
+    code = "unknown_writer"
+
+
+class UnknownReferenceError(GalleryError):
+    """A writer has no reference with that id."""
+
+    code = "unknown_reference"
 
 
 class DatasetError(InputError):

@@ -159,7 +159,7 @@ def test_the_evidence_page_is_private_self_contained_and_keeps_names_as_text(sam
     assert (samples / "e.html").stat().st_mode & 0o777 == 0o600
     assert "\x1b" not in text
     assert "<b>" not in page
-    assert page.count('src="') == page.count('src="data:image/png') == 4 + 5
+    assert page.count('src="') == page.count('src="data:image/') == 8 + 2 * 5
     for words in (Scan.open(name).sha256, verifier.model.version, "gone.png", "the most among"):
         assert words in page
 

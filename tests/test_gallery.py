@@ -169,6 +169,42 @@ def test_removal_leaves_no_byte_behind(gallery):
         rdv("remove", NAME, "--gallery", "g")
 
 
+def listed(writer):
+    rows = rdv("references", writer, "--gallery", "g", "--json")[1]
+    return {row["file"]: row["id"] for row in rows}
+
+
+def test_one_reference_is_replaced_or_removed_and_the_others_keep_their_ids(gallery, verifier):
+    before = listed("bob")
+    assert f"{before['2.png']}  2.png: page 1, box" in rdv("references", "bob", "--gallery", "g")[1]
+    trace = run_sql(gallery, "SELECT content FROM images")[-1][0][-900:-860]
+    with Gallery(gallery) as opened:
+        watching = Registry(opened, verifier)
+        assert watching.references("bob") is watching.references("bob")
+        for unfit in ("stranger.png", "bob/1.png"):
+            with pytest.raises(InputError, match="nothing was replaced"):
+                watching.replace("bob", before["5.png"], unfit)
+        assert listed("bob") == before
+
+        Image.fromarray(signed(6, writer=2)).save("new.png")
+        rdv("enroll", "bob", "new.png", "--replace", before["5.png"], "--gallery", "g")
+        _, said = rdv("remove", "bob", "--reference", before["1.png"], "--gallery", "g")
+        in_use = {each.name: each.id for each in watching.references("bob").exhibits}
+        assert watching.identify("bob/1.png")[0].verdict.decision == "accept"  # a copy no longer
+    assert "bob now has 4 references" in said
+    assert in_use == listed("bob")
+    assert list(in_use) == ["2.png", "3.png", "4.png", "new.png"]
+    assert {*in_use.values()} & {*before.values()} == {before[f"{k}.png"] for k in (2, 3, 4)}
+    assert trace not in gallery.read_bytes()
+
+    with Gallery(gallery) as opened:
+        for writer, reference in (("bob", before["5.png"]), (NAME, in_use["2.png"]), ("bob", "")):
+            with pytest.raises(GalleryError, match="has no reference"):
+                opened.remove(writer, reference)
+        assert [opened.remove("bob", each) for each in in_use.values()] == [3, 2, 1, 0]
+        assert opened.writers() == {NAME: 5}
+
+
 def noise(side):
     """A reference that takes ``side`` squared bytes."""
     pixels = np.random.default_rng().integers(256, size=(side, side), dtype=np.uint8)

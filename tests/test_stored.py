@@ -55,6 +55,19 @@ def test_enrolling_into_a_gallery_of_version_1_keeps_all_that_it_held(tmp_path, 
     assert stored_files(gallery.path)[:3] == before
 
 
+@pytest.mark.parametrize(
+    ("name", "first"), [("gallery_1.db", "64d5c3554c08"), ("gallery_2.db", "cdac83e7c259")]
+)
+def test_a_stored_reference_keeps_its_id_and_can_be_shown_and_removed(tmp_path, name, first):
+    with opened(name, tmp_path) as gallery:
+        before = stored_files(gallery.path)
+        oldest = gallery.references("Zoë")[0]
+        assert (oldest.id, oldest.dpi) == (first, None)
+        assert gallery.picture("Zoë", first).startswith(b"\x89PNG")
+        assert gallery.remove("Zoë", first) == len(before) - 1
+    assert stored_files(gallery.path) == before[1:]
+
+
 def test_a_model_of_version_1(zoe):
     verifier, (*references, question) = Verifier.load(STORED / "model_1.safetensors"), zoe
     (match,) = verifier.matches(question, verifier.enroll(references))

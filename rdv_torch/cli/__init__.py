@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from rdv_torch.cli import research, verifying
+from rdv_torch.cli import gallery, office, research, verifying
 from rdv_torch.cli.output import complain, print_json
 from rdv_torch.errors import InputError
 from rdv_torch.text import escape_unprintable, plain
@@ -19,6 +19,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(verifying.app)
+app.add_typer(gallery.app)
+app.add_typer(office.app)
 app.add_typer(research.app)
 
 

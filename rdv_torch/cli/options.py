@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rdv_torch.errors import InputError
+from rdv_torch.arguments import parse_box
 
 Documents = Annotated[list[Path], typer.Argument(help="Images, PDFs or folders of them.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -23,10 +23,11 @@ Crop = Annotated[
         metavar="LEFT,TOP,RIGHT,BOTTOM", help="Only this field. A PDF has 300 pixels an inch."
     ),
 ]
+Encoding = Annotated[str, typer.Option(help="The manifest's, such as cp1252 or utf-16.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="How many processes judge. Default: one for each core.")
+]
 
 
 def parse_crop(crop: str | None) -> list[int] | None:
-    parts = [part.strip() for part in (crop or "").split(",")]
-    if crop is not None and (len(parts) != 4 or not all(part.isdecimal() for part in parts)):
-        raise InputError(f"--crop takes four whole numbers, LEFT,TOP,RIGHT,BOTTOM, not {crop}")
-    return None if crop is None else [int(part) for part in parts]
+    return None if crop is None else parse_box("--crop", crop)

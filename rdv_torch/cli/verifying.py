@@ -1,4 +1,4 @@
-"""The commands that judge documents and keep a gallery."""
+"""The commands that judge documents."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,8 +20,7 @@ from rdv_torch.cli.options import (
     parse_crop,
 )
 from rdv_torch.cli.output import answer
-from rdv_torch.errors import InputError
-from rdv_torch.text import counted, plain
+from rdv_torch.errors import ImageError, InputError
 
 app = typer.Typer()
 
@@ -45,6 +44,9 @@ def verify(
     writer: str | None = None,
     two_forms: TwoForms = False,
     report: Annotated[Path | None, typer.Option(help="Write the evidence as an HTML page.")] = None,
+    case: Annotated[str | None, typer.Option(help="The case's name, for the report.")] = None,
+    examiner: Annotated[str | None, typer.Option(help="Who examined it, for the report.")] = None,
+    date: Annotated[str | None, typer.Option(help="The date, as the report shows it.")] = None,
     model: ModelFile = None,
     far: Far = None,
     frr: Frr = None,
@@ -53,7 +55,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
-    from rdv_torch.verification import Verifier, commands, verdicts
+    from rdv_torch.verification import Verifier, answers, commands, evidence
 
     try:
         require_one_value("--references", context.meta["words"], files[0])
@@ -61,11 +63,16 @@ def verify(
             raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
         if two_forms and gallery:
             raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
+        if (case or examiner or date) and not report:
+            raise InputError("--case, --examiner and --date head a report; give --report FILE too")
         known = (gallery, writer) if gallery and writer else commands.Files(references or [])
         questions, limits = commands.Files(files, page, parse_crop(crop)), commands.Limits(far, frr)
-        reply = commands.verify(Verifier.load(model), questions, known, limits, report, two_forms)
+        verifier, head = Verifier.load(model), evidence.Case(writer, case, examiner, date)
+        reply = commands.verify(verifier, questions, known, limits, report, two_forms, head)
     except (InputError, OSError) as error:
-        rows = [verdicts.unjudged(str(file), InputError(error)) for file in files]
+        # A fault of the references or the options is no fault of the questions.
+        cause = InputError(error) if isinstance(error, ImageError) else error
+        rows = [answers.unjudged(str(file), cause) for file in files]
         reply = commands.Reply(rows, [], [str(error)])
     answer(reply, as_json)
 
@@ -88,24 +95,6 @@ def find(
 
 
 @app.command()
-def enroll(
-    name: str,
-    files: Documents,
-    gallery: GalleryFile,
-    two_forms: TwoForms = False,
-    model: ModelFile = None,
-    page: Page = None,
-    crop: Crop = None,
-    as_json: Json = False,
-) -> None:
-    """Add a person's genuine signatures to a gallery."""
-    from rdv_torch.verification import Verifier, commands
-
-    references = commands.Files(files, page, parse_crop(crop))
-    answer(commands.enroll(Verifier.load(model), gallery, name, references, two_forms), as_json)
-
-
-@app.command()
 def identify(
     file: Path,
     gallery: GalleryFile,
@@ -122,25 +111,3 @@ def identify(
 
     scan, limits = Scan.open(file, page, parse_crop(crop)), commands.Limits(far, frr)
     answer(commands.identify(Verifier.load(model), gallery, scan, limits, top), as_json)
-
-
-@app.command()
-def writers(gallery: GalleryFile, as_json: Json = False) -> None:
-    """List a gallery's writers."""
-    from rdv_torch.verification import Gallery, commands
-
-    with Gallery(gallery) as opened:
-        counts = opened.writers()
-    lines = [f"{name}: {counted(count, 'reference')}" for name, count in counts.items()]
-    document = [{"writer": name, "references": count} for name, count in counts.items()]
-    answer(commands.Reply(document, lines or [f"{gallery} holds no writers."]), as_json)
-
-
-@app.command()
-def remove(name: str, gallery: GalleryFile) -> None:
-    """Erase a writer's images and descriptors from a gallery."""
-    from rdv_torch.verification import Gallery
-
-    with Gallery(gallery) as opened:
-        opened.remove(name)
-    print(plain(f"Erased {name} from {gallery}."))

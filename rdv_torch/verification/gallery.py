@@ -5,12 +5,18 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from threading import RLock
 from typing import Any, Self
 
 from rdv_torch.caching.cache import pack, unpack
-from rdv_torch.errors import GalleryError
+from rdv_torch.errors import (
+    GalleryError,
+    UnknownReferenceError,
+    UnknownWriterError,
+    WriterNameError,
+)
 from rdv_torch.imaging.files import FilePath
 from rdv_torch.text import plain
 from rdv_torch.verification.gallery_format import (
@@ -28,7 +34,7 @@ _WAIT_SECONDS = 120
 def writer_name(name: str) -> str:
     """One spelling for a name, however its accents were typed."""
     if not name.strip() or plain(name) != name:
-        raise GalleryError(f"a writer's name needs letters and no control characters: '{name}'")
+        raise WriterNameError(f"a writer's name needs letters and no control characters: '{name}'")
     return unicodedata.normalize("NFC", name.strip())
 
 
@@ -113,10 +119,7 @@ class Gallery:
         """A writer's references in the order of their enrolment, with what is cached of them."""
         found = []
         with self.transaction():
-            columns = ", ".join(Row._fields if version_of(self._db) > 1 else Row._fields[:-1])
-            query = f"SELECT id, {columns} FROM images WHERE writer = ? ORDER BY id"
-            for image, *values in self._rows(query, self._id(writer)):
-                row = Row(*values)
+            for image, row in self._images(writer).items():
                 if not row.is_intact:
                     raise self._damaged(f"{row.name} of {writer} has changed")
                 exhibit = row.exhibit()
@@ -124,6 +127,18 @@ class Gallery:
                 exhibit.sample.memo.update((k, record) for k, v in cached if (record := unpack(v)))
                 found.append(exhibit)
         return found
+
+    def picture(self, writer: str, reference: str) -> bytes:
+        """The PNG of the reference with the id ``reference``."""
+        first, *_ = self._with_id(writer, reference).values()
+        return first.picture()
+
+    def digest(self, writer: str) -> str:
+        """A hash of all that is stored of a writer and that a verdict depends on."""
+        with self.transaction():
+            query = "SELECT name, sha256, page, crop FROM images WHERE writer = ? ORDER BY id"
+            stored = self._rows(query, self._id(writer)), self.has_two_forms(writer)
+        return sha256(ascii(stored).encode()).hexdigest()
 
     def has_two_forms(self, writer: str) -> bool:
         """Whether the writer was enrolled as a person with two forms of signature."""
@@ -146,10 +161,27 @@ class Gallery:
             for row in rows:
                 self._rows(f"INSERT INTO images (writer, {columns}) VALUES (?{marks})", owner, *row)
 
-    def remove(self, writer: str) -> None:
-        """Erase a writer: SQLite overwrites the freed pages with zeros."""
+    def remove(self, writer: str, reference: str | None = None) -> int:
+        """Erase a writer or one reference. SQLite overwrites the freed pages with zeros.
+
+        Args:
+            writer: A name in the gallery.
+            reference: The ``id`` of one of the writer's ``references``. The default is all.
+
+        Returns:
+            How many references the writer has left. A writer with none is erased too.
+        """
         with self.transaction(write=True):
-            self._rows("DELETE FROM writers WHERE id = ?", self._id(writer))
+            owner, left = self._id(writer), 0
+            if reference is not None:
+                for image in self._with_id(writer, reference):
+                    self._rows("DELETE FROM images WHERE id = ?", image)
+                query = "UPDATE writers SET outline_code = NULL, outline = NULL WHERE id = ?"
+                self._rows(query, owner)
+                ((left,),) = self._rows("SELECT count(*) FROM images WHERE writer = ?", owner)
+            if not left:
+                self._rows("DELETE FROM writers WHERE id = ?", owner)
+        return left
 
     def cache(self, writer: str, exhibits: Sequence[Exhibit], code: str, outline: bytes) -> None:
         """Replace what is cached for a writer, all of whose ``exhibits`` are given in order."""
@@ -194,7 +226,21 @@ class Gallery:
     def _id(self, writer: str) -> int:
         if rows := self._rows("SELECT id FROM writers WHERE name = ?", writer_name(writer)):
             return rows[0][0]
-        raise GalleryError(f"{self.path} has no writer '{writer}'; rdv writers lists them")
+        raise UnknownWriterError(f"the gallery has no writer '{writer}'; check the spelling")
+
+    def _images(self, writer: str) -> dict[int, Row]:
+        """By their keys in the table, in the order of their enrolment."""
+        with self.transaction():
+            columns = ", ".join(Row._fields if version_of(self._db) > 1 else Row._fields[:-1])
+            query = f"SELECT id, {columns} FROM images WHERE writer = ? ORDER BY id"
+            return {key: Row(*values) for key, *values in self._rows(query, self._id(writer))}
+
+    def _with_id(self, writer: str, reference: str) -> dict[int, Row]:
+        """One image, unless the very same one was stored twice."""
+        images = self._images(writer)
+        if found := {key: row for key, row in images.items() if row.exhibit().id == reference}:
+            return found
+        raise UnknownReferenceError(f"{writer} has no reference with the id '{reference}'")
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         with self._in_use():

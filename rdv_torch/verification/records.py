@@ -4,7 +4,7 @@ import json
 from functools import cache, partial
 from hashlib import sha256
 from io import BytesIO
-from pathlib import Path
+from pathlib import PureWindowsPath
 from typing import NamedTuple, cast
 
 from PIL import Image
@@ -37,8 +37,10 @@ class Row(NamedTuple):
             "document": exhibit.sha256,
             "box": signature.cutout.box,
             "confidence": signature.confidence,
+            "dpi": exhibit.dpi,
         }
-        name, digest = plain(Path(exhibit.name).name), sha256(file.getvalue()).hexdigest()
+        name = plain(PureWindowsPath(exhibit.name).name)  # without folders of either system
+        digest = sha256(file.getvalue()).hexdigest()
         place = json.dumps(exhibit.box)
         return cls(name, digest, exhibit.page, place, file.getvalue(), json.dumps(cutout))
 
@@ -46,18 +48,30 @@ class Row(NamedTuple):
     def is_intact(self) -> bool:
         return sha256(self.content).hexdigest() == self.sha256
 
+    @property
+    def box(self) -> Box | None:
+        return cast(Box, tuple(json.loads(self.crop))) if self.crop else None
+
+    def picture(self) -> bytes:
+        """A PNG of what is stored."""
+        if self.cutout is not None:
+            return self.content
+        page, file = decode_page(self.content, self.name, self.page, self.box), BytesIO()
+        Image.fromarray(page.pixels).save(file, "PNG")
+        return file.getvalue()
+
     def exhibit(self) -> Exhibit:
-        crop = cast(Box, tuple(json.loads(self.crop))) if self.crop else None
+        crop = self.box
         if self.cutout is None:
-            document, prepare = self.sha256, partial(self._from_whole_file, crop)
+            document, dpi, prepare = self.sha256, None, partial(self._from_whole_file, crop)
         else:
             cutout = json.loads(self.cutout)
-            document = cutout["document"]
+            document, dpi = cutout["document"], cutout.get("dpi")
             prepare = partial(
                 self._from_cutout, crop or UNKNOWN_BOX, tuple(cutout["box"]), cutout["confidence"]
             )
         page, box = self.page or 1, crop or UNKNOWN_BOX
-        return Exhibit(self.name, self.name, document, page, box, cache(prepare))
+        return Exhibit(self.name, self.name, document, page, box, cache(prepare), dpi)
 
     def _from_cutout(self, on_page: Box, in_cutout: Box, confidence: float) -> Signature:
         cutout = Cutout(decode_page(self.content, self.name).pixels, in_cutout)

@@ -1,7 +1,9 @@
 """A gallery in use: enrolling writers, and finding the one who signed a document."""
 
 import os
+from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from torch.nn.functional import normalize
 
 from rdv_torch.caching.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
-from rdv_torch.errors import GalleryError, InputError
+from rdv_torch.errors import InputError, UnknownWriterError
 from rdv_torch.systems.turning import posed_outlines, strokes_of
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.enrolment import Enrolment, enrol
@@ -27,6 +29,8 @@ SHORTLIST = 20
 #: A new reference is tested for being a copy of the references of this many other writers.
 _NEIGHBOURS = 3
 _OUTLINE_SIZE = 648
+#: This many writers stay ready in memory. Preparing one takes as long as a verdict.
+_READY = 256
 
 
 class Candidate(NamedTuple):
@@ -58,6 +62,7 @@ class Registry:
     def __init__(self, gallery: Gallery, verifier: Verifier) -> None:
         self.gallery, self.verifier = gallery, verifier
         self._index: _Index | None = None
+        self._ready: OrderedDict[str, Enrolment] = OrderedDict()
 
     def enroll(self, writer: str, references: References, two_forms: bool = False) -> Enrolment:
         """Add to a writer's references, all or none. Repeats and odd ones are not stored.
@@ -72,15 +77,35 @@ class Registry:
         """
         return self.add(writer, exhibits_in(references), two_forms, strict=True)
 
+    def replace(self, writer: str, reference: str, references: References) -> Enrolment:
+        """Put new references in the place of one. If none of them can be stored, the old one stays.
+
+        Args:
+            writer: A name in the gallery.
+            reference: The ``id`` of one of ``Gallery.references``.
+            references: As ``Verifier.enroll`` takes them.
+        """
+        return self.add(writer, exhibits_in(references), False, strict=True, replaced=reference)
+
     def add(
-        self, writer: str, documents: Sequence[Sequence[Exhibit]], two_forms: bool, strict: bool
+        self,
+        writer: str,
+        documents: Sequence[Sequence[Exhibit]],
+        two_forms: bool,
+        strict: bool,
+        replaced: str | None = None,
     ) -> Enrolment:
-        """``enroll`` for the signatures on each document. Unless ``strict``, unclear ones go."""
+        """``enroll`` or ``replace`` for the signatures on each document.
+
+        Unless ``strict``, a document that several people signed is left out, and is no error.
+        """
         writer, new = writer_name(writer), [each for document in documents for each in document]
         held_by = self._holders(new, writer)  # describes them before the gallery is locked
         with self.gallery.transaction(write=True):
-            old = self.gallery.references(writer) if writer in self.gallery else []
             two_forms = two_forms or self.gallery.has_two_forms(writer)
+            if replaced is not None:
+                self.gallery.remove(writer, replaced)
+            old = self.gallery.references(writer) if writer in self.gallery else []
             every = [*([exhibit] for exhibit in old), *documents]
             enrolment = enrol(self.verifier.model, every, two_forms, distinct=len(old))
             if strict and enrolment.unusable:
@@ -89,13 +114,29 @@ class Registry:
             if not enrolment.agree or (old and not {*old} & {*enrolment.exhibits}):
                 raise _disagreement(writer, two_forms)
             added = [exhibit for exhibit in new if exhibit in enrolment.exhibits]
+            if replaced is not None and not added:
+                raise InputError(
+                    f"the new signature repeats a reference of {writer} or is unlike the others, "
+                    "so nothing was replaced"
+                )
             self.gallery.add(writer, added, two_forms)
             self._cache(writer, old + added, enrolment)
         return replace(enrolment, held_by=held_by)
 
     def references(self, writer: str) -> Enrolment:
-        """A writer's stored references, ready for ``Verifier.verify``."""
-        return self._enrolled(writer, self.gallery.references(writer))
+        """A writer's references as they are stored now, ready for ``Verifier.verify``."""
+        with self.gallery.transaction():  # which keeps other threads from ``_ready`` too
+            digest = self.gallery.digest(writer)
+            if digest in self._ready:
+                self._ready.move_to_end(digest)
+                return self._ready[digest]
+            stored, two_forms = self.gallery.references(writer), self.gallery.has_two_forms(writer)
+        enrolment = self._enrolled(stored, two_forms)
+        with self.gallery.transaction():
+            self._ready[digest] = enrolment
+            if len(self._ready) > _READY:
+                self._ready.popitem(last=False)
+        return enrolment
 
     def identify(
         self, questioned: Document, far: float | None = None, top: int = 5, frr: float | None = None
@@ -107,13 +148,11 @@ class Registry:
         scan = as_scan(questioned)
         writers = self._closest(scan.exhibits, SHORTLIST)
         if not writers:
-            raise GalleryError(f"{self.gallery.path} holds no writers; enrol one first")
+            raise UnknownWriterError("the gallery holds no writers; enrol one first")
         rows = []
         for writer in writers:
-            with self.gallery.transaction():  # another thread may just have removed the writer
-                stored = self.gallery.references(writer) if writer in self.gallery else []
-            if stored:
-                enrolment = self._enrolled(writer, stored)
+            with suppress(UnknownWriterError):  # another thread has just removed the writer
+                enrolment = self.references(writer)
                 rows.append((writer, enrolment, self.verifier.matches(scan, enrolment)))
         rows.sort(key=lambda row: row[2][0].likeness, reverse=True)
         return [
@@ -121,8 +160,8 @@ class Registry:
             for writer, enrolment, matches in rows[:top]
         ]
 
-    def _enrolled(self, writer: str, stored: Sequence[Exhibit]) -> Enrolment:
-        documents, two_forms = [[each] for each in stored], self.gallery.has_two_forms(writer)
+    def _enrolled(self, stored: Sequence[Exhibit], two_forms: bool) -> Enrolment:
+        documents = [[each] for each in stored]
         return enrol(self.verifier.model, documents, two_forms, distinct=len(stored))
 
     def _holders(self, exhibits: Sequence[Exhibit], writer: str) -> dict[str, str]:
@@ -166,7 +205,8 @@ class Registry:
             stored = self.gallery.references(writer)
             for exhibit in stored:
                 exhibit.sample.memo.clear()
-            return self._cache(writer, stored, self._enrolled(writer, stored))
+            enrolment = self._enrolled(stored, self.gallery.has_two_forms(writer))
+            return self._cache(writer, stored, enrolment)
 
     def _cache(self, writer: str, stored: Sequence[Exhibit], enrolment: Enrolment) -> bytes:
         for exhibit in stored:

@@ -1,5 +1,6 @@
 """A user's document, and the signatures on it."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,9 +16,12 @@ from rdv_torch.imaging.decoding import Box, decode_page, page_count
 from rdv_torch.imaging.files import ImageLike, read
 from rdv_torch.imaging.lifting import Quality
 from rdv_torch.imaging.preparation import Signature, find_signatures
+from rdv_torch.verification.resolution import stated_dpi
 
 #: A longer document is refused unless a page is chosen. This many take about a minute.
 MAX_PAGES = 200
+
+_ID_DIGITS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,7 @@ class Exhibit:
         page: Counts from 1.
         box: Left, top, right and bottom, in the pixels that a crop uses.
         prepared: Gives its image and ink. A gallery's exhibit is prepared only when that is needed.
+        dpi: How many of the box's pixels go to an inch of its width, if the file says so credibly.
     """
 
     file: str
@@ -39,6 +44,14 @@ class Exhibit:
     page: int
     box: Box
     prepared: Callable[[], Signature] = field(repr=False)
+    dpi: float | None = None
+
+    @property
+    def id(self) -> str:
+        """It stands for this place on this document, so it never passes to another signature."""
+        return sha256(json.dumps([self.sha256, self.page, self.box]).encode()).hexdigest()[
+            :_ID_DIGITS
+        ]
 
     @cached_property
     def sample(self) -> Sample:
@@ -120,7 +133,8 @@ class Scan:
     def _exhibit(self, signature: Signature, number: int, count: int) -> Exhibit:
         name = self.name if count == 1 else f"{self.name} (signature {number})"
         place = signature.page, signature.box
-        return Exhibit(self.name, name, self.sha256, *place, lambda: signature)
+        dpi = stated_dpi(self.content, self.name, signature.page)
+        return Exhibit(self.name, name, self.sha256, *place, lambda: signature, dpi)
 
 
 #: Whatever stands for one document.

@@ -1,0 +1,67 @@
+"""Enrolling every writer of a manifest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from os.path import isdir
+from pathlib import Path
+
+from rdv_torch.batch.manifest import Manifest, Request
+from rdv_torch.errors import GalleryError, ImageError, InputError
+from rdv_torch.text import counted
+from rdv_torch.verification import Gallery, Registry, Verifier, answers
+from rdv_torch.verification.commands import Files, Reply, store
+from rdv_torch.verification.judging import Source, read_references
+
+
+def enroll_all(
+    verifier: Verifier,
+    path: Path,
+    manifest: Manifest,
+    two_forms: bool = False,
+    advance: Callable[[], None] = lambda: None,
+) -> Reply:
+    """Each writer's rows are one enrolment, and one that fails does not stop the others.
+
+    Repeats are never stored, so a manifest can be enrolled again after a kill or a correction.
+    ``advance`` is called after each row.
+    """
+    reply, by_writer, enrolled = Reply(), defaultdict[str, list[Source]](list), 0
+
+    def refuse(writer: str, error: InputError, message: str) -> None:
+        reply.document.append({"writer": writer, **answers.refused(error)})
+        reply.errors.append(message)
+
+    for row in manifest:
+        if isinstance(row.request, Request):
+            by_writer[row.request.writer].append(row.request.source)
+        else:
+            refuse(row.writer, row.request, str(row.request))
+            advance()
+
+    with Gallery(path, create=True) as gallery:
+        registry = Registry(gallery, verifier)
+        for writer, sources in by_writer.items():
+            try:
+                own = store(registry, writer, *read_references(_files(sources)), two_forms)
+            except GalleryError:
+                raise  # it would be the same for every writer
+            except InputError as error:
+                refuse(writer, error, f"{writer}: {error}")
+            else:
+                enrolled += 1
+                reply.document.append(own.document)
+                reply.lines += own.lines
+                reply.errors += own.errors
+            for _ in sources:
+                advance()
+    reply.lines.append(f"Enrolled {enrolled} of {counted(len(by_writer), 'writer')}.")
+    return reply
+
+
+def _files(sources: list[Source]) -> Iterator[Source | ImageError]:
+    """A row may name a folder of references."""
+    for source in sources:
+        if isinstance(source.file, Path) and isdir(source.file):  # noqa: PTH112, it never raises
+            yield from Files([source.file], source.page, source.crop).reference_sources()
+        else:
+            yield source

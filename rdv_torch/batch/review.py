@@ -1,0 +1,43 @@
+"""A batch's report: a folder with an index of the cases that need a person, and their evidence."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+
+from rdv_torch import pages
+from rdv_torch.batch.manifest import Manifest
+from rdv_torch.batch.outcomes import Outcome, Outcomes
+from rdv_torch.errors import InputError
+
+INDEX = "index.html"
+
+_TITLE = "Cases to review"
+_KEY_DIGITS = 20
+
+
+def page_name(key: str) -> str:
+    """The name of the evidence for the case with the hexadecimal ``key``."""
+    return f"case-{key[:_KEY_DIGITS]}.html"
+
+
+def prepare(folder: Path) -> None:
+    """A report may take the place of an earlier one, and of no other page."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"a batch's report is a folder, and {folder} is a file; name another")
+    pages.require_replaceable(folder / INDEX, _TITLE)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def write_index(folder: Path, manifest: Manifest, outcomes: Outcomes, model: str) -> None:
+    """The evidence of an earlier report goes with its index."""
+
+    def cases(decision: str) -> Iterator[Outcome]:
+        return (outcome for outcome in outcomes if outcome.answer["decision"] == decision)
+
+    values = {"manifest": manifest, "outcomes": outcomes, "cases": cases, "model": model}
+    parts = pages.render_in_parts(files(__package__) / "review.html", title=_TITLE, **values)
+    pages.write_privately(folder / INDEX, parts)
+    listed = {outcome.evidence for outcome in outcomes}
+    for page in folder.glob(f"case-{'[0-9a-f]' * _KEY_DIGITS}.html"):
+        if page.name not in listed:
+            page.unlink()

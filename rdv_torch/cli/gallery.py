@@ -1,0 +1,94 @@
+"""The commands that keep a gallery."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rdv_torch.cli.options import (
+    Crop,
+    Encoding,
+    GalleryFile,
+    Json,
+    ModelFile,
+    Page,
+    TwoForms,
+    parse_crop,
+)
+from rdv_torch.cli.output import answer, progress
+from rdv_torch.errors import InputError
+from rdv_torch.text import counted, plain
+
+app = typer.Typer()
+
+
+@app.command()
+def enroll(
+    name: Annotated[str, typer.Argument(help="The writer; or alone, a CSV of writer and file.")],
+    gallery: GalleryFile,
+    files: Annotated[list[Path] | None, typer.Argument(help="Images, PDFs or folders.")] = None,
+    replace: Annotated[
+        str | None, typer.Option(metavar="ID", help="They take the place of this reference.")
+    ] = None,
+    two_forms: TwoForms = False,
+    model: ModelFile = None,
+    page: Page = None,
+    crop: Crop = None,
+    encoding: Encoding = "utf-8",
+    as_json: Json = False,
+) -> None:
+    """Add a person's genuine signatures to a gallery, or those of all people in a manifest."""
+    from rdv_torch.batch import Manifest, enroll_all
+    from rdv_torch.verification import Verifier, commands
+
+    verifier = Verifier.load(model)
+    if files:
+        references = commands.Files(files, page, parse_crop(crop))
+        answer(commands.enroll(verifier, gallery, name, references, two_forms, replace), as_json)
+    if not Path(name).is_file():
+        raise InputError(f"there is no manifest {name}; if that is a writer, name the files too")
+    if (page, crop, replace) != (None, None, None):
+        raise InputError("--page, --crop and --replace are for one writer, and not for a manifest")
+    manifest = Manifest(Path(name), encoding)
+    with progress("Enrolling", manifest.count) as advance:
+        reply = enroll_all(verifier, gallery, manifest, two_forms, advance)
+    answer(reply, as_json)
+
+
+@app.command()
+def writers(gallery: GalleryFile, as_json: Json = False) -> None:
+    """List a gallery's writers."""
+    from rdv_torch.verification import Gallery, answers, commands
+
+    with Gallery(gallery) as opened:
+        counts = opened.writers()
+    lines = [f"{name}: {counted(count, 'reference')}" for name, count in counts.items()]
+    reply = commands.Reply(answers.writers(counts), lines or [f"{gallery} holds no writers."])
+    answer(reply, as_json)
+
+
+@app.command()
+def references(name: str, gallery: GalleryFile, as_json: Json = False) -> None:
+    """List a writer's references, each with its id."""
+    from rdv_torch.verification import commands
+
+    answer(commands.references(gallery, name), as_json)
+
+
+@app.command()
+def remove(
+    name: str,
+    gallery: GalleryFile,
+    reference: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this one; rdv references lists them.")
+    ] = None,
+) -> None:
+    """Erase a writer from a gallery, or one of the writer's references."""
+    from rdv_torch.verification import Gallery
+
+    with Gallery(gallery) as opened:
+        left = opened.remove(name, reference)
+    if left:
+        print(plain(f"Erased {reference}. {name} now has {counted(left, 'reference')}."))
+    else:
+        print(plain(f"Erased {name} from {gallery}."))

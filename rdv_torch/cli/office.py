@@ -1,0 +1,71 @@
+"""The commands for a day's work: a batch of documents, and a service."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rdv_torch.cli.options import Encoding, Far, Frr, GalleryFile, Json, ModelFile, Workers
+from rdv_torch.cli.output import answer, progress
+from rdv_torch.errors import InputError
+
+app = typer.Typer()
+
+_SERVE_EXTRA = ("fastapi", "prometheus_client", "python_multipart", "uvicorn")
+
+
+@app.command()
+def batch(
+    manifest: Annotated[Path, typer.Argument(help="A CSV with the columns file and writer.")],
+    gallery: GalleryFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV of decisions.")],
+    report: Annotated[
+        Path | None, typer.Option(help="A folder for the cases to review, with their evidence.")
+    ] = None,
+    model: ModelFile = None,
+    far: Far = None,
+    frr: Frr = None,
+    workers: Workers = None,
+    encoding: Encoding = "utf-8",
+    as_json: Json = False,
+) -> None:
+    """Judge each row of a manifest. Exits 0 if all are accepted, 1 if not, 2 with no result."""
+    from rdv_torch.batch import Manifest, Pool, Setup, judge_all
+    from rdv_torch.verification.judging import Limits
+
+    rows = Manifest(manifest, encoding)
+    with (
+        Pool(Setup(gallery, model, Limits(far, frr)), workers) as pool,
+        progress("Judging", rows.count) as advance,
+    ):
+        reply = judge_all(rows, pool, output, report, advance)
+    answer(reply, as_json)
+
+
+@app.command()
+def serve(
+    gallery: GalleryFile,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    model: ModelFile = None,
+    far: Far = None,
+    frr: Frr = None,
+    workers: Workers = None,
+    max_megabytes: Annotated[int, typer.Option(min=1, max=400, help="For one request.")] = 32,
+    max_pages: Annotated[int, typer.Option(min=1, help="For one request.")] = 30,
+    queue: Annotated[
+        int, typer.Option(min=1, help="How many uploads each worker may have in hand.")
+    ] = 8,
+) -> None:
+    """Serve the API and the page. The token is $RDV_TOKEN, or else a new one."""
+    if not all(map(find_spec, _SERVE_EXTRA)):
+        raise InputError('rdv serve needs the extra `serve`: pip install ".[serve]"')
+    from rdv_torch import service
+    from rdv_torch.batch import Setup
+    from rdv_torch.verification.judging import Limits
+
+    setup = Setup(gallery, model, Limits(far, frr))
+    capacity = service.Capacity(max_megabytes, max_pages, queue)
+    service.serve(setup, capacity, (host, port), os.environ.get("RDV_TOKEN"), workers)

@@ -1,0 +1,123 @@
+"""The forms that the API takes, and the answers as its OpenAPI document describes them."""
+
+from typing import Any, Literal
+
+from fastapi import UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from rdv_torch.verification.registry import SHORTLIST
+
+Box = tuple[int, int, int, int]
+
+
+class _Form(BaseModel):
+    """A misspelled field is refused, since ignoring it would answer another question."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    page: int | None = Field(None, ge=1, description="Only this page, counted from 1.")
+
+
+class PreviewForm(_Form):
+    file: UploadFile
+
+
+class _FieldForm(_Form):
+    crop: str | None = Field(None, description="Only this field: LEFT,TOP,RIGHT,BOTTOM.")
+
+
+class DocumentForm(_FieldForm):
+    file: UploadFile
+
+
+class IdentifyForm(DocumentForm):
+    top: int = Field(5, ge=1, le=SHORTLIST, description="How many writers to list.")
+
+
+class VerifyForm(DocumentForm):
+    writer: str | None = Field(None, description="An enrolled writer; or else give `references`.")
+    references: list[UploadFile] = Field([], description="Genuine signatures, which are not kept.")
+    two_forms: bool = Field(False, description="The `references` are of two forms of signature.")
+    box: str | None = Field(None, description="Judge the signature that /v1/find gave this box.")
+    report: bool = Field(False, description="Add the examiner's report to the verdict.")
+    case: str | None = Field(None, description="For the head of the report.")
+    examiner: str | None = Field(None, description="For the head of the report.")
+    date: str | None = Field(None, description="For the head of the report.")
+
+
+class EnrolForm(_FieldForm):
+    files: list[UploadFile]
+    two_forms: bool = Field(False, description="The person signs in two ways.")
+
+
+class _Answer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+
+class Error(_Answer):
+    error: str
+    reasons: list[str] = Field(description="Stable codes, such as `no_signature` or `busy`.")
+
+
+class Verdict(_Answer):
+    """As `rdv verify --json` gives it. One that is `unjudged` comes with an error's status."""
+
+    file: str
+    decision: Literal["accept", "review", "reject", "unjudged"]
+    accepted: bool
+    reasons: list[str]
+    score: float | None = Field(description="A log₁₀ likelihood ratio.")
+    threshold: float | None = Field(description="The least score that is accepted.")
+    page: int | None
+    box: Box | None
+    explanation: list[str] = []
+    reference_warnings: list[str] = []
+    report: str | None = Field(None, description="A self-contained page of HTML, if asked for.")
+
+
+class Candidate(Verdict):
+    writer: str
+
+
+class Found(_Answer):
+    file: str
+    page: int
+    box: Box
+    confidence: float
+
+
+class Preview(_Answer):
+    page: int
+    pages: int
+    width: int = Field(description="In the pixels that `crop` and `box` use.")
+    height: int
+    image: str = Field(description="A reduced JPEG, as a data URL.")
+
+
+class Count(_Answer):
+    writer: str
+    references: int = Field(description="How many the gallery now holds.")
+
+
+class Enrolled(Count):
+    warnings: list[str] = Field(description="Signatures that were repeated or left out.")
+    errors: list[Error] = Field(description="Files that could not be used.")
+
+
+class Reference(_Answer):
+    id: str
+    file: str
+    page: int
+    box: Box | None
+    sha256: str = Field(description="The hash of the document that it was on.")
+
+
+class Writer(_Answer):
+    writer: str
+    two_forms: bool
+    references: list[Reference]
+
+
+def answering(model: Any) -> dict[str, Any]:
+    """A route's settings that describe its answer and leave it as the library made it."""
+    return {"response_model": None, "responses": {200: {"model": model}}}
