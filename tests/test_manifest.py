@@ -27,7 +27,8 @@ def manifest_of(tmp_path):
         'file,writer,page,crop\npost/é.png,Zoë,2,"1,2,30,40"\n',
         "\ufefffile;writer;page;crop\r\npost/é.png;Zoë;2;1,2,30,40\r\n;;;\r\n",
         '\ufeff"Writer"\t"FILE "\t"Crop"\t"Page"\rZoë\tpost\\é.png\t1 2 30 40\t2.0',
-        'sep=;\nThe "post, of today;;\n\n file; writer; page; crop\n\npost/é.png ; Zoë ;2,00; "1;2;30;40";\n',
+        'sep=;\nThe "post, of today;;\n\n file; writer; page; crop\n\n'
+        'post/é.png ; Zoë ;2,00; "1;2;30;40";\n',
         unicodedata.normalize("NFD", "file|writer|page|crop|note\npost/é.png|Zoë|2|1,2,30,40\n"),
     ],
 )

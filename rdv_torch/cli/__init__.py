@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from rdv_torch.cli import gallery, office, research, verifying
+from rdv_torch.cli import gallery, office, research, vault, verifying
 from rdv_torch.cli.output import complain, print_json
 from rdv_torch.errors import InputError
 from rdv_torch.text import escape_unprintable, plain
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(verifying.app)
 app.add_typer(gallery.app)
 app.add_typer(office.app)
+app.add_typer(vault.app)
 app.add_typer(research.app)
 
 

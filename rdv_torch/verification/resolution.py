@@ -15,7 +15,7 @@ from rdv_torch.imaging.formats import explained
 _SCANNER_DPI = (99, 4800)
 #: A5, A4, A3, Letter and Legal, in inches. A PDF of another size was made to fit an image.
 _PAPERS = ((5.83, 8.27), (8.27, 11.69), (11.69, 16.54), (8.5, 11), (8.5, 14))
-_PAPER_TOLERANCE = 0.02
+_PAPER_TOLERANCE = 0.01
 
 
 def stated_dpi(content: bytes, name: str, page: int) -> float | None:

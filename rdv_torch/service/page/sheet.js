@@ -48,7 +48,7 @@ function open(chosen) {
 
 function offer(signatures, pages) {
   found = signatures.map((signature, place) => {
-    const radio = element("input", { type: "radio", name: "which", id: `signature-${place + 1}` });
+    const radio = element("input", { type: "radio", name: "which" });
     return { ...signature, number: place + 1, radio };
   });
   const label = ({ radio, number, page }) =>
@@ -88,7 +88,7 @@ function drawBoxes() {
   const boxes = found
     .filter((each) => each.page === shown.page)
     .map(({ box, radio, number }) => {
-      const outline = element("label", { htmlFor: radio.id, ariaHidden: true }, element("span", {}, number));
+      const outline = element("div", { onclick: () => radio.click() }, element("span", {}, number));
       return placed(outline, box, radio.checked);
     });
   if (byId("drawn").checked) boxes.push(placed(element("div"), drawnBox(), true));
