@@ -17,6 +17,7 @@ import numpy as np
 
 from benchmarks.calibrate import WITH_FORGERIES, dataset
 from rdv_torch.data import Writer, Writers
+from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import NoSignatureError
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol import Fixed
@@ -31,8 +32,8 @@ from rdv_torch.vault.selection import DEFAULT_FRR, Plan, plan
 Array = np.ndarray
 
 PROTOCOL = Fixed(references=10)
-#: The trade is shown at these values of ``frr``.
-FRRS = (1.0, 2.0, DEFAULT_FRR, 10.0, 20.0)
+#: The trade is shown at these other values of ``frr``.
+FRRS = (1.0, 2.0, 10.0, 20.0)
 ALTERATIONS = ("dpi_150", "two_level", "pen_double", "turn_10", "turn_90", "caption", "stamp")
 #: How many of a collection's last writers are also tried under alterations, and end to end.
 _FEW = 10
@@ -41,6 +42,7 @@ _FEW = 10
 class Outcome(NamedTuple):
     """One vault, and the errors of each signature that was tried on it."""
 
+    writer: str
     plan: Plan
     genuine: Array
     forged: Array
@@ -76,7 +78,9 @@ def outcomes(
             own = random.sample(writer.genuine, len(writer.genuine))
             sides = own[count:], writer.forged, random.sample(others, min(strangers, len(others)))
             made = planned(own[:count], frr)
-            found.append(made and Outcome(made, *(errors(made, side) for side in sides)))
+            found.append(
+                made and Outcome(writer.name, made, *(errors(made, side) for side in sides))
+            )
     return found
 
 
@@ -93,11 +97,11 @@ def summary(found: Sequence[Outcome | None]) -> str:
     )
     forgiven = round(np.median([each.plan.errors for each in made]))
     return (
-        f"refused {100 - 100 * len(made) / len(found):.1f}; genuine fail "
+        f"{len(made)} vaults; genuine fail "
         f"{100 - 100 * genuine.mean():.1f} (told {np.mean([each.plan.frr for each in made]):.1f}); "
         f"forgeries open {100 * forged.mean():.1f}; strangers {100 * strangers.mean():.3f} "
         f"({strangers.sum()} of {len(strangers)}); median key {GENUINE - forgiven} bytes, "
-        f"{guessing_bits(forgiven):.0f} bits against guessing"
+        f"{guessing_bits(forgiven):.0f} bits against guessing; {len(found) - len(made)} refused"
     )
 
 
@@ -105,7 +109,8 @@ def rates(name: str) -> None:
     writers, count = dataset(name).writers, PROTOCOL.references
     found = outcomes(writers, count, DEFAULT_FRR, PROTOCOL.draws, strangers=200)
     print(f"{name}: {summary(found)}")
-    print(f"{name}, second half: {summary(found[len(found) // 2 :])}")
+    later = writers_in(dataset(name).listing, "second_half")
+    print(f"{name}, second half: {summary([o for o in found if o and o.writer in later])}")
     print(f"{name}, 5 references: {summary(outcomes(writers, 5, DEFAULT_FRR, 2, 200))}")
     for frr in FRRS:
         print(f"{name}, frr {frr:g}: {summary(outcomes(writers, count, frr, 2, 200))}", flush=True)
@@ -122,6 +127,10 @@ def across_sheets() -> None:
     print(f"ssbi, from one sheet to another: genuine fail {100 * np.mean(failed):.1f}")
 
 
+def last_writers(name: str) -> Writers:
+    return PROTOCOL.usable(dataset(name)).writers[-_FEW:]
+
+
 def split(writer: Writer) -> tuple[list[Sample], list[Sample]]:
     """References, and four more genuine signatures."""
     own = Random(writer.name).sample(writer.genuine, len(writer.genuine))
@@ -131,7 +140,7 @@ def split(writer: Writer) -> tuple[list[Sample], list[Sample]]:
 def altered_scans(name: str) -> None:
     """How many genuine signatures fail if only they are altered, and if nothing is cleaned."""
     failed: dict[str, list[bool]] = {case: [] for case in (UNALTERED, "uncleaned", *ALTERATIONS)}
-    for references, fresh in map(split, dataset(name).writers[-_FEW:]):
+    for references, fresh in map(split, last_writers(name)):
         if not (made := planned(references)):
             continue
         failed["uncleaned"] += [made.choice.errors(attempts(s)[-1]) > made.errors for s in fresh]
@@ -150,7 +159,7 @@ def end_to_end(name: str) -> None:
     """Real vaults, for which the verifier also vets the references."""
     opened: dict[str, list[bool]] = {"genuine": [], "forged": []}
     seconds, refused = [], 0
-    for writer in dataset(name).writers[-_FEW:]:
+    for writer in last_writers(name):
         references, fresh = split(writer)
         try:
             vault = lock(b"secret", [sample.load() for sample in references], "password").vault

@@ -24,7 +24,7 @@ from rdv_torch.verification.verifier import References, Verifier
 Array = np.ndarray
 
 #: A vault holds nothing to stand a signature upright by, so it is tried at each of these degrees.
-TURNS = (0, -8, 8, 90, 180, 270)
+TURNS = tuple(side + tilt for side in (0, 90, 180, 270) for tilt in (0, -8, 8))
 
 _RECOVERY_BYTES = 20
 #: Base 32 has none of these digits, so each is a letter that was misread.
