@@ -9,6 +9,7 @@ from rdv_torch import rdv
 from rdv_torch.compute import split_across_threads
 from rdv_torch.errors import InputError, NotPositiveDefiniteError
 from rdv_torch.geometry import Measure, embed, logm, resolve_measure, vec
+from rdv_torch.geometry.poles import fractions
 from tests.support import random_spd, relative_error
 
 TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-11}
@@ -109,23 +110,81 @@ def test_nearly_equal_matrices_keep_their_precision(measure, device, backend):
     slope = {"airm": 1, "stein": 8**-0.5, "jeffrey": 2**-0.5}[measure]
     found = rdv(x, x + 1e-9 * change, measure, "local", backend)
     assert relative_error(found, 1e-9 * slope * vec(change)) < 1e-4
+    if backend == "auto":  # the kernels lose nothing beyond the rounding of the sum
+        y = x + 1e-14 * change
+        assert relative_error(rdv(x, y, measure, "local"), slope * vec(y - x)) < 1e-10
 
 
-def exact_logmap(x, y):
-    with mpmath.workdps(50):
+def exact_tangent(x, y, measure="airm"):
+    descent, term = {
+        "airm": (mpmath.log, lambda v: mpmath.log(v) ** 2),
+        "stein": (lambda v: (v - 1) / (v + 1), lambda v: mpmath.log((v + 1) / 2 / v**0.5)),
+        "jeffrey": (lambda v: v - 1 / v, lambda v: (v + 1 / v) / 2 - 1),
+    }[measure]
+    with mpmath.workdps(60):
         factor = mpmath.cholesky(mpmath.matrix(x.tolist()))
         values, vectors = mpmath.eigsy(factor**-1 * mpmath.matrix(y.tolist()) * factor.T**-1)
         lifted = factor * vectors
-        tangent = lifted * mpmath.diag([mpmath.log(value) for value in values]) * lifted.T
+        scale = mpmath.sqrt(sum(map(term, values)) / sum(descent(v) ** 2 for v in values))
+        tangent = scale * lifted * mpmath.diag([descent(value) for value in values]) * lifted.T
     return vec(torch.from_numpy(np.array(tangent.tolist(), dtype=float)))
 
 
-def test_near_singular_matrices_against_fifty_digits(device, backend):
+def test_near_singular_matrices_against_sixty_digits(device, backend):
     x, y = random_spd(2, 4, condition=1e6)
-    local = torch.stack([exact_logmap(a, b) for a, b in zip(x, y, strict=True)])
-    logs = torch.stack([exact_logmap(torch.eye(10), b) for b in y])
+    local = torch.stack([exact_tangent(a, b) for a, b in zip(x, y, strict=True)])
+    logs = torch.stack([exact_tangent(torch.eye(10), b) for b in y])
     assert relative_error(rdv(x.to(device), y.to(device), "airm", "local", backend), local) < 1e-9
     assert relative_error(embed(y.to(device), "airm", backend), logs) < 1e-9
+
+
+@pytest.mark.parametrize("condition", [1e4, 1e7, 1e10])
+def test_ill_conditioned_matrices_lose_only_what_rounding_must(condition, measure, device, backend):
+    x, y = random_spd(2, 2, size=5, condition=condition)
+    for pole in (x, torch.eye(5).double().expand_as(x)):
+        exact = torch.stack([exact_tangent(a, b, measure) for a, b in zip(pole, y, strict=True)])
+        found = rdv(pole.to(device), y.to(device), measure, "local", backend)
+        assert relative_error(found, exact) < max(1e-9, 1e-15 * condition)
+
+
+@pytest.mark.parametrize("condition", [1e3, 1e6, 1e9])
+def test_gradients_of_ill_conditioned_pairs(condition, measure):
+    pair = random_spd(2, size=4, condition=condition).requires_grad_()
+    rdv(*pair, measure, "local").sum().backward()
+    for side, matrix in enumerate(pair.detach()):
+        moved = [pair.detach().clone() for _ in range(2)]
+        step = 1e-5 * matrix @ random_spd(size=4, seed=1) @ matrix + 1e-5 * torch.eye(4) / condition
+        moved[0][side] += step
+        moved[1][side] -= step
+        above, below = (exact_tangent(*each, measure).sum() for each in moved)
+        found = (pair.grad[side] * (moved[0] - moved[1])[side]).sum()
+        assert float(found) == pytest.approx(float(above - below), rel=1e-5)
+
+
+def test_rows_in_very_different_units_keep_their_precision(measure, device):
+    units = torch.tensor([1e-12, 1e3, 1.0, 1e-7, 1e-3], dtype=torch.float64)
+    x = units[:, None] * random_spd(2, size=5) * units
+    exact = torch.stack([exact_tangent(torch.eye(5), matrix, measure) for matrix in x])
+    assert relative_error(embed(x.to(device), measure), exact) < 1e-12
+
+
+@pytest.mark.parametrize("scale", [1, 0.1, 0.3, 0.7, 1e-20, 3e20])
+def test_a_singular_matrix_is_refused_at_any_scale(scale, measure, pole, device, dtype, backend):
+    columns = random_spd(size=10)[:, :9]
+    for singular in (3 * torch.eye(3).double() - 1, columns @ columns.T):
+        x = (scale * singular).to(device, dtype)
+        other = scale * torch.eye(len(x), dtype=dtype, device=device)
+        for pair, name in (((x, other), "x"), ((other, x), "y"), ((x, x), "x")):
+            with pytest.raises(NotPositiveDefiniteError, match=f"^{name} is not"):
+                rdv(*pair, measure, pole, backend)
+
+
+def test_the_tables_of_poles_give_the_logarithm(dtype):
+    (poles, weights), least = fractions(dtype, 10)
+    x = np.geomspace(least / 2**0.5, 10 * 2**0.5, 5000)
+    found = (x - 1) * (weights.astype(float) / (x[:, None] + poles)).sum(1)
+    allowed = {torch.float32: 2e-6, torch.float64: 2e-12}[dtype] * (1 + 1e-4 / x)
+    assert (abs(found - np.log(x)) < allowed).all()
 
 
 def test_a_constant_plane_gives_zero_coordinates(measure, pole, device, dtype, backend):
@@ -161,9 +220,12 @@ def test_batches_broadcast_and_strides_do_not_matter(pole, device, backend):
     assert rdv(x[:0], y, "airm", pole, backend).shape == (0, 4, 55)
 
 
-def test_a_matrix_does_not_depend_on_its_neighbours(device, dtype):
-    easy, hard = (random_spd(20, condition=c).to(device, dtype) for c in (2, 1e5))
-    assert torch.equal(embed(torch.stack([easy, hard], 1))[:, 0], embed(easy))
+def test_a_matrix_does_not_depend_on_its_neighbours(measure, pole, dtype):
+    hardest = 1e10 if dtype == torch.float64 else 3e5
+    x, y = torch.cat([random_spd(2, 9, condition=c) for c in (1.1, 100, 1e5, hardest)], 1).to(dtype)
+    order = torch.randperm(len(x), generator=torch.Generator().manual_seed(0))
+    together = rdv(x[order], y[order], measure, pole)
+    assert torch.equal(together, torch.stack([rdv(x[k], y[k], measure, pole) for k in order]))
 
 
 @pytest.mark.parametrize("fault", [-1.0, 0.0, torch.nan, torch.inf])

@@ -6,38 +6,46 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from rdv_torch.geometry import embed, jacobi_cuda, rdv, resolve_measure
+from rdv_torch.geometry import embed, rdv, vectors_cuda
 from rdv_torch.learners import rbf, rbf_cuda, smo_cuda
 from tests.support import random_spd, relative_error
 
 
-def run_kernel(chunks, measure, local):
-    size = chunks[0].shape[-1]
-    out = chunks[0].new_empty(len(chunks[0]), size * (size + 1) // 2)
-    return out, jacobi_cuda.fill(out, chunks, resolve_measure(measure), local)
+def run_kernel(x, y, measure):
+    size = y.shape[-1]
+    out = y.new_empty(len(y), size * (size + 1) // 2)
+    return out, vectors_cuda.vectors(out, x, y, measure)
 
 
 def interpret_vectors():
-    for size, dtype, measure, pole in [
-        (10, torch.float32, "airm", "common"),
-        (5, torch.float64, "airm", "local"),
-        (4, torch.float64, "stein", "common"),
-        (3, torch.float32, "stein", "local"),
-        (2, torch.float64, "jeffrey", "local"),
+    for size, dtype, measure, local in [
+        (10, torch.float32, "airm", False),
+        (5, torch.float64, "airm", True),
+        (1, torch.float64, "airm", False),
+        (4, torch.float64, "stein", False),
+        (3, torch.float32, "stein", True),
+        (3, torch.float64, "jeffrey", True),
     ]:
         x, y = random_spd(2, 70 if size < 5 else 9, size=size)
-        y = torch.cat([x[:1], 2 * y[1:]])
-        found, valid = run_kernel([x.to(dtype), y.to(dtype)], measure, pole == "local")
-        error = relative_error(found[1:], rdv(x, y, measure, pole, "torch")[1:])
-        assert error < (1e-4 if dtype == torch.float32 else 1e-11), (size, measure, error)
-        assert valid.all()
+        x = x if local else torch.eye(size).double().expand_as(x)
+        y = torch.cat([x[:1], x[1:2] + 0.001 * y[1:2], 2 * y[2:]])
+        x, y = x.to(dtype), y.to(dtype)
+        found, covered = run_kernel(x if local else None, y, measure)
+        error = relative_error(
+            found[1:], rdv(x.double(), y.double(), measure, "local", "torch")[1:]
+        )
+        assert error < (1e-4 if dtype == torch.float32 else 1e-10), (size, measure, error)
+        assert covered.all()
         assert not found[0].any()
 
-    x, y = random_spd(2, 6, size=3, condition=1e6)
-    assert relative_error(run_kernel([x], "jeffrey", False)[0], embed(x, "jeffrey", "torch")) < 1e-9
-    x[1, 0, 2], y[4, 1, 1] = torch.nan, -1
-    assert run_kernel([x, y], "airm", False)[1].logical_not().nonzero().tolist() == [[0, 1], [1, 4]]
-    assert run_kernel([x, y], "airm", True)[1][0].logical_not().nonzero().tolist() == [[1]]
+    x = random_spd(6, size=3, condition=1e6)
+    assert relative_error(run_kernel(None, x, "airm")[0], embed(x, "airm", "torch")) < 1e-9
+    x, y = random_spd(2, 6, size=3)
+    x[1, 0, 2], y[4, 1, 1], y[5] = torch.nan, -1, random_spd(size=3, condition=1e12)
+    x[2] = y[2] = 0.3 * (3 * torch.eye(3) - 1).double()
+    for measure in ("airm", "stein", "jeffrey"):
+        assert run_kernel(None, y, measure)[1].tolist() == [True, True, False, True, False, False]
+        assert run_kernel(x, y, measure)[1].tolist() == [True, False, False, True, False, False]
 
 
 def interpret_svm():
@@ -69,9 +77,14 @@ def compile_for_hopper():
         assert kernel.asm["cubin"]
         assert kernel.metadata.shared <= 99 * 1024  # all that an RTX 3060 or an L4 has
 
-    for size, dtype, local in [(10, torch.float32, False), (3, torch.float64, True)]:
-        types = [f"*fp{torch.finfo(dtype).bits}"] * 3 + ["*i8"] + ["i32"] * 3
-        check(jacobi_cuda.vectors, types, jacobi_cuda.constants(size, dtype, local), 2)
+    for size, dtype, measure, local in [
+        (10, torch.float32, "airm", False),
+        (3, torch.float64, "airm", True),
+        (3, torch.float64, "stein", False),
+        (2, torch.float32, "jeffrey", True),
+    ]:
+        types = [f"*fp{torch.finfo(dtype).bits}"] * 4 + ["*i8"] + ["i32"] * 2
+        check(vectors_cuda.fill, types, vectors_cuda.constants(size, dtype, measure, local), 2)
     check(rbf_cuda.sums, ["*fp32"] * 4 + ["i32"] * 2, {"features": 64, **rbf_cuda.TILING}, 4)
     types = ["*fp32"] + ["*fp64"] * 4 + ["i32", "i32", "fp32"]
     check(smo_cuda.steps, types, smo_cuda.constants(1024), 4)

@@ -16,22 +16,57 @@ from pathlib import Path
 from typing import Any
 
 from numba import njit
-from numba.core import caching
+from numba.core import caching, lowering
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.typed_passes import NativeLowering
 
 from rdv_torch.storage import cache_root
 
 
-def kernel(function: Callable[..., Any], forceinline: bool = False) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """The decorator of every CPU kernel: cached on disk, free of the GIL, IEEE division by zero."""
-    compiled = njit(nogil=True, error_model="numpy", forceinline=forceinline)(function)
+    compiled = njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         compiled._cache = _Cache(function)
     return compiled
 
 
-def inlined(function: Callable[..., Any]) -> Any:
+def helper(function: Callable[..., Any]) -> Any:
+    """For a function that only kernels call, and that makes no array. It is cached as part of them.
+
+    Its loops are not unrolled: they are short, and unrolled they compile and run more slowly.
+    """
+    return inlined(function, forceinline=False, pipeline_class=_CompactCompiler)
+
+
+def inlined(function: Callable[..., Any], **options: Any) -> Any:
     """For a kernel's innermost helpers, where a call would spill the vector registers."""
-    return kernel(function, forceinline=True)
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return njit(error_model="numpy", **({"forceinline": True} | bare | options))(function)
+
+
+class _CompactLower(lowering.Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        self.function.attributes.add("optsize")
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CompactLowering(NativeLowering):
+    _name = "compact_lowering"
+    lowering_class = _CompactLower
+
+
+class _CompactCompiler(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [
+            (_CompactLowering if step is NativeLowering else step, purpose)
+            for step, purpose in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class _InCacheRoot(caching.InTreeCacheLocator):

@@ -1,8 +1,9 @@
 """SIMD values for Numba, so that a kernel reads as scalar code and runs on many items at once.
 
 A *lanes* value is 64 bytes of floats. It supports ``+ - * /``, ``<``, ``>`` and ``abs``, with
-scalars broadcast. In memory it is the last axis of a C-contiguous array, which ``load`` and
-``store`` index without that axis. LLVM maps it to whatever vector registers the CPU has.
+scalars broadcast, and its truth values support ``&``. In memory it is the last axis of a
+C-contiguous array, which ``load`` and ``store`` index without that axis. LLVM maps it to whatever
+vector registers the CPU has.
 """
 
 import math
@@ -14,7 +15,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, overload, register_model
 
 from rdv_torch.compute.kernels import inlined, kernel
 
@@ -44,7 +46,8 @@ def _lanes_of(array: Any) -> Lanes:
     return Lanes(array.dtype, 8 * LANE_BYTES // array.dtype.bitwidth)
 
 
-def _broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+def broadcast(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
+    """For intrinsics: the LLVM ``value`` of Numba type ``kind`` as ``lanes``."""
     if isinstance(kind, Lanes):
         return value
     blank = ir.Constant(context.get_value_type(lanes), ir.Undefined)
@@ -85,7 +88,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     """``array[index] = value``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        vector = _broadcast(context, builder, args[2], value, _lanes_of(array))
+        vector = broadcast(context, builder, args[2], value, _lanes_of(array))
         builder.store(vector, _address(context, builder, signature, args), align=4)
 
     return types.void(array, _index_type(array), value), emit
@@ -96,7 +99,7 @@ def splat(typing: Any, array: Any, value: Any) -> Any:
     """``value`` in every lane, in the precision of ``array``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _broadcast(context, builder, args[1], value, signature.return_type)
+        return broadcast(context, builder, args[1], value, signature.return_type)
 
     return _lanes_of(array)(array, value), emit
 
@@ -109,8 +112,8 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(
             args[0],
-            _broadcast(context, builder, args[1], chosen, lanes),
-            _broadcast(context, builder, args[2], other, lanes),
+            broadcast(context, builder, args[1], chosen, lanes),
+            broadcast(context, builder, args[2], other, lanes),
         )
 
     return lanes(mask, chosen, other), emit
@@ -187,26 +190,24 @@ def _abs(value: Any) -> Any:
 
 
 def _define(operators: tuple[Any, ...], build: Callable[..., Any], mask: bool = False) -> None:
-    @intrinsic
-    def apply(typing: Any, left: Any, right: Any) -> Any:
-        lanes = left if isinstance(left, Lanes) else right
+    """Typed and lowered directly, as ``overload`` would compile a function for each use."""
 
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return build(
-                builder,
-                _broadcast(context, builder, args[0], left, lanes),
-                _broadcast(context, builder, args[1], right, lanes),
-            )
+    class Template(AbstractTemplate):
+        def generic(self, args: Any, keywords: Any) -> Any:
+            lanes = next((each for each in args if isinstance(each, Lanes)), None)
+            if lanes is None:
+                return None
+            return (Lanes(types.boolean, lanes.width) if mask else lanes)(*args)
 
-        return (Lanes(types.boolean, lanes.width) if mask else lanes)(left, right), emit
-
-    def select(left: Any, right: Any) -> Any:
-        if isinstance(left, Lanes) or isinstance(right, Lanes):
-            return lambda left, right: apply(left, right)
-        return None
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = next(each for each in signature.args if isinstance(each, Lanes))
+        pairs = zip(args, signature.args, strict=True)
+        return build(builder, *(broadcast(context, builder, *pair, lanes) for pair in pairs))
 
     for each in operators:
-        overload(each, strict=False)(select)
+        infer_global(each)(Template)
+        for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(each, *kinds)(emit)
 
 
 _FUSED = ("contract",)  # allows a fused multiply-add, and no other liberty
@@ -216,6 +217,7 @@ _define((operator.mul, operator.imul), lambda builder, a, b: builder.fmul(a, b, 
 _define((operator.truediv,), lambda builder, a, b: builder.fdiv(a, b))
 _define((operator.lt,), lambda builder, a, b: builder.fcmp_ordered("<", a, b), mask=True)
 _define((operator.gt,), lambda builder, a, b: builder.fcmp_ordered(">", a, b), mask=True)
+_define((operator.and_, operator.iand), lambda builder, a, b: builder.and_(a, b))
 
 
 @kernel
@@ -239,3 +241,10 @@ def log(value: Any) -> Any:
     for k in range(2, len(_ATANH)):
         series = series * square + _ATANH[k]
     return ratio * series + _exponent(power) * math.log(2.0)
+
+
+@inlined
+def log1p(value: Any) -> Any:
+    """ln(1 + value). The last term makes up for the rounding of the sum."""
+    grown = value + 1.0
+    return log(grown) + (value - (grown - 1.0)) / grown

@@ -1,4 +1,4 @@
-"""Large buffers."""
+"""Large buffers, and how much work fits in memory at once."""
 
 import math
 
@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 _CACHE_LINE = 64
+#: One step may take this share of a GPU's free memory, as steps nest and others use it too.
+_SHARE = 0.125
 
 
 def allocate(like: Tensor, *shape: int) -> Tensor:
@@ -17,3 +19,22 @@ def allocate(like: Tensor, *shape: int) -> Tensor:
     room = np.empty(count + _CACHE_LINE, dtype)
     skip = -room.ctypes.data % _CACHE_LINE // dtype.itemsize
     return torch.from_numpy(room[skip : skip + count].reshape(shape))
+
+
+def free_bytes(device: torch.device) -> int:
+    """What a CUDA device has free, with what torch holds in reserve, rounded down to a power of 2.
+
+    The rounding keeps chunks, and so the order of sums, the same from one run to the next.
+    """
+    reserve = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return 2 ** (max(1, torch.cuda.mem_get_info(device)[0] + reserve).bit_length() - 1)
+
+
+def items_at_once(device: torch.device, item_bytes: int, on_cpu: int) -> int:
+    """How many items to take in one step, if each needs ``item_bytes`` of working memory.
+
+    On CUDA that follows the free memory. A CPU's caches favour small steps, of ``on_cpu`` items.
+    """
+    if device.type == "cpu":
+        return on_cpu
+    return max(1, int(_SHARE * free_bytes(device)) // item_bytes)

@@ -5,8 +5,8 @@ symmetric part counts.
 """
 
 from rdv_torch.geometry.measures import Airm, Euclidean, Jeffrey, Measure, Stein, resolve_measure
-from rdv_torch.geometry.spectral import logm, map_eigenvalues, powm
-from rdv_torch.geometry.vectors import Pole, embed, rdv, vec
+from rdv_torch.geometry.spectral import logm, map_eigenvalues, powm, vec
+from rdv_torch.geometry.vectors import Pole, embed, rdv
 
 __all__ = [
     "Airm",

@@ -16,6 +16,8 @@ from torch import Tensor
 from rdv_torch.errors import InputError, require_choice
 from rdv_torch.geometry.spectral import Spectrum, decompose, map_eigenvalues, symmetric
 
+_EIGH_RANGE = 1e-7
+
 
 @cache
 def _manifold() -> Any:
@@ -26,7 +28,7 @@ def _manifold() -> Any:
     return geoopt.SymmetricPositiveDefinite()
 
 
-def _root_of_ratio(above: Tensor, below: Tensor, limit: float) -> Tensor:
+def root_of_ratio(above: Tensor, below: Tensor, limit: float) -> Tensor:
     """sqrt(above / below), and ``limit`` where both vanish, with a finite gradient there."""
     apart = (above > 0) & (below > 0)
     return (above.where(apart, 1) / below.where(apart, 1)).sqrt().where(apart, limit)
@@ -72,7 +74,7 @@ class Measure(ABC):
         gradient = _manifold().egrad2rgrad(x, slope)
         # ‖G‖ₓ² is the Euclidean slope applied to G, which needs no inverse of X.
         norm = (gradient * slope).sum((-2, -1))
-        scale = _root_of_ratio(squared if tracked else squared.detach(), norm, 0.0)
+        scale = root_of_ratio(squared if tracked else squared.detach(), norm, 0.0)
         return -scale[..., None, None] * gradient
 
     def tangent_at_identity(self, y: Tensor) -> Tensor:
@@ -103,7 +105,33 @@ class SpectralMeasure(Measure):
         return factor @ self._tangent(whitened, spectrum) @ factor.mT
 
     def tangent_at_identity(self, y: Tensor) -> Tensor:
-        return self._tangent(y, decompose(symmetric(y.detach())))
+        values, vectors = decompose(symmetric(y.detach()))
+        # eigh finds a small eigenvalue only to the rounding of the largest, if not below zero.
+        lost = values[..., 0] < _EIGH_RANGE * values[..., -1]
+        if lost.any():
+            vectors[lost], roots, _ = torch.linalg.svd(torch.linalg.cholesky(y.detach()[lost]))
+            values[lost] = roots.square()
+        return self._tangent(y, Spectrum(values, vectors))
+
+    def slopes(self, x: Tensor, y: Tensor, given: Tensor) -> tuple[Tensor, Tensor]:
+        """The slopes by X and by Y of a function whose symmetric slope by Ψ(X, Y) is ``given``.
+
+        In the frame where X is I and Y is diagonal, no entry is rounded against a larger one. So
+        this stays accurate where autograd through ``tangent`` does not. It needs autograd on.
+        """
+        factor, _, (values, vectors) = _whiten(x, y)
+        identity = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+        frame = factor @ vectors
+        given = frame.mT @ given @ frame
+        diagonal = values.diag_embed().requires_grad_()
+        tangent = self._tangent(diagonal, Spectrum(values, identity.expand_as(vectors)))
+        (by_y,) = torch.autograd.grad(tangent, diagonal, given)
+        # Ψ commutes with congruences, which fixes the slope by X. Of its two triangles the upper
+        # is the accurate one, as the values fall.
+        by_x = given @ tangent.detach() - by_y * values[..., None, :]
+        by_x = by_x.triu() + by_x.triu(1).mT
+        back = torch.linalg.solve_triangular(factor.mT, vectors, upper=True)
+        return back @ by_x @ back.mT, back @ by_y @ back.mT
 
     def _squared(self, whitened: Tensor, spectrum: Spectrum) -> Tensor:
         return map_eigenvalues(whitened, self.term, spectrum).diagonal(0, -2, -1).sum(-1)
@@ -111,7 +139,7 @@ class SpectralMeasure(Measure):
     def _tangent(self, whitened: Tensor, spectrum: Spectrum) -> Tensor:
         direction = map_eigenvalues(whitened, self.descent, spectrum)
         norm = direction.square().sum((-2, -1))
-        scale = _root_of_ratio(self._squared(whitened, spectrum), norm, self.limit)
+        scale = root_of_ratio(self._squared(whitened, spectrum), norm, self.limit)
         return scale[..., None, None] * direction
 
 

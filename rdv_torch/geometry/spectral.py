@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from rdv_torch.compute import items_at_once
+
 #: CUDA's batched eigensolver fails at about twice this many matrices.
 MAX_BATCH = 16_384
+#: That solver's workspace is reported at 275 kB for each small float32 matrix.
+_WORKSPACE_BYTES = 600_000
 
 
 class Spectrum(NamedTuple):
@@ -22,10 +26,32 @@ def symmetric(matrix: Tensor) -> Tensor:
     return (matrix + matrix.mT) / 2
 
 
+def vec(matrix: Tensor) -> Tensor:
+    """vec_I: the upper triangle row by row, with off-diagonal entries times √2.
+
+    ``(..., d, d)`` to ``(..., d(d+1)/2)``. The vector's length is the matrix's Frobenius norm.
+
+    >>> vec(torch.tensor([[1.0, 2.0], [2.0, 3.0]]))
+    tensor([1.0000, 2.8284, 3.0000])
+    """
+    size = matrix.shape[-1]
+    rows, columns = torch.triu_indices(size, size, device=matrix.device)
+    return matrix[..., rows, columns] * (1 + (rows != columns).to(matrix.dtype)).sqrt()
+
+
+def unvec(vector: Tensor, size: int) -> Tensor:
+    """The symmetric matrices of ``size`` rows that have this ``vec``."""
+    rows, columns = torch.triu_indices(size, size, device=vector.device)
+    upper = vector.new_zeros(*vector.shape[:-1], size, size)
+    upper[..., rows, columns] = vector * (1 + (rows != columns).to(vector.dtype)).sqrt()
+    return symmetric(upper)
+
+
 def decompose(matrix: Tensor) -> Spectrum:
     """The spectrum of each symmetric matrix, in a batch of any size."""
     flat = matrix.reshape(-1, *matrix.shape[-2:])
-    parts = [torch.linalg.eigh(part) for part in flat.split(MAX_BATCH)]
+    size = min(MAX_BATCH, items_at_once(matrix.device, _WORKSPACE_BYTES, MAX_BATCH))
+    parts = [torch.linalg.eigh(part) for part in flat.split(size)]
     values = torch.cat([part.eigenvalues for part in parts])
     vectors = torch.cat([part.eigenvectors for part in parts])
     return Spectrum(values.reshape(matrix.shape[:-1]), vectors.reshape(matrix.shape))

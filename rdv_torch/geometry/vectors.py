@@ -1,34 +1,22 @@
-"""Riemannian dissimilarity vectors: input checks, chunking, and the choice of implementation."""
+"""Riemannian dissimilarity vectors: input checks, and the choice of implementation."""
 
-import math
-from importlib import import_module
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, allocate, uses_cpu_kernels, uses_cuda_kernels
-from rdv_torch.errors import InputError, NotPositiveDefiniteError, require_choice
-from rdv_torch.geometry.measures import Measure, MeasureLike, resolve_measure
-from rdv_torch.geometry.spectral import MAX_BATCH, symmetric
+from rdv_torch.compute import Backend, allocate
+from rdv_torch.errors import InputError, require_choice
+from rdv_torch.geometry.batches import Named, batch_of, chunks, require_definite, rows_of
+from rdv_torch.geometry.dispatch import MAX_SIZE
+from rdv_torch.geometry.measures import Airm, Jeffrey, Measure, MeasureLike, Stein, resolve_measure
+from rdv_torch.geometry.operators import Vectors
+from rdv_torch.geometry.spectral import MAX_BATCH, symmetric, vec
 
 Pole = Literal["common", "local"]
 
-_FUSED_CHUNK = {"cpu": 2**16, "cuda": 2**21}
-
-
-def vec(matrix: Tensor) -> Tensor:
-    """vec_I: the upper triangle row by row, with off-diagonal entries times √2.
-
-    ``(..., d, d)`` to ``(..., d(d+1)/2)``. The vector's length is the matrix's Frobenius norm.
-
-    >>> vec(torch.tensor([[1.0, 2.0], [2.0, 3.0]]))
-    tensor([1.0000, 2.8284, 3.0000])
-    """
-    size = matrix.shape[-1]
-    rows, columns = torch.triu_indices(size, size, device=matrix.device)
-    return matrix[..., rows, columns] * (1 + (rows != columns).to(matrix.dtype)).sqrt()
+#: The measures that have kernels. A subclass may have changed its formula, and has none.
+_KERNELS: dict[type, str] = {Airm: "airm", Stein: "stein", Jeffrey: "jeffrey"}
 
 
 def rdv(
@@ -39,6 +27,9 @@ def rdv(
     backend: Backend = "auto",
 ) -> Tensor:
     """The Riemannian dissimilarity vector of each pair of SPD matrices. It is differentiable.
+
+    Under AIRM, Stein and Jeffrey it also works within ``torch.vmap``, ``torch.func.grad`` and
+    ``torch.compile``.
 
     Args:
         x: The references, ``(..., d, d)`` in float32 or float64.
@@ -52,7 +43,8 @@ def rdv(
         ``(..., d(d+1)/2)``, on the device and in the precision of the input.
 
     Raises:
-        NotPositiveDefiniteError: With the index of the first matrix that is not.
+        NotPositiveDefiniteError: With the index of the first matrix that is not, or that is
+            singular to working precision.
 
     >>> rdv(torch.eye(2), torch.tensor([[torch.e, 0.0], [0.0, 1.0]])).round(decimals=4)
     tensor([1., 0., 0.])
@@ -60,18 +52,13 @@ def rdv(
     require_choice("pole", pole, get_args(Pole))
     x = torch.as_tensor(x)
     y = torch.as_tensor(y)
-    chosen = resolve_measure(measure)
-    batch = _batch_shape(x=x, y=y)
+    _check({"x": x, "y": y})
     dtype = torch.promote_types(x.dtype, y.dtype)
     matrices = {"x": x.to(dtype), "y": y.to(dtype)}
-    if pole == "common" and x.shape != y.shape:
-        # Each matrix is decomposed once, however many pairs it is broadcast into.
-        first, second = (
-            _vectors({name: matrix}, matrix.shape[:-2], chosen, pole, backend)
-            for name, matrix in matrices.items()
-        )
-        return (first - second).abs_()
-    return _vectors(matrices, batch, chosen, pole, backend)
+    found = _vectors(matrices, resolve_measure(measure), pole == "local", backend)
+    if pole == "local":
+        return found
+    return found.abs() if found.requires_grad else found.abs_()
 
 
 def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -> Tensor:
@@ -83,88 +70,49 @@ def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -
     torch.Size([5, 6])
     """
     x = torch.as_tensor(x)
-    return _vectors({"x": x}, _batch_shape(x=x), resolve_measure(measure), "common", backend)
+    _check({"x": x})
+    return _vectors({"x": x}, resolve_measure(measure), False, backend)
 
 
-def _batch_shape(**matrices: Tensor) -> torch.Size:
+def _check(matrices: Named) -> None:
     for name, matrix in matrices.items():
         if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or matrix.shape[-1] == 0:
             raise InputError(f"{name} must have shape (..., d, d), not {tuple(matrix.shape)}")
         if matrix.dtype not in (torch.float32, torch.float64):
             raise InputError(f"{name} must be float32 or float64, not {matrix.dtype}")
-    if len({(matrix.shape[-1], matrix.device) for matrix in matrices.values()}) > 1:
-        found = " and ".join(f"{tuple(m.shape)} on {m.device}" for m in matrices.values())
+    x, y = matrices["x"], matrices.get("y", matrices["x"])
+    if x.shape[-1] != y.shape[-1] or x.device != y.device:
+        found = " and ".join(f"{tuple(m.shape)} on {m.device}" for m in (x, y))
         raise InputError(f"x and y must be matrices of one size on one device, not {found}")
-    shapes = [tuple(matrix.shape[:-2]) for matrix in matrices.values()]
-    try:
-        return torch.Size(np.broadcast_shapes(*shapes))
-    except ValueError:
-        raise InputError(f"batch shapes {shapes[0]} and {shapes[1]} do not broadcast") from None
+    extents = zip(reversed(x.shape), reversed(y.shape), strict=False)
+    if any(first != second and first != 1 and second != 1 for first, second in extents):
+        shapes = f"{tuple(x.shape[:-2])} and {tuple(y.shape[:-2])}"
+        raise InputError(f"batch shapes {shapes} do not broadcast")
 
 
-def _vectors(
-    matrices: dict[str, Tensor], batch: torch.Size, measure: Measure, pole: Pole, backend: Backend
-) -> Tensor:
-    """Embed one batch or compare two, a chunk at a time so that working memory stays flat."""
-    first = matrices["x"] if "x" in matrices else matrices["y"]
+def _vectors(matrices: Named, measure: Measure, local: bool, backend: Backend) -> Tensor:
+    """vec_I of Ψ(I, X), of Ψ(I, X) − Ψ(I, Y), or of the ``local`` Ψ(X, Y)."""
+    require_choice("backend", backend, get_args(Backend))
+    x, y = matrices["x"], matrices.get("y")
+    if backend != "torch" and type(measure) in _KERNELS and x.shape[-1] <= MAX_SIZE:
+        return Vectors.apply(x, y, _KERNELS[type(measure)], local, backend)
+    if local or y is None:
+        return _spectral(matrices, measure)
+    return _spectral({"x": x}, measure) - _spectral({"y": y}, measure)
+
+
+def _spectral(matrices: Named, measure: Measure) -> Tensor:
+    """The form that serves every measure: Ψ(X, Y) of two batches, or Ψ(I, X) of one."""
+    first, batch = next(iter(matrices.values())), batch_of(matrices)
     size = first.shape[-1]
-    tracked = torch.is_grad_enabled() and any(m.requires_grad for m in matrices.values())
-    kernels = _kernels(backend, first.device)
-    if kernels is not None and kernels.supports(measure, size) and not tracked:
-        fill = kernels.fill
-        chunk = _FUSED_CHUNK[first.device.type]
-    else:
-        fill = _fill_plain
-        chunk = MAX_BATCH
-    out = allocate(first, math.prod(batch), size * (size + 1) // 2)
-    for start in range(0, len(out), chunk):
-        rows = slice(start, min(start + chunk, len(out)))
-        chunks = [_rows(matrix, batch, rows) for matrix in matrices.values()]
-        valid = fill(out[rows], chunks, measure, pole == "local")
-        if not valid.all():
-            row, argument = valid.mT.logical_not().nonzero()[0].tolist()
-            name, matrix = list(matrices.items())[argument]
-            raise NotPositiveDefiniteError(name, _own_index(start + row, batch, matrix))
+    out = allocate(first, batch.numel(), size * (size + 1) // 2)
+    for rows in chunks(batch, MAX_BATCH):
+        parts = [rows_of(matrix, batch, rows) for matrix in matrices.values()]
+        require_definite(matrices, parts, rows)
+        # In float32, eigh loses a descriptor's small eigenvalues, which are most of its logarithm.
+        sides = [symmetric(part.double()) for part in parts]
+        tangent = (
+            measure.tangent(*sides) if len(sides) == 2 else measure.tangent_at_identity(*sides)
+        )
+        out[rows] = vec(tangent)
     return out.reshape(*batch, out.shape[-1])
-
-
-def _kernels(backend: Backend, device: torch.device) -> Any:
-    """The module with the hand-written kernel for this backend and device, if there is one."""
-    if uses_cpu_kernels(backend, device):
-        return import_module("rdv_torch.geometry.jacobi_cpu")
-    if uses_cuda_kernels(backend, device):
-        return import_module("rdv_torch.geometry.jacobi_cuda")
-    return None
-
-
-def _rows(matrix: Tensor, batch: torch.Size, rows: slice) -> Tensor:
-    """Some rows of the broadcast and flattened batch, without building the whole of it."""
-    square = matrix.shape[-2:]
-    if matrix.shape[:-2] == batch and (matrix.is_contiguous() or len(batch) <= 1):
-        return matrix.reshape(-1, *square)[rows]
-    flat = torch.arange(rows.start, rows.stop, device=matrix.device)
-    return matrix.expand(*batch, *square)[torch.unravel_index(flat, batch)]
-
-
-def _own_index(row: int, batch: torch.Size, matrix: Tensor) -> tuple[int, ...]:
-    """Where a row of the flattened batch lies in ``matrix`` before broadcasting."""
-    own = matrix.shape[:-2]
-    index = np.unravel_index(row, batch)[len(batch) - len(own) :]
-    return tuple(int(position) % extent for position, extent in zip(index, own, strict=True))
-
-
-def _fill_plain(out: Tensor, chunks: list[Tensor], measure: Measure, local: bool) -> Tensor:
-    """Write the vectors into ``out``. Returns which matrices were valid, ``(len(chunks), n)``."""
-    # In float32, eigh loses the small eigenvalues of a descriptor, which are most of its logarithm.
-    matrices = symmetric(torch.stack(chunks).double())
-    definite = torch.linalg.cholesky_ex(matrices.detach()).info == 0
-    valid = definite & matrices.isfinite().flatten(-2).all(-1)
-    if not valid.all():
-        return valid
-    if local:
-        out.copy_(vec(measure.tangent(*matrices)))
-        return valid
-    embedded = torch.stack([vec(measure.tangent_at_identity(matrix)) for matrix in matrices])
-    out.copy_(embedded[0] if len(chunks) == 1 else (embedded[0] - embedded[1]).abs())
-    # Within rounding of singular, Cholesky can succeed where an eigenvalue comes out negative.
-    return embedded.isfinite().all(-1)

@@ -1,0 +1,243 @@
+"""The CPU kernels from matrices to dissimilarity vectors, and from their slopes back.
+
+With X = LLᵀ and W = L⁻¹YL⁻ᵀ, the local pole's Ψ(X, Y) is L Ψ(I, W) Lᵀ. No lane reads another, and
+none takes a path that depends on another, so a matrix's result does not depend on its batch.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rdv_torch.compute import allocate, split_across_threads
+from rdv_torch.compute.blocks import (
+    BLOCK_BYTES,
+    Mask,
+    Matrix,
+    Pile,
+    Value,
+    after,
+    constant,
+    expect,
+    gather,
+    pile,
+    scatter,
+)
+from rdv_torch.compute.kernels import helper, kernel
+from rdv_torch.compute.lanes import where
+from rdv_torch.geometry import algebra_cpu as algebra
+from rdv_torch.geometry import divergences_cpu, logarithm_cpu
+from rdv_torch.geometry.definite import SAFETY, singular_below
+from rdv_torch.geometry.poles import fractions
+
+Array = np.ndarray
+
+AIRM, STEIN, JEFFREY = range(3)
+CODES = {"airm": AIRM, "stein": STEIN, "jeffrey": JEFFREY}
+
+_POLE, _FACTOR, _WHITENER, _MATRIX, _TANGENT, _PACKED, _KEPT, _SLOPE, _WHITE, _ROOM = range(10)
+_MATRICES = _ROOM + logarithm_cpu.ROOM
+_GRAIN = 16  # groups of lanes in the least share of a thread
+
+
+def vectors(out: Tensor, x: Tensor | None, y: Tensor, measure: str) -> Tensor:
+    """Write vec_I(Ψ(X, Y)) of ``(n, d, d)`` into ``out``. Without ``x`` the pole is I.
+
+    Returns the rows that hold, ``(n,)``. The others may be ill-conditioned or not definite.
+    """
+    other = flat(y)
+    arrays = [other if x is None else flat(x), other, out.numpy()]
+    return _run(_vectors, arrays, y, measure, False, x is not None)
+
+
+def differences(out: Tensor, x: Tensor, y: Tensor, measure: str) -> Tensor:
+    """As ``vectors``, for Ψ(I, X) − Ψ(I, Y)."""
+    return _run(_vectors, [flat(x), flat(y), out.numpy()], y, measure, True, False)
+
+
+def slopes(out: list[Tensor], x: Tensor | None, y: Tensor, given: Tensor, measure: str) -> Tensor:
+    """As ``vectors``, for the slopes by X, if any, and by Y, ``given`` those by vec_I(Ψ)."""
+    other = flat(y)
+    arrays = [other if x is None else flat(x), other, flat(given), flat(out[0]), flat(out[-1])]
+    return _run(_slopes, arrays, y, measure, x is not None)
+
+
+def flat(batch: Tensor) -> Array:
+    """One row for each item."""
+    return batch.detach().contiguous().flatten(1).numpy()
+
+
+def run_in_threads(compiled: Any, arrays: list[Array], size: int, *settings: object) -> None:
+    """Call a kernel on shares of the rows of ``arrays``, each with memory of its own to work in."""
+    like = torch.from_numpy(arrays[-1])
+    width = BLOCK_BYTES // like.element_size()
+
+    def work(groups: slice) -> None:
+        rows = slice(groups.start * width, groups.stop * width)
+        memory = allocate(like, _MATRICES * size * size * width).numpy()
+        compiled(*(array[rows] for array in arrays), memory, size, *settings)
+
+    split_across_threads(work, -(-len(like) // width), _GRAIN)
+
+
+def _run(compiled: Any, arrays: list[Array], like: Tensor, measure: str, *modes: bool) -> Tensor:
+    count, size, _ = like.shape
+    margin = SAFETY * singular_below(like.dtype, size)
+    settings = (CODES[measure], *fractions(like.dtype, size), margin, *modes)
+    covered = np.empty((count, 1), arrays[0].dtype)
+    run_in_threads(compiled, [*arrays, covered], size, *settings)
+    return torch.from_numpy(covered[:, 0] > 0)
+
+
+@kernel
+def _vectors(
+    x: Array,
+    y: Array,
+    out: Array,
+    covered: Array,
+    memory: Array,
+    size: int,
+    measure: int,
+    table: Array,
+    least: float,
+    margin: float,
+    difference: bool,
+    local: bool,
+) -> None:
+    work = pile(memory, size)
+    tangent, packed, kept = work[_TANGENT], work[_PACKED, 0], work[_KEPT, 0]
+    one = constant(work, 1.0)
+    width = BLOCK_BYTES // y.itemsize
+    for start in range(0, len(y), width):
+        expect(work, x, y, start + width)
+        holds = one > 0.0
+        for side in range(2 if difference else 1):
+            offset, floor = _load(x, x if side else y, start, local, least, margin, work)
+            within, factor = _direction(offset, floor, measure, table, work)
+            holds &= within
+            if local:
+                algebra.congruence(work[_FACTOR], tangent, packed)
+            algebra.pack(tangent, one if measure == AIRM else factor, packed if side else kept)
+        if difference:
+            for k in range(out.shape[1]):
+                kept[k] = packed[k] - kept[k]
+        scatter(work[_KEPT], out, start)
+        _report(holds, covered, start, work)
+
+
+@kernel
+def _slopes(
+    x: Array,
+    y: Array,
+    given: Array,
+    by_x: Array,
+    by_y: Array,
+    covered: Array,
+    memory: Array,
+    size: int,
+    measure: int,
+    table: Array,
+    least: float,
+    margin: float,
+    local: bool,
+) -> None:
+    work = pile(memory, size)
+    room = after(work, _ROOM)
+    matrix, tangent, slope, white = work[_MATRIX], work[_TANGENT], work[_SLOPE], work[_WHITE]
+    kept, spare, by_pole = work[_KEPT], work[_PACKED], work[_POLE]
+    one, zero = constant(work, 1.0), constant(work, 0.0)
+    width = BLOCK_BYTES // y.itemsize
+    for start in range(0, len(y), width):
+        expect(work, x, y, start + width)
+        offset, floor = _load(x, y, start, local, least, margin, work)
+        gather(given, start, spare)
+        algebra.unpack(spare[0], slope)
+        if local:
+            algebra.shifted(matrix, offset, white)
+            algebra.transpose(work[_FACTOR])
+            algebra.sandwich(work[_FACTOR], slope, spare)
+            algebra.shifted(slope, zero, kept)
+        within, factor = _direction(offset, floor, measure, table, work)
+        if measure == AIRM:
+            logarithm_cpu.pull_back(matrix, factor, table, slope, room)
+        else:
+            stein = measure == STEIN
+            divergences_cpu.pull_back(matrix, offset, stein, tangent, factor, slope, room)
+        if local:
+            # Ψ commutes with congruences. So where X is I, and G is the slope by Ψ, the slope by X
+            # is G Ψ less the slope by W times W.
+            for each in (kept, tangent, slope, white):
+                algebra.mirror(each)
+            algebra.product(kept, tangent, by_pole)
+            algebra.product(slope, white, spare)
+            algebra.combine(one if measure == AIRM else factor, by_pole, zero - one, spare, by_pole)
+            algebra.transpose(work[_WHITENER])
+            algebra.sandwich(work[_WHITENER], by_pole, spare)
+            algebra.sandwich(work[_WHITENER], slope, spare)
+            algebra.give(by_pole, spare)
+            scatter(spare, by_x, start)
+        algebra.give(slope, spare)
+        scatter(spare, by_y, start)
+        _report(within, covered, start, work)
+
+
+@helper
+def _load(
+    x: Array, y: Array, start: int, local: bool, least: float, margin: float, work: Pile
+) -> tuple[Value, Value]:
+    """W less an offset times I. Returns the offset, and a floor for W's eigenvalues.
+
+    The offset is 1, which keeps a small Y − X exact, unless that would swamp a small Y. Above the
+    floor, the result is accurate and neither X nor Y is near singular.
+    """
+    matrix, factor, whitener = work[_MATRIX], work[_FACTOR], work[_WHITENER]
+    size = len(matrix)
+    one, zero = constant(work, 1.0), constant(work, 0.0)
+    gather(y, start, whitener)
+    algebra.take(whitener, matrix)
+    offset = one
+    if not local:
+        for i in range(size):
+            offset = where(matrix[i, i] > 0.5, offset, zero)
+        for i in range(size):
+            matrix[i, i] -= offset
+        return offset, (algebra.trace(matrix) * (1 / size) + offset) * least
+
+    gather(x, start, whitener)
+    algebra.take(whitener, factor)
+    x_diagonal, y_diagonal = work[_POLE, 0], work[_PACKED, 0]
+    for i in range(size):
+        x_diagonal[i], y_diagonal[i] = factor[i, i], matrix[i, i]
+        offset = where(matrix[i, i] > factor[i, i] * 0.5, offset, zero)
+    algebra.combine(one, matrix, zero - offset, factor, matrix)
+    algebra.cholesky(factor, whitener)
+    # Σ Xⱼⱼ (X⁻¹)ⱼⱼ bounds the norm of X⁻¹ at a unit diagonal; and Y⁻¹ ≤ X⁻¹ / W's least eigenvalue.
+    x_risk, y_risk = zero, zero
+    for j in range(size):
+        inverse = zero
+        for i in range(j, size):
+            inverse += whitener[i, j] * whitener[i, j]
+        x_risk += x_diagonal[j] * inverse * margin
+        y_risk += y_diagonal[j] * inverse * margin
+    algebra.congruence(whitener, matrix, work[_PACKED, 0])
+    floor = (algebra.trace(matrix) * (1 / size) + offset) * least
+    return offset, where(x_risk < 1.0, where(floor > y_risk, floor, y_risk), math.inf)
+
+
+@helper
+def _direction(
+    offset: Value, floor: Value, measure: int, table: Array, work: Pile
+) -> tuple[Mask, Value]:
+    """Ψ(I, W) under AIRM, and else its direction. Returns where it holds, and a factor."""
+    matrix, tangent, room = work[_MATRIX], work[_TANGENT], after(work, _ROOM)
+    if measure == AIRM:
+        return logarithm_cpu.logarithm(matrix, offset, table, floor, tangent, room)
+    return divergences_cpu.direction(matrix, offset, measure == STEIN, floor, tangent, room)
+
+
+@helper
+def _report(holds: Mask, covered: Array, start: int, work: Matrix) -> None:
+    work[_PACKED, 0, 0] = where(holds, constant(work, 1.0), 0.0)
+    scatter(work[_PACKED], covered, start)
