@@ -125,23 +125,23 @@ def gallery() -> dict[str, float]:
         asked = range(0, len(people), 5)
         hits = sum(registry.identify(questions[k], top=1)[0].writer == str(k) for k in asked)
         found[f"right of {len(asked)} questions among {len(people)} writers"] = hits
-        _repeat_writers(stored, len(people))
+        repeat_writers(stored, len(people), WRITERS)
         time_questions(f"{WRITERS:,}")
     return found
 
 
-def _repeat_writers(stored: Gallery, count: int) -> None:
-    """Copy the first ``count`` writers' rows under new names, until there are ``WRITERS``."""
+def repeat_writers(stored: Gallery, count: int, total: int) -> None:
+    """Copy the first ``count`` writers' rows under new names, until there are ``total``."""
     with closing(sqlite3.connect(stored.path)) as database, database:
-        for offset in range(count, WRITERS, count):
-            shifts = {"w": offset, "i": 5 * offset, "writers": min(count, WRITERS - offset)}
+        for offset in range(count, total, count):
+            shifts = {"w": offset, "i": 5 * offset, "writers": min(count, total - offset)}
             for statement in (
                 "INSERT INTO writers SELECT id + :w, id + :w - 1, outline_code, outline, two_forms "
                 "FROM writers WHERE id <= :writers",
                 "INSERT INTO images SELECT id + :i, writer + :w, name, sha256, page, crop, "
                 "content, cutout FROM images WHERE writer <= :writers",
                 "INSERT INTO descriptors SELECT image + :i, recipe, record FROM descriptors "
-                "WHERE image <= 5 * :writers",
+                "WHERE image IN (SELECT id FROM images WHERE writer <= :writers)",
             ):
                 database.execute(statement, shifts)
 

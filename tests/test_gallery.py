@@ -3,6 +3,7 @@ import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -12,9 +13,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from rdv_torch import Gallery, GalleryError, InputError, Registry, Verifier
+from rdv_torch import Gallery, GalleryError, InputError, Registry, Scan, Verifier
 from rdv_torch.imaging.preparation import Cutout, Signature
-from rdv_torch.verification import registry
+from rdv_torch.verification import Model, registry
 from rdv_torch.verification.scans import Exhibit
 from tests.support import rdv, signed
 
@@ -203,6 +204,25 @@ def test_one_reference_is_replaced_or_removed_and_the_others_keep_their_ids(gall
                 opened.remove(writer, reference)
         assert [opened.remove("bob", each) for each in in_use.values()] == [3, 2, 1, 0]
         assert opened.writers() == {NAME: 5}
+
+
+def test_a_cached_enrolment_is_the_one_that_the_images_give(tmp_path, verifier):
+    sideways, misfiled = np.rot90(signed(4)).copy(), signed(1, writer=3)
+    scans = [Scan.open(each) for each in (signed(1), signed(2), signed(3), sideways, misfiled)]
+    with Gallery(tmp_path / "g", create=True) as gallery:
+        gallery.add("alice", [scan.exhibits[0] for scan in scans])
+        with Gallery(gallery.path) as other, other.transaction(write=True):
+            fresh = Registry(gallery, verifier).references("alice")  # which does not wait for it
+        assert run_sql(gallery.path, "SELECT count(*) FROM descriptors") == [(0,)]
+        Registry(gallery, verifier).references("alice")
+        with patch.object(registry, "enrol", side_effect=AssertionError("vetted again")):
+            cached = Registry(gallery, verifier).references("alice")
+            with pytest.raises(AssertionError, match="vetted again"):
+                Registry(gallery, Verifier(Model.built_in(name="shape"))).references("alice")
+    assert repr(replace(cached, forms=[])) == repr(replace(fresh, forms=[]))
+    assert cached.forms[0].samples == fresh.forms[0].samples
+    assert (len(cached.left_out), "turned" in repr(cached)) == (1, True)
+    assert verifier.verify(signed(6), cached) == verifier.verify(signed(6), fresh)
 
 
 def noise(side):

@@ -89,17 +89,24 @@ class Gallery:
             self._db.close()
 
     @contextmanager
-    def transaction(self, write: bool = False) -> Iterator[None]:
-        """All of it or none, while other threads wait. One inside another is part of that one."""
+    def transaction(self, write: bool = False, wait: bool = True) -> Iterator[None]:
+        """All of it or none, while other threads wait. One inside another is part of that one.
+
+        Unless it may ``wait``, it fails at once if another process is in its way.
+        """
         with self._in_use():
             if self._db.in_transaction:
                 yield
                 return
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                if write:
-                    self._require_sound()
-                yield
+            self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS if wait else 0}")
+            try:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    if write:
+                        self._require_sound()
+                    yield
+            finally:
+                self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -195,6 +202,11 @@ class Gallery:
                     self._rows(query, image, recipe, pack(record))
             query = "UPDATE writers SET outline_code = ?, outline = ? WHERE id = ?"
             self._rows(query, code, outline, owner)
+
+    def is_cached(self, writer: str, code: str) -> bool:
+        """Whether that code made what is cached for a writer."""
+        query = "SELECT 1 FROM writers WHERE name = ? AND outline_code = ?"
+        return bool(self._rows(query, writer_name(writer), code))
 
     def outlines(self, code: str) -> dict[str, bytes | None]:
         """By writer; None where the cached one was made by other code."""

@@ -14,8 +14,9 @@ from torch.nn.functional import normalize
 
 from rdv_torch.caching.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
-from rdv_torch.errors import InputError, UnknownWriterError
+from rdv_torch.errors import GalleryError, InputError, UnknownWriterError
 from rdv_torch.systems.turning import posed_outlines, strokes_of
+from rdv_torch.verification import prepared
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.enrolment import Enrolment, enrol
 from rdv_torch.verification.gallery import Gallery, writer_name
@@ -29,8 +30,8 @@ SHORTLIST = 20
 #: A new reference is tested for being a copy of the references of this many other writers.
 _NEIGHBOURS = 3
 _OUTLINE_SIZE = 648
-#: This many writers stay ready in memory. Preparing one takes as long as a verdict.
-_READY = 256
+#: This many writers stay ready in memory, which spares a read-only gallery preparing them again.
+_READY = 128
 
 
 class Candidate(NamedTuple):
@@ -120,7 +121,8 @@ class Registry:
                     "so nothing was replaced"
                 )
             self.gallery.add(writer, added, two_forms)
-            self._cache(writer, old + added, enrolment)
+            stored, is_all = old + added, len(added) == len(new)
+            self._cache(writer, stored, enrolment if is_all else self._enrolled(stored, two_forms))
         return replace(enrolment, held_by=held_by)
 
     def references(self, writer: str) -> Enrolment:
@@ -131,7 +133,8 @@ class Registry:
                 self._ready.move_to_end(digest)
                 return self._ready[digest]
             stored, two_forms = self.gallery.references(writer), self.gallery.has_two_forms(writer)
-        enrolment = self._enrolled(stored, two_forms)
+        enrolment = prepared.recall(stored, self.verifier.model, digest)
+        enrolment = enrolment or self._prepare(writer, stored, two_forms, digest)
         with self.gallery.transaction():
             self._ready[digest] = enrolment
             if len(self._ready) > _READY:
@@ -164,9 +167,23 @@ class Registry:
         documents = [[each] for each in stored]
         return enrol(self.verifier.model, documents, two_forms, distinct=len(stored))
 
+    def _prepare(
+        self, writer: str, stored: Sequence[Exhibit], two_forms: bool, digest: str
+    ) -> Enrolment:
+        """Vet a writer's references, and cache the outcome if that can be done at once."""
+        if not self.gallery.is_cached(writer, code_digest()):
+            _forget(stored)
+        enrolment = self._enrolled(stored, two_forms)
+        if prepared.remember(enrolment, stored, self.verifier.model, digest):
+            with suppress(GalleryError), self.gallery.transaction(write=True, wait=False):
+                if self.gallery.digest(writer) == digest:
+                    self._cache(writer, stored, enrolment)
+        return enrolment
+
     def _holders(self, exhibits: Sequence[Exhibit], writer: str) -> dict[str, str]:
         """From the name of each of ``exhibits`` that another writer holds to that writer."""
         found = {}
+        self._current_index()  # after an upgrade this is long, and must not be one transaction
         for exhibit in exhibits:
             own = strokes_of([exhibit.sample])
             with self.gallery.transaction(write=True):
@@ -203,19 +220,25 @@ class Registry:
             if writer not in self.gallery:
                 return b""
             stored = self.gallery.references(writer)
-            for exhibit in stored:
-                exhibit.sample.memo.clear()
+            _forget(stored)
             enrolment = self._enrolled(stored, self.gallery.has_two_forms(writer))
             return self._cache(writer, stored, enrolment)
 
     def _cache(self, writer: str, stored: Sequence[Exhibit], enrolment: Enrolment) -> bytes:
         for exhibit in stored:
             _ = exhibit.quality  # which puts it among what is cached
+        prepared.remember(enrolment, stored, self.verifier.model, self.gallery.digest(writer))
         means = torch.stack([outline(strokes_of(form.samples)).mean(0) for form in enrolment.forms])
         vectors = normalize(means).numpy().astype("<f2").tobytes()
         if os.access(self.gallery.path, os.W_OK):
             self.gallery.cache(writer, stored, code_digest(), vectors)
         return vectors
+
+
+def _forget(stored: Sequence[Exhibit]) -> None:
+    """Drop what other code made of the images, so that it is not cached again."""
+    for exhibit in stored:
+        exhibit.sample.memo.clear()
 
 
 def _disagreement(writer: str, two_forms: bool) -> InputError:
