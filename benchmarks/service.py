@@ -37,7 +37,8 @@ CUT_OUTS, PAGES, OVERLOAD = 20, 3, 10
 
 _HOST, _TOKEN = "127.0.0.1", "load-test"
 _PATIENCE_SECONDS = 60
-_KILL_AFTER_SECONDS = 4
+#: The kill comes the moment that this many enrolments are confirmed, with others under way.
+_KILL_AFTER = 10
 
 
 class Reply(NamedTuple):
@@ -63,12 +64,20 @@ class Service(NamedTuple):
         return Reply(status, time.perf_counter() - due)
 
     def megabytes(self) -> int:
-        """The resident memory of the service and its workers."""
-        pid = self.process.pid
-        children = (f.read_text().split() for f in Path(f"/proc/{pid}/task").glob("*/children"))
-        pids = [pid, *(child for own in children for child in own)]
-        pages = sum(int(Path(f"/proc/{each}/statm").read_text().split()[1]) for each in pids)
-        return pages * os.sysconf("SC_PAGE_SIZE") // 10**6
+        """The memory of the service and its workers, with what they share counted once."""
+        reports = ((folder / "smaps_rollup").read_text() for folder in self._processes())
+        return sum(int(report.split("Pss:")[1].split()[0]) for report in reports) // 1000
+
+    def cpu_seconds(self) -> float:
+        """What the service and its workers have used so far."""
+        stats = ((folder / "stat").read_text().rpartition(")")[2] for folder in self._processes())
+        ticks = sum(int(each) for stat in stats for each in stat.split()[11:13])
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    def _processes(self) -> list[Path]:
+        own = Path(f"/proc/{self.process.pid}")
+        children = (pid for f in own.glob("task/*/children") for pid in f.read_text().split())
+        return [own, *(Path("/proc", pid) for pid in children)]
 
 
 @contextmanager
@@ -121,6 +130,7 @@ async def paced(service: Service, requests: Iterator[bytes], rate: int, seconds:
 async def flat_out(service: Service, requests: Iterator[bytes], total: int) -> dict:
     """As fast as they are answered, from two clients for each core."""
     start, left, replies, memory = time.perf_counter(), islice(requests, total), [], []
+    used = service.cpu_seconds()
 
     async def client() -> None:
         for request in left:
@@ -129,7 +139,8 @@ async def flat_out(service: Service, requests: Iterator[bytes], total: int) -> d
                 memory.append(service.megabytes())
 
     await asyncio.gather(*(client() for _ in range(2 * len(os.sched_getaffinity(0)))))
-    return _summary(replies, start) | {"MB after each tenth": memory}
+    each = round(1000 * (service.cpu_seconds() - used) / total)
+    return _summary(replies, start) | {"ms of CPU for each": each, "MB after each tenth": memory}
 
 
 def _summary(replies: Sequence[Reply], start: float) -> dict[str, Any]:
@@ -156,8 +167,9 @@ async def killed_while_enrolling(service: Service, gallery: Path) -> dict[str, i
             if (await service.send(request, 0)).status != 200:
                 return
             confirmed.append(name)
+            if len(confirmed) == _KILL_AFTER:
+                service.process.kill()
 
-    asyncio.get_running_loop().call_later(_KILL_AFTER_SECONDS, service.process.kill)
     await asyncio.gather(*(client() for _ in range(4)))
     with Gallery(gallery) as stored:
         kept = sum(name in stored and len(stored.references(name)) == 3 for name in confirmed)

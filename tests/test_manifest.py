@@ -56,10 +56,11 @@ def test_what_is_no_manifest_is_refused_with_the_cause(manifest_of, text, cause)
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_named_and_never_guessed(manifest_of, encoding):
-    text = "file;writer\na.png;Zoë\n"
+    text = "file;writer\na.png;Zoë\xa0Lee\n"
     with pytest.raises(InputError, match="CSV UTF-8"):
         manifest_of(text, encoding)
-    assert [row.writer for row in manifest_of(text, encoding, encoding=encoding)] == ["Zoë"]
+    (row,) = manifest_of(text, encoding, encoding=encoding)
+    assert row.request.writer == "Zoë Lee"
 
 
 def test_a_bad_row_has_its_own_error_and_loses_no_cell(manifest_of):

@@ -96,7 +96,8 @@ class Manifest:
         page = _page_number(named["page"]) if named.get("page") else None
         crop = parse_box("crop", named["crop"]) if named.get("crop") else None
         source = Source(named["file"], self._located(named["file"]), page, crop)
-        return Request(writer_name(named["writer"]), source)
+        # A name that was pasted from a web page has no-break spaces, which nobody can see.
+        return Request(writer_name(named["writer"].replace("\xa0", " ")), source)
 
     def _located(self, file: str) -> Path:
         """Windows writes backslashes, and macOS takes the accents in a name apart."""
