@@ -3,6 +3,7 @@
 A file that crashes a decoder, or takes all memory, costs one process and one answer.
 """
 
+import os
 import signal
 import traceback
 import warnings
@@ -69,7 +70,9 @@ class Pool:
     """
 
     def __init__(self, setup: Setup, size: int | None = None, create: bool = False) -> None:
-        self.desk, self.size = Desk(setup, create), size or torch.get_num_threads()
+        self.desk, self.size = Desk(setup, create), size or _cores()
+        # Workers inherit this. NumPy would otherwise spin a thread on every core in each of them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         self._workers = [_Worker(setup) for _ in range(self.size)]
         self._idle: Queue[_Worker] = Queue()
         for worker in self._workers:
@@ -144,6 +147,11 @@ class _Worker:
             if self._process is not None:
                 self._process.kill()
                 self._process.join()
+
+
+def _cores() -> int:
+    """Those that this process may use, where the system tells."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _work(setup: Setup, connection: Connection) -> None:
