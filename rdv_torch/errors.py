@@ -1,6 +1,7 @@
 """Errors that the user's input causes. Entry points print them without a traceback."""
 
 from collections.abc import Collection
+from typing import Self
 
 
 class InputError(ValueError):
@@ -10,6 +11,11 @@ class InputError(ValueError):
     """
 
     code = "bad_request"
+
+    def coded(self, code: str) -> Self:
+        """This error, with a ``code`` that says more than its kind's."""
+        self.code = code
+        return self
 
 
 class ImageError(InputError):

@@ -123,7 +123,9 @@ def _judge_row(desk: Desk, request: Request, page: Path | None) -> Answer:
         return answers.unjudged(request.source.name, error)
     answer = answers.judged(judgement)
     if page and _needs_evidence(answer):
-        pages.write_privately(page, evidence.render_one(judgement, evidence.Case(request.writer)))
+        # It is drawn before the file is opened, so that a kill leaves no draft behind.
+        parts = list(evidence.render_one(judgement, evidence.Case(request.writer)))
+        pages.write_privately(page, parts)
     return answer
 
 

@@ -20,7 +20,7 @@ from rdv_torch.cli.options import (
     parse_crop,
 )
 from rdv_torch.cli.output import answer
-from rdv_torch.errors import ImageError, InputError
+from rdv_torch.errors import InputError
 
 app = typer.Typer()
 
@@ -70,9 +70,7 @@ def verify(
         verifier, head = Verifier.load(model), evidence.Case(writer, case, examiner, date)
         reply = commands.verify(verifier, questions, known, limits, report, two_forms, head)
     except (InputError, OSError) as error:
-        # A fault of the references or the options is no fault of the questions.
-        cause = InputError(error) if isinstance(error, ImageError) else error
-        rows = [answers.unjudged(str(file), cause) for file in files]
+        rows = [answers.unjudged(str(file), error) for file in files]
         reply = commands.Reply(rows, [], [str(error)])
     answer(reply, as_json)
 

@@ -89,7 +89,8 @@ def read_references(
     found = [attempt(lambda source: source.scan().exhibits, source) for source in sources]
     errors = [each for each in found if isinstance(each, ImageError)]
     if len(errors) == len(found):
-        raise InputError(f"no reference can be used: {'; '.join(map(str, errors))}")
+        causes = "; ".join(map(str, errors))
+        raise InputError(f"no reference can be used: {causes}").coded(errors[0].code)
     return [each for each in found if not isinstance(each, ImageError)], errors
 
 
@@ -97,8 +98,11 @@ def enrol_once(
     verifier: Verifier, sources: Iterable[Source | ImageError], two_forms: bool
 ) -> tuple[Enrolment, list[ImageError]]:
     """References that no gallery keeps, and what is wrong with those that cannot be used."""
-    documents, errors = read_references(sources)
-    enrolment = enrol(verifier.model, documents, two_forms)
+    try:
+        documents, errors = read_references(sources)
+        enrolment = enrol(verifier.model, documents, two_forms)
+    except InputError as error:  # in a verdict, its code would be taken for the question's
+        raise InputError(str(error)) from None
     return enrolment, [*errors, *enrolment.unusable]
 
 

@@ -113,7 +113,7 @@ class Registry:
                 raise enrolment.unusable[0]
             # New references that outvote all the stored ones would hand the name to another person.
             if not enrolment.agree or (old and not {*old} & {*enrolment.exhibits}):
-                raise _disagreement(writer, two_forms)
+                raise _disagreement(writer, two_forms).coded("references_disagree")
             added = [exhibit for exhibit in new if exhibit in enrolment.exhibits]
             if replaced is not None and not added:
                 raise InputError(

@@ -82,6 +82,9 @@ def test_what_cannot_be_judged_is_an_unjudged_verdict_with_an_error_status(servi
         assert refusal(response) == expected
         assert schemas.Verdict(**response.json()).decision == "unjudged"
         assert str(service.folder) not in response.text
+    assert refusal(verify(service, "genuine.png", "blank.png")) == (422, "bad_request")
+    unenrolled = service.client.post("v1/writers/x/references", files=uploads("files", "blank.png"))
+    assert refusal(unenrolled) == (422, "no_signature")
 
 
 def test_it_takes_uploads_and_no_path_or_unknown_field(service):
