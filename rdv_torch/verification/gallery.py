@@ -141,11 +141,10 @@ class Gallery:
         return first.picture()
 
     def digest(self, writer: str) -> str:
-        """A hash of all that is stored of a writer and that a verdict depends on."""
+        """A hash of a writer's references, which changes with them and not with the cache."""
         with self.transaction():
-            query = "SELECT name, sha256, page, crop FROM images WHERE writer = ? ORDER BY id"
-            stored = self._rows(query, self._id(writer)), self.has_two_forms(writer)
-        return sha256(ascii(stored).encode()).hexdigest()
+            rows = [row._replace(content=b"") for row in self._images(writer).values()]
+            return sha256(ascii((rows, self.has_two_forms(writer))).encode()).hexdigest()
 
     def has_two_forms(self, writer: str) -> bool:
         """Whether the writer was enrolled as a person with two forms of signature."""
