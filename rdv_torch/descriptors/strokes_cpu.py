@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rdv_torch.compute.lanes import kernel
+from rdv_torch.compute.lanes import kernel, load, store, work_array
 
 Array = np.ndarray
 
@@ -58,32 +58,40 @@ def _smooth(x: Array, y: Array, own_x: int, own_y: int, point: Array) -> None:
 def add_to_cells(points: Array, directions: Array, centres: Array, sums: Array) -> None:
     """Add each point's ``directions`` to the four nearest cells of each centre's grid.
 
-    Positions are in cells. ``sums`` is ``(images, centres, side, side, BINS)``.
+    Positions are in cells. ``sums`` is ``(images, centres, side, side, BINS)``. One lanes value in
+    single precision holds the bins of two cells, a left one and its right neighbour.
     """
-    side = sums.shape[2]
+    side, total = sums.shape[2], points.shape[1]
     half, one = np.float32((side + 1) / 2), np.float32(1)
-    framed = np.empty((side + 3, side + 3, BINS), np.float32)
-    inside = np.empty(points.shape[1] + 1, np.uint32)
+    single = np.empty(0, np.float32)
+    pairs = work_array(single, (side + 3, side + 3))
+    at_left, rightward = work_array(single, (total,)), work_array(single, (total,))
+    inside = np.empty(total + 1, np.intp)
     for image in range(len(points)):
-        x, y, bins = points[image, :, 0].copy(), points[image, :, 1].copy(), directions[image]
+        # In the order of x, the points that a grid spans are one run.
+        order = np.argsort(points[image, :, 0])
+        x, y = points[image, :, 0][order], points[image, :, 1][order]
+        for k in range(total):
+            for b in range(BINS):
+                share = directions[image, order[k], b]
+                at_left[k, b], rightward[k, b], rightward[k, BINS + b] = share, -share, share
         for centre in range(centres.shape[1]):
             centre_x, centre_y, count = centres[image, centre, 0], centres[image, centre, 1], 0
-            for k in range(len(x)):
+            first, last = np.searchsorted(x, centre_x - half), np.searchsorted(x, centre_x + half)
+            for k in range(np.uint64(first), np.uint64(last)):
                 inside[np.uint64(count)] = k
                 count += max(abs(x[k] - centre_x), abs(y[k] - centre_y)) < half
-            framed[:] = 0
+            pairs[:] = 0
             for k in inside[:count]:
                 across, down = x[k] - centre_x + half, y[k] - centre_y + half
-                left, top = np.uint32(across), np.uint32(down)
-                right, bottom = left + np.uint32(1), top + np.uint32(1)
+                left, top = int(across), int(down)
                 u, v = across - np.float32(left), down - np.float32(top)
-                for b in range(BINS):
-                    upper, lower = bins[k, b] * (one - v), bins[k, b] * v
-                    framed[top, left, b] += upper * (one - u)
-                    framed[top, right, b] += upper * u
-                    framed[bottom, left, b] += lower * (one - u)
-                    framed[bottom, right, b] += lower * u
+                both = load(at_left, k) + u * load(rightward, k)
+                store(pairs, (top, left), load(pairs, (top, left)) + both * (one - v))
+                store(pairs, (top + 1, left), load(pairs, (top + 1, left)) + both * v)
             for row in range(side):
                 for column in range(side):
                     for b in range(BINS):
-                        sums[image, centre, row, column, b] = framed[row + 1, column + 1, b]
+                        as_left = pairs[row + 1, column + 1, b]
+                        as_right = pairs[row + 1, column, BINS + b]
+                        sums[image, centre, row, column, b] = as_left + as_right
