@@ -22,6 +22,9 @@ _CELL, _REACHES = 0.1, (0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
 _FITTING = 0.8
 #: The least cosine between two copies' outlines.
 _ALIKE = 0.7
+#: A copy is within the bounds after two rounds, and later ones take off a few percent. So the fit
+#: stops there if no pair has come below this misfit.
+_EARLY_ROUNDS, _HOPELESS = 2, 2 * MISFIT_BOUNDS[1]
 
 
 def are_copies(first: Tensor, second: Tensor) -> Tensor:
@@ -52,7 +55,7 @@ def misfit(moved: Tensor, fixed: Tensor) -> Tensor:
     likeness, best = (outline(poses) * outline(fixed)[:, None]).sum(-1).max(1)
     if len(close := (likeness > _ALIKE).nonzero()[:, 0]):
         points = _placed(poses[close, best[close]], fixed[close])
-        found[close] = _aligned_misfit(points, fixed[close]) / spread[close]
+        found[close] = _aligned_misfit(points, fixed[close], spread[close])
     return found
 
 
@@ -87,14 +90,14 @@ def _placed(moved: Tensor, fixed: Tensor) -> Tensor:
     return points + shift
 
 
-def _aligned_misfit(points: Tensor, fixed: Tensor) -> Tensor:
+def _aligned_misfit(points: Tensor, fixed: Tensor, spread: Tensor) -> Tensor:
     """Iterated closest points, in which a point may slide along its stroke."""
     count = int(_FITTING * points.shape[1])
     # Single precision would lose small distances in these products.
     fixed, points = fixed.double(), points.double()
     targets, damping = fixed[..., :2], 1e-3 * torch.eye(10).to(fixed)
     halves, columns = targets.square().sum(-1)[:, None] / 2, targets.mT.contiguous()
-    for _ in range(_ROUNDS):
+    for rounds in range(1, _ROUNDS + 1):
         nearest = fixed.take_along_dim(halves.baddbmm(points, columns, alpha=-1).argmin(2, True), 1)
         normal = torch.stack([-nearest[..., 2].sin(), nearest[..., 2].cos()], -1)
         # The two products follow the keystone of a photo.
@@ -104,7 +107,10 @@ def _aligned_misfit(points: Tensor, fixed: Tensor) -> Tensor:
         # Sliding is not free, or a point beyond a stroke's end would fit it.
         squared = across.square() + 0.1 * offset.square().sum(-1)
         fitting = squared <= squared.kthvalue(count, 1, keepdim=True).values
+        found = ((squared * fitting).sum(1) / fitting.sum(1)).sqrt().float() / spread
+        if rounds >= _EARLY_ROUNDS and (found > _HOPELESS).all():
+            break
         slopes = (terms[..., None] * normal[..., None, :]).flatten(2) * fitting[..., None]
         step = torch.linalg.solve(slopes.mT @ slopes + damping, slopes.mT @ across[..., None])
         points = points + terms @ step.view(-1, 5, 2)
-    return ((squared * fitting).sum(1) / fitting.sum(1)).sqrt().float()
+    return found
