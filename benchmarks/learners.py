@@ -71,7 +71,7 @@ def svm() -> Iterator[Row]:
 
 def _by_definition(model: KernelSVM, x: torch.Tensor) -> torch.Tensor:
     """The decision values by their definition, in float64."""
-    _, vectors, weights, bias, _ = model.solution
+    _, vectors, weights, bias, *_ = model.solution
     kernel = (-model.gamma * torch.cdist(x.double(), vectors.double()).square()).exp()
     return kernel @ weights.double() + bias
 

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.class_weight import compute_sample_weight
@@ -105,8 +109,10 @@ def test_svm_copes_with_repeated_rows_far_from_the_origin(device, backend):
 @pytest.mark.parametrize(
     ("x", "y", "message"),
     [
-        ([[0.0], [1.0]], [0, 1], "both \\+1 and -1"),
-        ([[0.0], [1.0]], [1, 1], "both \\+1 and -1"),
+        ([[0.0], [1.0], [2.0]], [0, 1, 2], r"exactly two labels.*\[0, 1, 2\]"),
+        ([[0.0], [1.0]], [1, 1], "exactly two labels"),
+        ([[0.0], [1.0]], [1, torch.nan], "no NaN"),
+        ([["a"], ["b"]], [0, 1], "table of numbers"),
         ([[0.0], [torch.nan]], [-1, 1], r"x\[1, 0\] is NaN"),
         ([0.0, 1.0], [-1, 1], "shape"),
     ],
@@ -114,6 +120,54 @@ def test_svm_copes_with_repeated_rows_far_from_the_origin(device, backend):
 def test_svm_refuses_bad_data(x, y, message):
     with pytest.raises(InputError, match=message):
         KernelSVM().fit(x, y)
+
+
+@pytest.mark.parametrize("cost", [1e3, 1e4, 1e5])
+def test_a_large_cost_in_float32_agrees_with_libsvm(cost, device):
+    (x, y), unseen = overlapping(250, features=3), overlapping(2000, features=3, seed=1).x.float()
+    oracle = SVC(C=cost, gamma=0.05).fit(x.float(), y)
+    model = KernelSVM(cost, 0.05).fit(x.float().to(device), y)
+    assert model.decision_function(unseen.to(device)).dtype == torch.float32
+    assert model.score(unseen.to(device), oracle.predict(unseen)) >= 0.997
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [7, 3], [False, True], ["genuine", "forged"]])
+def test_svm_takes_arrays_and_any_two_labels(labels):
+    x, signs = overlapping(200)
+    x, y = x.numpy()[::-1], np.array(labels)[(signs.flip(0) > 0).int()]
+    x.flags.writeable = False
+    model, oracle = KernelSVM(gamma=0.05).fit(x, y), SVC(gamma=0.05).fit(x, y)
+    assert isinstance(model.decision_function(x), np.ndarray)
+    np.testing.assert_allclose(model.decision_function(x), oracle.decision_function(x), atol=0.01)
+    assert model.classes_.tolist() == sorted(labels)
+    assert model.predict(x).tolist() == oracle.predict(x).tolist()
+    assert model.predict(torch.tensor(x.copy())).tolist() == oracle.predict(x).tolist()
+
+
+@pytest.mark.parametrize("scoring", [None, "roc_auc"])
+def test_svm_works_in_a_pipeline_in_a_grid_search(scoring):
+    x, signs = overlapping(150)
+    y = np.where(signs > 0, "genuine", "forged")
+
+    def search(machine):
+        pipeline = Pipeline([("scale", StandardScaler()), ("svm", machine)])
+        grid = {"svm__C": np.array([1, 10]), "svm__gamma": [0.01, 0.3]}
+        return GridSearchCV(pipeline, grid, scoring=scoring, cv=3).fit(x.numpy(), y)
+
+    ours, theirs = search(KernelSVM()), search(SVC())
+    means = (each.cv_results_["mean_test_score"] for each in (ours, theirs))
+    np.testing.assert_allclose(*means, atol=0.01)
+    assert ours.predict(x.numpy()).tolist() == theirs.predict(x.numpy()).tolist()
+
+
+def test_a_clone_has_the_settings_and_no_solution_and_new_settings_wait_for_fit():
+    x, y = overlapping(50)
+    model = KernelSVM(3.0, 0.1).fit(x, y)
+    assert (clone(model), clone(model).solution) == (model, None)
+    before = model.decision_function(x)
+    assert torch.equal(model.set_params(gamma=5.0).decision_function(x), before)
+    with pytest.raises(InputError, match="one of C, gamma"):
+        model.set_params(kernel="linear")
 
 
 def test_svm_refuses_to_score_unfitted_or_at_another_width():

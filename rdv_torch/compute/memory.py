@@ -21,6 +21,11 @@ def allocate(like: Tensor, *shape: int) -> Tensor:
     return torch.from_numpy(room[skip : skip + count].reshape(shape))
 
 
+def send(tensor: Tensor, device: torch.device) -> Tensor:
+    """``tensor`` on ``device``. The host does not wait for a copy to a GPU."""
+    return tensor.to(device, non_blocking=device.type != "cpu")
+
+
 def free_bytes(device: torch.device) -> int:
     """What a CUDA device has free, with what torch holds in reserve, rounded down to a power of 2.
 

@@ -8,7 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, map_in_threads, resolve_device, uses_cpu_kernels
+from rdv_torch.compute import (
+    Backend,
+    items_at_once,
+    map_in_threads,
+    resolve_device,
+    send,
+    serial_device,
+    uses_cpu_kernels,
+)
 from rdv_torch.descriptors import covariance_cpu, covariance_torch
 from rdv_torch.descriptors.base import Described, Form
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
@@ -19,8 +27,8 @@ from rdv_torch.imaging.morphology import SKELETON
 from rdv_torch.imaging.threshold import histogram
 
 _IMAGES_A_TASK = 16
-#: Pixels in one padded batch of the plain form, which needs about 300 bytes for each.
-_BATCH_PIXELS = {"cpu": 2**21, "cuda": 2**24}
+#: The plain form's working memory for each pixel of a padded batch, and a CPU's batch in pixels.
+_PIXEL_BYTES, _BATCH_PIXELS = 300, 2**21
 _SINGULAR = 1e-12
 
 
@@ -60,7 +68,7 @@ def describe(
     Args:
         paths: One image or several, each a path, bytes, a binary stream, a PIL image or an array.
         settings: How an image becomes matrices. The default is that of the experiments.
-        device: Where the result lies and is computed.
+        device: Where the result lies. The plain form also computes there.
         backend: ``auto`` for the kernels, or ``torch`` for the plain form.
 
     Returns:
@@ -85,6 +93,8 @@ def moments_of(
 ) -> tuple[Tensor, Tensor]:
     """Σ zzᵀ of each segment for z = (planes, 1), at ``level`` or each image's own; the levels."""
     fixed = None if level is None else min(level, SKELETON - 1)
+    # Thinning is serial, and the sums are far smaller than the pixels.
+    target, device = device, serial_device(backend, device)
     on_cpu = uses_cpu_kernels(backend, device)
     moments = covariance_cpu.moments if on_cpu else covariance_torch.moments
 
@@ -102,7 +112,12 @@ def moments_of(
         tasks = (samples[start : start + size] for start in range(0, len(samples), size))
         parts = map_in_threads(lambda task: work([load(sample) for sample in task]), tasks)
     else:
-        parts = map(work, _batches(map_in_threads(load, samples), _BATCH_PIXELS[device.type]))
+        parts = map(
+            work,
+            _batches(
+                map_in_threads(load, samples), items_at_once(device, _PIXEL_BYTES, _BATCH_PIXELS)
+            ),
+        )
 
     shape = (len(samples), SEGMENTS, PLANES + 1, PLANES + 1)
     sums = torch.empty(shape, dtype=torch.float64, device=device)
@@ -110,7 +125,7 @@ def moments_of(
     for part in parts:
         rows = slice(start, start + len(part[0]))
         (sums[rows], levels[rows]), start = part, rows.stop
-    return sums, levels
+    return send(sums, target), send(levels, target)
 
 
 def _batches(scans: Iterable[_Loaded], budget: int) -> Iterator[list[_Loaded]]:

@@ -20,6 +20,11 @@ from rdv_torch.imaging.tracing import ink_pixels
 #: Rows and columns; every grid in use divides them.
 CANVAS = (100, 300)
 
+#: A pixel is ink if its level is above this, which is 0.4 of black.
+INK_LEVEL = 102
+#: Far above float64's rounding, and far below the gap between two gradients: it settles a tie.
+HAIR = 1e-11
+
 _IMAGES_AT_ONCE = 16
 
 
@@ -58,6 +63,20 @@ def slopes(ink: Tensor) -> tuple[Tensor, Tensor]:
     # Rounding noise on a flat stretch has a direction too.
     across, down = found.where(found.abs() > 1e-5, 0).unbind(1)
     return across, down
+
+
+def whole_levels(ink: Tensor) -> Tensor:
+    """The canvas's own values, 0 to 255. Their sums are exact, so devices agree on every tie."""
+    return (ink * 255).round()
+
+
+def gradient(levels: Tensor) -> tuple[Tensor, Tensor]:
+    """The size of Sobel's gradient, in ink from 0 to 1, and its angle, both in float64.
+
+    A gradient of exactly 45°, as many are, leans a hair towards the vertical.
+    """
+    across, down = (slope.double() for slope in slopes(levels))
+    return across.hypot(down) / 255, (down * (1 + HAIR)).atan2(across)
 
 
 def _canvas(sample: Sample, kernels: bool) -> np.ndarray:

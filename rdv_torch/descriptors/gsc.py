@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, one_hot, pad
 
-from rdv_torch.descriptors.grids import GridDescriptor, slopes
+from rdv_torch.descriptors.grids import HAIR, INK_LEVEL, GridDescriptor, gradient, whole_levels
 
 _DIRECTIONS = 12
 #: Steps to the eight neighbours as (x, y), by angle: 0°, 45°, … with y pointing down.
@@ -36,13 +36,14 @@ class Gsc(GridDescriptor):
     kind: ClassVar[str] = "gsc"
 
     def features(self, ink: Tensor) -> Tensor:
-        mask = ink > 0.4
-        across, down = slopes(ink)
-        edge, angle = across.hypot(down) > 0.1, down.atan2(across)
+        levels = whole_levels(ink)
+        mask = levels > INK_LEVEL
+        size, angle = gradient(levels)
+        edge = size > 0.1 + HAIR
         direction = (angle * (_DIRECTIONS / (2 * math.pi))).round().long() % _DIRECTIONS
         gradients = [edge & (direction == k) for k in range(_DIRECTIONS)]
         maps = [*gradients, *_structures(edge, angle), mask, *self._strokes(mask), *_cavities(mask)]
-        rows, columns = _strips(ink.sum(2), self.rows), _strips(ink.sum(1), self.columns)
+        rows, columns = _strips(levels.sum(2), self.rows), _strips(levels.sum(1), self.columns)
         stacked = torch.stack([*maps, edge, torch.ones_like(edge)], 1).float()
         counts = rows.mT[:, None] @ stacked @ columns[:, None]
         counts, edges, areas = counts.flatten(2).mT.split([32, 1, 1], -1)
@@ -61,7 +62,8 @@ class Gsc(GridDescriptor):
 
 def _structures(edge: Tensor, angle: Tensor) -> list[Tensor]:
     """Twelve rules, each on the gradient directions of two of a pixel's neighbours."""
-    facing = [pad(edge & ((angle - k * math.pi / 4).cos() > 0.8), (1, 1, 1, 1)) for k in range(8)]
+    alike = [(angle - k * math.pi / 4).cos() > 0.8 + HAIR for k in range(8)]
+    facing = [pad(edge & each, (1, 1, 1, 1)) for each in alike]
     height, width = edge.shape[1:]
 
     def neighbour(step: int, direction: int) -> Tensor:
@@ -83,5 +85,6 @@ def _cavities(mask: Tensor) -> list[Tensor]:
 
 def _strips(mass: Tensor, count: int) -> Tensor:
     """One-hot ``(images, lines, count)``: which strip of equal mass each line is in."""
-    middle = (mass.double().cumsum(1) - mass / 2) / mass.sum(1, keepdim=True).clamp(min=1e-9)
-    return one_hot((middle * count).long().clamp(0, count - 1), count).float()
+    mass = mass.long()
+    strip = (2 * mass.cumsum(1) - mass) * count // (2 * mass.sum(1, keepdim=True)).clamp(min=1)
+    return one_hot(strip.clamp(max=count - 1), count).float()

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d
 
-from rdv_torch.descriptors.grids import CANVAS, GridDescriptor, slopes
+from rdv_torch.descriptors.grids import CANVAS, INK_LEVEL, GridDescriptor, gradient, whole_levels
 
 
 class _Shadows(NamedTuple):
@@ -39,15 +39,16 @@ class Multiscale(GridDescriptor):
     def features(self, ink: Tensor) -> Tensor:
         grids = tuple(product(self.rows, self.columns))
         slots, bars, lengths = _shadows(grids, ink.device)
-        image, pixel = (ink.flatten(1) > 0.4).nonzero(as_tuple=True)
+        levels = whole_levels(ink)
+        image, pixel = (levels.flatten(1) > INK_LEVEL).nonzero(as_tuple=True)
         shaded = ink.new_zeros(len(ink), len(bars))
         shaded.view(-1).index_fill_(0, (slots[pixel] + image[:, None] * len(bars)).flatten(), 1)
         codes = ink.new_zeros(len(ink), len(lengths)).index_add_(1, bars, shaded) / lengths
 
-        across, down = slopes(ink)
-        direction = (down.atan2(across) * (4 / math.pi)).round().long() % 4
+        size, angle = gradient(levels)
+        direction = (angle * (4 / math.pi)).round().long() % 4
         maps = ink.new_zeros(len(ink), 4, *CANVAS)
-        maps.scatter_(1, direction[:, None], across.hypot(down)[:, None])
+        maps.scatter_(1, direction[:, None], size.float()[:, None])
         densities = [adaptive_avg_pool2d(maps, grid).flatten(1) for grid in grids]
         return torch.cat([codes, *densities], 1)[:, None]
 

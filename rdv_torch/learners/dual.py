@@ -29,8 +29,8 @@ class DualSolver:
 
     def __init__(self, gram: Gram, y: Tensor, backend: Backend) -> None:
         self._gram = gram
-        self._y = y.double()
-        self._solve_block = _block_solver(backend, y.device)
+        self._y = y.to(gram.device, torch.float64)
+        self._solve_block = _block_solver(backend, gram.device)
         self._cost = 0.0
         self.beta = torch.zeros_like(self._y)
         self.gradient = self._y.clone()
@@ -70,6 +70,12 @@ class DualSolver:
             f"the SVM did not converge at C={cost:g} (violation {self.violation:.2g}); "
             "lower C, or raise the tolerance"
         )
+
+    def take_kernel(self, gram: Gram) -> None:
+        """Go on from the present β with a more exact kernel matrix."""
+        self._gram = gram
+        everything = torch.arange(len(self.beta), device=gram.device)
+        self.gradient = self._y - gram.combine(everything, self.beta)
 
     def _warm_start(self, cost: float) -> bool:
         """Scale β with C if that is needed for feasibility or gives the better objective."""

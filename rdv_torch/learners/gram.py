@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from rdv_torch.compute import Backend, allocate
+from rdv_torch.compute import Backend, allocate, items_at_once, send, serial_device
 from rdv_torch.learners import rbf, rbf_cpu
 
 
@@ -19,10 +19,13 @@ class Gram:
 
     def __init__(self, x: Tensor, memory: int, block: int, backend: Backend) -> None:
         self._x = x
+        self.device = x.device
         self._fused = rbf.fused_kernels(x, backend)
         self._block = allocate(x, _padded(min(block, len(x))) ** 2)
         self._keeps_rows = not (self._fused and x.is_cuda)
-        capacity = min(len(x), max(1, memory // (_padded(len(x)) * x.element_size())))
+        row_bytes = _padded(len(x)) * x.element_size()
+        wanted = min(len(x), max(1, memory // row_bytes))
+        capacity = min(wanted, items_at_once(x.device, row_bytes, wanted))
         self._rows = allocate(x, capacity if self._keeps_rows else 0, _padded(len(x)))
 
     def reset(self, gamma: float) -> None:
@@ -82,9 +85,38 @@ class Gram:
         if self._fused is rbf_cpu:
             rbf_cpu.fill_rows(self._left[indices], columns, out, rows)
             return
-        height = max(64, rbf.TILE[out.device.type] // len(columns))
+        height = rbf.tile_height(columns)
         for some, places in zip(indices.split(height), rows.split(height), strict=True):
             out[places] = rbf.values(self._left[some], columns)
+
+
+class _SharedGram(Gram):
+    """The host keeps no rows. It asks the device that ``x`` is on for their sums."""
+
+    def __init__(self, x: Tensor, block: int, backend: Backend) -> None:
+        super().__init__(x.cpu(), 0, block, backend)
+        self._far = x.device
+
+    def reset(self, gamma: float) -> None:
+        super().reset(gamma)
+        self._far_left = send(self._left, self._far)
+
+    def combine(self, indices: Tensor, weights: Tensor) -> Tensor:
+        moved = weights.nonzero()[:, 0]
+        if not len(moved):
+            return weights.new_zeros(len(self._x))
+        right = send(self._right[indices[moved]], self._far)
+        shares = send(weights[moved].to(right.dtype), self._far)
+        tiles = self._far_left.split(rbf.tile_height(right))
+        return torch.cat([rbf.values(left, right) @ shares for left in tiles]).cpu().double()
+
+
+def gram_for(x: Tensor, memory: int, block: int, backend: Backend) -> Gram:
+    """K for a solver on the ``serial_device``. If that can keep every row, it needs no other."""
+    place = serial_device(backend, x.device)
+    if place != x.device and len(x) * _padded(len(x)) * x.element_size() > memory:
+        return _SharedGram(x, block, backend)
+    return Gram(x.to(place), memory, block, backend)
 
 
 def _padded(count: int) -> int:

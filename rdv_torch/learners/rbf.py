@@ -6,11 +6,11 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, uses_cpu_kernels, uses_cuda_kernels
+from rdv_torch.compute import Backend, items_at_once, uses_cpu_kernels, uses_cuda_kernels
 from rdv_torch.learners import rbf_cpu
 
-#: Entries in one tile of kernel values; on a CPU it should stay in the cache.
-TILE = {"cpu": 2**20, "cuda": 2**27}
+#: Entries in one tile of kernel values on a CPU, where it should stay in the cache.
+_TILE = 2**20
 _ROWS_AT_ONCE = 2**16
 
 
@@ -47,6 +47,11 @@ def values(left: Tensor, right: Tensor) -> Tensor:
     return (left @ right.T).clamp_(min=rbf_cpu.FLOOR).exp2_()
 
 
+def tile_height(right: Tensor) -> int:
+    """How many rows of kernel values against ``right`` to compute at once."""
+    return max(256, items_at_once(right.device, right.element_size(), _TILE) // len(right))
+
+
 def weighted_sum(
     x: Tensor, centres: Tensor, weights: Tensor, gamma: float, backend: Backend
 ) -> Tensor:
@@ -54,7 +59,7 @@ def weighted_sum(
     origin = centres.mean(0)
     fused = fused_kernels(x, backend)
     right = right_factor(centres, origin, gamma)
-    height = _ROWS_AT_ONCE if fused else max(256, TILE[x.device.type] // len(right))
+    height = _ROWS_AT_ONCE if fused else tile_height(right)
     sums = []
     for rows in x.split(height):
         left = left_factor(rows, origin, gamma)

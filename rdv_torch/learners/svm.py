@@ -2,19 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend
+from rdv_torch.compute import Backend, send
 from rdv_torch.errors import InputError
 from rdv_torch.learners.base import as_labelled, as_vectors
 from rdv_torch.learners.dual import BLOCK, DualSolver
-from rdv_torch.learners.gram import Gram
+from rdv_torch.learners.estimator import Classifier, as_array, as_tensor, two_classes
+from rdv_torch.learners.gram import gram_for
 from rdv_torch.learners.rbf import weighted_sum
 
 ROUGH_TOLERANCE = 0.1
+#: Rounding in float32 moves a decision by a few 1e-7 of the norm of the weights: here by 0.005.
+_FLOAT32_NORM = 2e4
 
 
 class Solution(NamedTuple):
@@ -25,13 +29,16 @@ class Solution(NamedTuple):
     weights: Tensor
     bias: float
     violation: float
+    gamma: float
 
 
 @dataclass
-class KernelSVM:
+class KernelSVM(Classifier):
     """A support vector machine with the kernel exp(−γ‖a − b‖²).
 
-    It computes on the device and in the precision of ``x``, which it does not rescale.
+    It computes on the device and in the precision of ``x``, which it does not rescale. Only where
+    a large C would magnify float32's rounding does it go over to float64. It takes tensors or
+    arrays and any two labels, and works in scikit-learn's ``Pipeline`` and ``GridSearchCV``.
 
     Args:
         C: The price of a margin violation.
@@ -43,6 +50,8 @@ class KernelSVM:
     >>> x = torch.tensor([[0.0], [1.0], [3.0], [4.0]])
     >>> KernelSVM(C=1.0, gamma=0.5).fit(x, [-1, -1, 1, 1]).decision_function(x).sign()
     tensor([-1., -1.,  1.,  1.])
+    >>> KernelSVM(gamma=0.5).fit([[0], [4]], ["forged", "genuine"]).predict([[3]]).tolist()
+    ['genuine']
     """
 
     C: float = 1.0
@@ -53,8 +62,9 @@ class KernelSVM:
     solution: Solution | None = field(default=None, repr=False, compare=False)
 
     def fit(self, x: Any, y: Any) -> Self:
-        """Learn from ``x`` of shape ``(n, features)`` and ``y`` of +1 and −1."""
-        self.solution = next(self.path(x, y, [self.gamma], [self.C])).solution
+        """Learn from ``x`` of shape ``(n, features)`` and ``y``, which holds two labels."""
+        fitted = next(self.path(x, y, [self.gamma], [self.C]))
+        self.solution, self.classes_ = fitted.solution, fitted.classes_
         return self
 
     def path(
@@ -71,7 +81,7 @@ class KernelSVM:
 
         Args:
             x: Vectors ``(n, features)``.
-            y: Labels ``(n,)``, +1 and −1.
+            y: Labels ``(n,)``, of two kinds.
             gammas: The values of γ.
             costs: The values of C, best in rising order, as each starts from the last solution.
             promising: If given, each machine is first solved to ``ROUGH_TOLERANCE``, and further
@@ -81,40 +91,60 @@ class KernelSVM:
         >>> [machine.C for machine in machines]
         [1, 8]
         """
-        if not all(0 < value < torch.inf for value in (*gammas, *costs, self.tolerance)):
-            raise InputError("C, gamma and tolerance must be positive and finite")
-        x, y = as_labelled(x, y)
-        gram = Gram(x, self.cache_mb * 2**20, BLOCK, self.backend)
+        settings = (*gammas, *costs, self.tolerance)
+        if not all(isinstance(value, Real) and 0 < float(value) < torch.inf for value in settings):
+            raise InputError("C, gamma and tolerance must be positive and finite numbers")
+        classes, signs = two_classes(y)
+        x, signs = as_labelled(as_tensor(x), signs)
+        gram = gram_for(x, self.cache_mb * 2**20, BLOCK, self.backend)
         stages = [self.tolerance]
         if promising:
             stages.insert(0, max(ROUGH_TOLERANCE, self.tolerance))
         for gamma in gammas:
             gram.reset(gamma)
-            solver = DualSolver(gram, y, self.backend)
+            solver = DualSolver(gram, signs, self.backend)
             solution = None
             for cost in costs:
                 for tolerance in stages:
                     changed = solver.solve(cost, tolerance)
+                    if x.dtype == torch.float32 and solver.beta.norm() > _FLOAT32_NORM:
+                        x = x.double()
+                        gram = gram_for(x, self.cache_mb * 2**20, BLOCK, self.backend)
+                        gram.reset(gamma)
+                        solver.take_kernel(gram)
+                        solver.solve(cost, tolerance)
+                        changed = True
                     if changed or solution is None or solution.bias != solver.bias:
-                        solution = _solution(solver, x)
+                        solution = _solution(solver, x, gamma)
                     model = replace(
                         self, C=cost, gamma=gamma, tolerance=tolerance, solution=solution
                     )
+                    model.classes_ = classes
                     if promising and not promising(model):
                         break
                 yield model
 
-    def decision_function(self, x: Any) -> Tensor:
-        """``(..., features)`` to ``(...)``; positive means +1."""
+    def decision_function(self, x: Any) -> Any:
+        """``(..., features)`` to ``(...)``; positive means the greater of the two labels."""
         if self.solution is None:
             raise InputError("this KernelSVM is not fitted yet; call fit first")
-        _, vectors, weights, bias, _ = self.solution
-        x = as_vectors(x, vectors.shape[1]).to(vectors)
-        sums = weighted_sum(x.reshape(-1, x.shape[-1]), vectors, weights, self.gamma, self.backend)
-        return sums.reshape(x.shape[:-1]) + bias
+        _, vectors, weights, bias, _, gamma = self.solution
+        given = as_vectors(as_tensor(x), vectors.shape[1])
+        rows = given.to(vectors).reshape(-1, vectors.shape[1])
+        sums = weighted_sum(rows, vectors, weights, gamma, self.backend)
+        scores = (sums.reshape(given.shape[:-1]) + bias).to(given.dtype)
+        return scores if isinstance(x, Tensor) else as_array(scores)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The width of the vectors that it was fitted on."""
+        if self.solution is None:
+            raise AttributeError("this KernelSVM is not fitted yet")
+        return self.solution.vectors.shape[1]
 
 
-def _solution(solver: DualSolver, x: Tensor) -> Solution:
+def _solution(solver: DualSolver, x: Tensor, gamma: float) -> Solution:
     support = solver.beta.nonzero()[:, 0]
-    weights = solver.beta[support].to(x.dtype)
-    return Solution(support, x[support], weights, solver.bias, solver.violation)
+    weights = send(solver.beta[support].to(x.dtype), x.device)
+    support = send(support, x.device)
+    return Solution(support, x[support], weights, solver.bias, solver.violation, gamma)

@@ -76,14 +76,14 @@ class SvmSearch:
 
     def weights(self) -> Weights:
         assert self._svm.solution is not None
-        *tensors, bias, violation = self._svm.solution
-        numbers = torch.tensor([self._svm.C, self._svm.gamma, bias, violation], dtype=torch.float64)
+        *tensors, bias, violation, gamma = self._svm.solution
+        numbers = torch.tensor([self._svm.C, gamma, bias, violation], dtype=torch.float64)
         solution = dict(zip(_TENSORS, tensors, strict=True))
         return {**self._standardise._asdict(), **solution, "numbers": numbers}
 
     def restore(self, weights: Weights) -> None:
         cost, gamma, bias, violation = weights["numbers"].tolist()
         support, vectors, shares = (weights[name] for name in _TENSORS)
-        solution = Solution(support, vectors, shares, bias, violation)
+        solution = Solution(support, vectors, shares, bias, violation, gamma)
         self._standardise = Standardiser(weights["mean"], weights["scale"])
         self._svm = KernelSVM(cost, gamma, backend=self.backend, solution=solution)

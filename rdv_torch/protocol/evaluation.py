@@ -6,6 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from rdv_torch.data import Writer, Writers
 from rdv_torch.errors import InputError
@@ -13,6 +14,7 @@ from rdv_torch.imaging import Sample
 from rdv_torch.protocol.rates import curve
 from rdv_torch.protocol.splits import Fixed, Fold, Outcomes, Protocol
 from rdv_torch.systems import Graded, System
+from rdv_torch.systems.cases import Case, score_cases
 
 Array = np.ndarray
 
@@ -66,14 +68,13 @@ def evaluate_fold(
     system: System, fold: Fold, protocol: Protocol, advance: Callable[[], None] = lambda: None
 ) -> FoldResult:
     """Fix the threshold on the learning writers, if any, then test. ``advance`` counts writers."""
-    held_out = []
-    trials = []
-    for train, validation in zip(fold.train, fold.validation, strict=True):
-        held_out.append(trial(system, protocol, fold.name, validation, fold.validation, train))
-        advance()
-    for writer in fold.test:
-        trials.append(trial(system, protocol, fold.name, writer, fold.test))
-        advance()
+    plans = [
+        _plan(protocol, fold.name, validation, fold.validation, train)
+        for train, validation in zip(fold.train, fold.validation, strict=True)
+    ]
+    plans += [_plan(protocol, fold.name, writer, fold.test) for writer in fold.test]
+    done = _trials(system, plans, advance)
+    held_out, trials = done[: len(fold.train)], done[len(fold.train) :]
     if isinstance(protocol, Fixed) and protocol.threshold is not None:
         thresholds = [protocol.threshold] * trials[0].scores.shape[-1]
     elif held_out:
@@ -98,6 +99,20 @@ def trial(
     source: Writer | None = None,
 ) -> Trial:
     """Question ``writer`` against references from ``source``, or from its own genuine samples."""
+    return _trials(system, [_plan(protocol, fold, writer, everyone, source)], lambda: None)[0]
+
+
+class _Plan(NamedTuple):
+    """A ``Trial`` that is not scored yet."""
+
+    writer: str
+    case: Case
+    kinds: Array
+
+
+def _plan(
+    protocol: Protocol, fold: str, writer: Writer, everyone: Writers, source: Writer | None = None
+) -> _Plan:
     random = protocol.random("test" if source is None else "threshold", fold, writer.name)
     pool = (source or writer).genuine
     size = min(protocol.references, len(pool))
@@ -114,12 +129,22 @@ def trial(
     kinds = np.tile(kinds_in_a_draw, (len(draws), 1))
     if source is None:
         np.put_along_axis(kinds, np.array(draws), Kind.REFERENCE, axis=1)
+    references = [[pool[index] for index in draw] for draw in draws]
+    return _Plan(writer.name, Case(references, questions), kinds)
 
-    templates = [system.enroll([pool[index] for index in draw]) for draw in draws]
-    if isinstance(system, Graded):
-        scores = system.score_by_a(templates, questions).cpu().numpy()
-    else:
-        scores = system.score(templates, questions).cpu().numpy()[..., None]
-    if not np.isfinite(scores[kinds != Kind.REFERENCE]).all():
-        raise InputError(f"the system gave writer {writer.name} a score that is not finite")
-    return Trial(writer.name, questions, kinds, scores)
+
+def _trials(system: System, plans: list[_Plan], advance: Callable[[], None]) -> list[Trial]:
+    tables = []
+    for table in score_cases(system, [plan.case for plan in plans]):
+        tables.append(table)
+        advance()
+    # One transfer for all, as each makes the host wait for the device.
+    joined = torch.cat([table.flatten() for table in tables]).cpu()
+    parts = joined.split([table.numel() for table in tables])
+    trials = []
+    for (writer, case, kinds), part in zip(plans, parts, strict=True):
+        scores = part.numpy().reshape(*kinds.shape, -1)
+        if not np.isfinite(scores[kinds != Kind.REFERENCE]).all():
+            raise InputError(f"the system gave writer {writer} a score that is not finite")
+        trials.append(Trial(writer, list(case.questioned), kinds, scores))
+    return trials

@@ -6,14 +6,15 @@ from typing import ClassVar, get_args
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend
+from rdv_torch.compute import Backend, items_at_once
 from rdv_torch.descriptors import Form
 from rdv_torch.errors import require_choice
 from rdv_torch.geometry import Pole, embed, powm, rdv, resolve_measure
 from rdv_torch.geometry.measures import MeasureLike, SpectralMeasure
 from rdv_torch.spaces.base import Featurewise
 
-_PAIRS_AT_ONCE = 2048
+#: The pairs in one step on a CPU, and the copies of its descriptor that a pair needs.
+_PAIRS_AT_ONCE, _COPIES = 2048, 6
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Riemannian(Featurewise):
         require_choice("pole", self.pole, get_args(Pole))
         resolve_measure(self.measure)
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether reference and question can swap. A subclass may compare in its own way."""
+        return self.pole == "common" and type(self) is Riemannian
+
     def features(self, descriptors: Tensor) -> Tensor:
         return embed(descriptors, self.measure, self.backend).float()
 
@@ -49,8 +55,9 @@ class Riemannian(Featurewise):
             poles, place = reference.unique(return_inverse=True)
             inverse_roots = powm(descriptors[poles], -0.5)
         parts = []
-        for start in range(0, len(reference), _PAIRS_AT_ONCE):
-            some = slice(start, start + _PAIRS_AT_ONCE)
+        size = _pairs_at_once(descriptors)
+        for start in range(0, len(reference), size):
+            some = slice(start, start + size)
             y = descriptors[questioned[some]]
             if self.whiten:
                 root = inverse_roots[place[some]]
@@ -66,6 +73,11 @@ class Riemannian(Featurewise):
             # These measures do not change under whitening, after which δ is the vector's length.
             whitened = replace(self, whiten=True)
             return Featurewise.distances(whitened, descriptors, reference, questioned)
-        parts = zip(reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True)
+        size = _pairs_at_once(descriptors)
+        parts = zip(reference.split(size), questioned.split(size), strict=True)
         squared = [measure.squared(descriptors[x], descriptors[y]).sum(1) for x, y in parts]
         return torch.cat(squared).clamp(min=0).sqrt().float()
+
+
+def _pairs_at_once(descriptors: Tensor) -> int:
+    return items_at_once(descriptors.device, _COPIES * descriptors[:1].nbytes, _PAIRS_AT_ONCE)

@@ -1,25 +1,34 @@
 """Writer-independent systems: one classifier of pairs serves all writers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
+from rdv_torch.compute import items_at_once, send
 from rdv_torch.data import Writers
 from rdv_torch.errors import InputError
 from rdv_torch.imaging import Sample
 from rdv_torch.learners import Learner, Nearness, Step, Weights
 from rdv_torch.spaces import Space
-from rdv_torch.spaces.base import all_pairs, pairs_at_once
+from rdv_torch.spaces.base import pairs_at_once
 from rdv_torch.spaces.spaces import pair_vectors
 from rdv_torch.systems.base import Settings, Size
+from rdv_torch.systems.cases import Case, grouped
 from rdv_torch.systems.fusion import Fusion, best_of, fused, own_score
 from rdv_torch.systems.memo import ScoreMemo
 from rdv_torch.systems.representation import Representation
 from rdv_torch.systems.state import below, nested, settings_of
+
+#: Some prototypes, and the questions that each of them meets.
+Block = tuple[Sequence[Sample], Sequence[Sample]]
+
+#: Scoring a pair takes about this many times the memory of one descriptor.
+_COPIES = 2
 
 
 class References(NamedTuple):
@@ -93,6 +102,9 @@ class Dichotomizer:
         level = self.representation.store.level(references)
         # Describing the references now spares the first question that time.
         self.representation.store.get(references, level)
+        return self._template(references, level)
+
+    def _template(self, references: Sequence[Sample], level: int | None) -> References:
         chosen = self.representation.prototypes(references, level)
         prototypes = tuple(references[k] for k in chosen)
         if not self.normalise or len(references) == 1:
@@ -118,17 +130,27 @@ class Dichotomizer:
 
     def score_by_a(self, templates: Sequence[References], questioned: Sequence[Sample]) -> Tensor:
         """Each prototype meets each question once, however many templates hold it."""
-        shape = len(templates), len(questioned), self._judge.columns
-        scores = torch.empty(shape, device=self.representation.place)
-        if not questioned:
-            return scores
-        for level in {template.level for template in templates}:
-            group = [k for k, template in enumerate(templates) if template.level == level]
-            scores[group] = self._score_at_level([templates[k] for k in group], questioned, level)
-        if self.normalise:
-            for k, template in enumerate(templates):
-                scores[k] -= template.baseline
-        return scores
+        return self._scores([(templates, questioned)])[0]
+
+    def score_cases(self, cases: Sequence[Case]) -> Iterator[Tensor]:
+        """Many writers go to the device at once, and the host waits for none of them alone."""
+        store = self.representation.store
+        if not cases:
+            return
+        budget = _pairs_at_once(store.get(cases[0].draws[0][:1]))
+        for group in grouped(cases, budget):
+            # Whatever the levels and the scores will need is described in one batch.
+            store.get(_distinct(s for case in group for s in case.samples))
+            levels = [[store.level(draw) for draw in case.draws] for case in group]
+            for level in set(chain(*levels)):
+                wanted = (case for case, own in zip(group, levels, strict=True) if level in own)
+                store.get(_distinct(s for case in wanted for s in case.samples), level)
+            yield from self._scores(
+                [
+                    (list(map(self._template, case.draws, own)), case.questioned)
+                    for case, own in zip(group, levels, strict=True)
+                ]
+            )
 
     def size(self, template: References) -> Size:
         described = self.representation.store.get(template.prototypes, template.level)
@@ -142,50 +164,91 @@ class Dichotomizer:
         self.representation.restore(below("selection", weights))
         self._judge.restore(below("learner", weights))
 
-    def _score_at_level(
-        self, templates: Sequence[References], questioned: Sequence[Sample], level: int | None
-    ) -> Tensor:
-        """``(templates, questioned, A)``, before the baselines are taken off."""
-        distinct = {s.digest: s for template in templates for s in template.prototypes}
-        table = self._table(list(distinct.values()), questioned, level)
-        row_of = {digest: row for row, digest in enumerate(distinct)}
+    def _scores(self, jobs: list[tuple[Sequence[References], Sequence[Sample]]]) -> list[Tensor]:
+        """``(templates, questioned, A)`` for each job."""
+        place, columns = self.representation.place, self._judge.columns
+        scores = [torch.empty(len(t), len(asked), columns, device=place) for t, asked in jobs]
+        at_level: dict[int | None, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for job, (templates, questioned) in enumerate(jobs):
+            for k, template in enumerate(templates if questioned else ()):
+                at_level[template.level][job].append(k)
+        for level, members in at_level.items():
+            templates_of = {job: {k: jobs[job][0][k] for k in own} for job, own in members.items()}
+            blocks = [(_prototypes(own), jobs[job][1]) for job, own in templates_of.items()]
+            for job, table in zip(members, self._tables(blocks, level), strict=True):
+                self._fuse(table, templates_of[job], scores[job])
+        return scores
+
+    def _fuse(self, table: Tensor, templates: dict[int, References], out: Tensor) -> None:
+        """Write each template's scores into its row of ``out``."""
+        row_of = {sample.digest: row for row, sample in enumerate(_prototypes(templates))}
         # Templates with equally many prototypes are fused in one batch.
         by_count = defaultdict(list)
-        for k, template in enumerate(templates):
+        for k, template in templates.items():
             by_count[len(template.prototypes)].append(k)
-        scores = torch.empty(len(templates), *table.shape[1:], device=table.device)
         for batch in by_count.values():
-            rows = torch.tensor(
-                [[row_of[s.digest] for s in templates[k].prototypes] for k in batch]
-            )
-            scores[batch] = best_of(table[rows.T], self.best, self.outvote).float()
-        return scores
+            rows = [[row_of[s.digest] for s in templates[k].prototypes] for k in batch]
+            chosen = table[send(torch.tensor(rows).T, out.device)]
+            best = best_of(chosen, self.best, self.outvote).float()
+            out[send(torch.tensor(batch), out.device)] = best
+        if self.normalise:
+            for k, template in templates.items():
+                out[k] -= template.baseline
 
     def _table(
         self, prototypes: Sequence[Sample], questioned: Sequence[Sample], level: int | None
     ) -> Tensor:
         """``(prototypes, questioned, A)``."""
-        store = self.representation.store
-        descriptors, left, right = all_pairs(
-            store.get(prototypes, level), store.get(questioned, level)
-        )
+        return self._tables([(prototypes, questioned)], level)[0]
 
-        def compute(pairs: list[int] | slice) -> Tensor:
-            return self._pair_scores(descriptors, left[pairs], right[pairs])
+    def _tables(self, blocks: Sequence[Block], level: int | None) -> list[Tensor]:
+        """``_table`` of each block. A pair that comes up twice is scored once."""
+        samples = _distinct(chain.from_iterable(chain(*block) for block in blocks))
+        descriptors = self.representation.store.get(samples, level)
+        index = {sample.digest: k for k, sample in enumerate(samples)}
+        sides = [[torch.tensor([index[s.digest] for s in side]) for side in b] for b in blocks]
+        pairs = [torch.cartesian_prod(*both) for both in sides]
 
-        if not self.learns and all(sample.in_dataset for sample in (*prototypes, *questioned)):
-            scores = self._memo.scores(prototypes, questioned, level, compute)
+        def scores(wanted: Tensor) -> Tensor:
+            if getattr(self.representation.reduced, "symmetric", False):
+                wanted = wanted.sort().values
+            codes, again = (wanted[:, 0] * len(samples) + wanted[:, 1]).unique(return_inverse=True)
+            left, right = send(torch.stack([codes // len(samples), codes % len(samples)]), place)
+            return self._pair_scores(descriptors, left, right)[send(again, place)]
+
+        place = self.representation.place
+        if not self.learns and all(sample.in_dataset for sample in samples):
+            found = [
+                self._memo.scores(*block, level, lambda unknown, own=own: scores(own[unknown]))
+                for block, own in zip(blocks, pairs, strict=True)
+            ]
         else:
-            scores = compute(slice(None))
-        return scores.view(len(prototypes), len(questioned), -1)
+            found = list(scores(torch.cat(pairs)).split([len(own) for own in pairs]))
+        return [
+            table.view(len(prototypes), len(questioned), -1)
+            for table, (prototypes, questioned) in zip(found, blocks, strict=True)
+        ]
 
     def _pair_scores(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        size = pairs_at_once(descriptors)
+        size = _pairs_at_once(descriptors)
         scores = []
         for part in zip(reference.split(size), questioned.split(size), strict=True):
             vectors = pair_vectors(self.space, self.representation.reduced, descriptors, *part)
             scores.append(self._judge.scores(vectors))
         return torch.cat(scores)
+
+
+def _pairs_at_once(descriptors: Tensor) -> int:
+    pair_bytes = _COPIES * descriptors[:1].nbytes
+    return items_at_once(descriptors.device, pair_bytes, pairs_at_once(descriptors))
+
+
+def _distinct(samples: Iterable[Sample]) -> list[Sample]:
+    return list({sample.digest: sample for sample in samples}.values())
+
+
+def _prototypes(templates: dict[int, References]) -> list[Sample]:
+    return _distinct(sample for template in templates.values() for sample in template.prototypes)
 
 
 class _Compared(NamedTuple):
