@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import cuda, geometry, inputs, learners, pipeline, verifier
+from benchmarks import cuda, geometry, inputs, learners, peak, pipeline, verifier
 from benchmarks.harness import Row
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.results import versions
@@ -17,6 +17,9 @@ from rdv_torch.experiment.results import versions
 COMPARISONS = {
     "common_pole": [geometry.common_pole],
     "local_pole": [geometry.local_pole],
+    "divergences": [geometry.divergences],
+    "gradients": [geometry.gradients],
+    "sizes": [geometry.sizes],
     "descriptors": [pipeline.descriptors],
     "svm": [learners.svm],
     "svm_path": [learners.svm_path],
@@ -25,6 +28,7 @@ COMPARISONS = {
     "cuda": [cuda.logarithms, cuda.demo, cuda.gpds],
 }
 PROFILES = {
+    "peak": peak.shares,
     "throughput": geometry.throughput,
     "scaling": geometry.scaling,
     "first_call": geometry.first_call,

@@ -19,13 +19,14 @@ from rdv_torch.experiment.config import compose_config
 from rdv_torch.experiment.results import RESULTS_FILE, read_results
 from rdv_torch.experiment.run import Experiment
 from rdv_torch.geometry import embed, vec
-from rdv_torch.geometry.spectral import MAX_BATCH
 
 _MATRICES = 2**21
+#: The eigensolver's workspace for this many float64 matrices is reported at about 2 GB.
+_EIGH_BATCH = 4096
 
 
 def _through_eigh(x: torch.Tensor) -> torch.Tensor:
-    return torch.cat([vec(through_eigh("airm", part)) for part in x.split(MAX_BATCH)])
+    return torch.cat([vec(through_eigh(part)) for part in x.split(_EIGH_BATCH)])
 
 
 def logarithms() -> Iterator[Row]:
@@ -38,7 +39,7 @@ def logarithms() -> Iterator[Row]:
             work, ours.seconds, "torch.linalg.eigh", peer.seconds, target, error, ALLOWED[dtype]
         )
         if target:
-            yield Row(work, ours.seconds, "100 million a second", _MATRICES / 1e8, 1)
+            yield Row(work, ours.seconds, "300 million a second", _MATRICES / 3e8, 1)
 
 
 def demo() -> Iterator[Row]:

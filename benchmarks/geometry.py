@@ -6,75 +6,74 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import geoopt
 import torch
 from pyriemann.geometry.base import logm
 from torch import Tensor
 
-from benchmarks.harness import Row, best, once, race, relative_error
+from benchmarks import cholesky
+from benchmarks.harness import Row, Timed, best, once, race, relative_error
 from benchmarks.inputs import matrix_pairs
 from rdv_torch.compute import map_in_threads
-from rdv_torch.geometry import rdv, resolve_measure, vec
+from rdv_torch.geometry import rdv, vec
 
 PAIRS = 100_000
 ALLOWED = {torch.float64: 1e-9, torch.float32: 1e-3}
-_CHUNK = 1000
-_MEASURES = ("airm", "stein", "jeffrey")
+#: The turns that each contender takes, and the pairs that are checked against the plain form.
+ROUNDS, SOME = 4, 5000
+#: A share of a batch that stays in the cache: 1,000 descriptors.
+_CHUNK_BYTES = 800_000
 
 Tangent = Callable[[Tensor], Tensor]
 
 
-def _eigenvalue_map(measure: str, values: Tensor) -> Tensor:
-    if measure == "airm":
-        return values.log()
-    chosen = resolve_measure(measure)
-    direction = chosen.descent(values)
-    return direction * (chosen.term(values).sum(-1) / direction.square().sum(-1)).sqrt()[..., None]
-
-
-def through_eigh(measure: str, x: Tensor) -> Tensor:
+def through_eigh(x: Tensor) -> Tensor:
     values, vectors = torch.linalg.eigh(x)
-    return vectors * _eigenvalue_map(measure, values)[..., None, :] @ vectors.mT
+    return vectors * values.log()[..., None, :] @ vectors.mT
 
 
-def _peers(measure: str) -> dict[str, Tangent]:
-    peers = {
-        "torch.linalg.eigh": partial(through_eigh, measure),
-        "geoopt": lambda x: geoopt.linalg.sym_funcm(x, partial(_eigenvalue_map, measure)),
-    }
-    if measure == "airm":  # pyRiemann has no public function of eigenvalues for the others
-        peers["pyRiemann"] = lambda x: torch.from_numpy(logm(x.numpy()))
-    return peers
+_PEERS: dict[str, Tangent] = {
+    "torch.linalg.eigh": through_eigh,
+    "geoopt": geoopt.linalg.sym_logm,
+    "pyRiemann": lambda x: torch.from_numpy(logm(x.numpy())),
+}
 
 
 def _common(tangent: Tangent, x: Tensor, y: Tensor) -> Tensor:
     return vec(tangent(x) - tangent(y)).abs_()
 
 
-def _split(work: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
+def split(work: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
     """The peers decompose on one thread whatever torch is told, so also spread them by hand."""
-    chunks = zip(x.split(_CHUNK), y.split(_CHUNK), strict=True)
+    size = _CHUNK_BYTES // (8 * x[0].numel())
+    chunks = zip(x.split(size), y.split(size), strict=True)
     return torch.cat(list(map_in_threads(lambda chunk: work(*chunk), chunks)))
 
 
+def _name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def _fastest(runs: dict[str, Timed]) -> tuple[str, float]:
+    name = min(runs, key=lambda each: runs[each].seconds)
+    return name, runs[name].seconds
+
+
 def common_pole() -> Iterator[Row]:
-    for dtype, target in ((torch.float64, 8), (torch.float32, 15)):
+    peers = {name: partial(_common, tangent) for name, tangent in _PEERS.items()}
+    for dtype, target in ((torch.float64, 20), (torch.float32, 35)):
         x, y = matrix_pairs(PAIRS, dtype)
-        for measure in _MEASURES:
-            peers = {name: partial(_common, f) for name, f in _peers(measure).items()}
-            whole = {name: once(partial(peer, x, y)) for name, peer in peers.items()}
-            works = {name: partial(_split, peer, x, y) for name, peer in peers.items()}
-            split = race({"ours": partial(rdv, x, y, measure), **works})
-            ours = split.pop("ours")
-            exact = _common(partial(through_eigh, measure), x.double(), y.double())
-            work = f"100,000 common-pole RDVs, {measure}, {str(dtype).removeprefix('torch.')}"
-            error = relative_error(ours.result, exact)
-            for way, runs in (("one call", whole), ("split over threads", split)):
-                seconds, name = min((timed.seconds, name) for name, timed in runs.items())
-                yield Row(
-                    work, ours.seconds, f"{name}, {way}", seconds, target, error, ALLOWED[dtype]
-                )
+        whole = {name: once(partial(peer, x, y)) for name, peer in peers.items()}
+        works = {name: partial(split, peer, x, y) for name, peer in peers.items()}
+        spread = race({"ours": partial(rdv, x, y), **works}, ROUNDS)
+        ours = spread.pop("ours")
+        error = relative_error(ours.result, _common(through_eigh, x.double(), y.double()))
+        work = f"100,000 common-pole RDVs, airm, {_name(dtype)}"
+        for way, runs in (("one call", whole), ("split over threads", spread)):
+            name, seconds = _fastest(runs)
+            yield Row(work, ours.seconds, f"{name}, {way}", seconds, target, error, ALLOWED[dtype])
 
 
 def local_pole() -> Iterator[Row]:
@@ -83,20 +82,72 @@ def local_pole() -> Iterator[Row]:
     def logmap(x: Tensor, y: Tensor) -> Tensor:
         return vec(geoopt.SymmetricPositiveDefinite().logmap(x, y))
 
-    works = {measure: partial(rdv, x, y, measure, "local") for measure in _MEASURES}
-    ours = race({**works, "geoopt": partial(_split, logmap, x, y)})
-    peers = {"one call": once(partial(logmap, x, y)), "split over threads": ours.pop("geoopt")}
-    airm = ours.pop("airm")
-    for way, peer in peers.items():
-        error = relative_error(airm.result, peer.result)
+    works = {"ours": partial(rdv, x, y, pole="local"), "peer": partial(split, logmap, x, y)}
+    ours, spread = race(works, ROUNDS).values()
+    for way, peer in (("one call", once(partial(logmap, x, y))), ("split over threads", spread)):
+        error = relative_error(ours.result, peer.result)
         work = "100,000 local-pole RDVs, airm, float64"
-        yield Row(work, airm.seconds, f"geoopt logmap, {way}", peer.seconds, 15, error, 1e-9)
-    for measure, timed in ours.items():
-        error = relative_error(
-            timed.result[:5000], rdv(x[:5000], y[:5000], measure, "local", "torch")
+        yield Row(work, ours.seconds, f"geoopt logmap, {way}", peer.seconds, 30, error, 1e-9)
+
+
+def divergences() -> Iterator[Row]:
+    """Stein and Jeffrey, against our own AIRM and against their formulas in torch."""
+    for pole, dtype in product(("common", "local"), ALLOWED):
+        x, y = matrix_pairs(PAIRS, dtype)
+        works = {name: partial(rdv, x, y, name, pole) for name in ("airm", *cholesky.FORMULAS)}
+        ours = race(works, ROUNDS)
+        for measure, formula in cholesky.FORMULAS.items():
+            whole = formula if pole == "local" else partial(_common, partial(formula, None))
+            peer = best(partial(split, lambda *pair, f=whole: _as_vectors(f(*pair)), x, y), 0)
+            exact = rdv(x[:SOME].double(), y[:SOME].double(), measure, pole, "torch")
+            error = relative_error(ours[measure].result[:SOME], exact)
+            work = f"100,000 {pole}-pole RDVs, {measure}, {_name(dtype)}", ours[measure].seconds
+            yield Row(*work, "our airm", ours["airm"].seconds, 1.5, error, ALLOWED[dtype])
+            # The peer's formulas cancel where the matrices are alike, so it is held to less.
+            gap = relative_error(peer.result[:SOME], exact)
+            label = "Cholesky in torch, split over threads"
+            yield Row(*work, label, peer.seconds, None, gap, ALLOWED[dtype] ** 0.5)
+
+
+def _as_vectors(found: Tensor) -> Tensor:
+    return vec(found) if found.ndim == 3 else found
+
+
+def _slopes(function: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
+    """Forward and backward, for a loss of half the squared length. Gives the slopes by X."""
+    pair = x.detach().requires_grad_(), y.detach().requires_grad_()
+    found = function(*pair)
+    return torch.autograd.grad(found, pair, found.detach())[0]
+
+
+def gradients() -> Iterator[Row]:
+    x, y = matrix_pairs(PAIRS, torch.float64)
+    peer = partial(_slopes, partial(_common, through_eigh))
+    works = {"ours": partial(_slopes, rdv, x, y), "peer": partial(split, peer, x, y)}
+    ours, spread = race(works, ROUNDS).values()
+    # The peer's gradient is not finite at repeated eigenvalues, so the plain form is the judge.
+    exact = _slopes(partial(rdv, backend="torch"), x[:SOME], y[:SOME])
+    error = relative_error(ours.result[:SOME].flatten(1), exact.flatten(1))
+    work = "100,000 common-pole RDVs and their gradients, airm, float64"
+    for way, timed in (("one call", once(partial(peer, x, y))), ("split over threads", spread)):
+        yield Row(
+            work, ours.seconds, f"autograd through eigh, {way}", timed.seconds, 8, error, 1e-9
         )
-        work = f"100,000 local-pole RDVs, {measure}, float64"
-        yield Row(work, timed.seconds, "our airm", airm.seconds, 1, error, 1e-9)
+
+
+def sizes() -> Iterator[Row]:
+    """Sample covariances of twice as many random vectors as they have rows."""
+    generator = torch.Generator().manual_seed(0)
+    for size in (4, 6, 8, 12, 16, 24, 32):
+        count = 4_000_000 // size**2
+        points = torch.randn(2, count, size, 2 * size, generator=generator, dtype=torch.float64)
+        x, y = points @ points.mT
+        ours = best(partial(rdv, x, y), 0.4)
+        peer = best(partial(split, partial(_common, through_eigh), x, y), 0.4)
+        work = f"{count:,} common-pole RDVs of {size} × {size}, airm, float64"
+        error = relative_error(ours.result, peer.result)
+        label = "torch.linalg.eigh, split over threads"
+        yield Row(work, ours.seconds, label, peer.seconds, None, error, 1e-9)
 
 
 def throughput() -> dict[str, dict[int, float]]:
@@ -105,7 +156,7 @@ def throughput() -> dict[str, dict[int, float]]:
     for dtype in (torch.float64, torch.float32):
         ways = {
             "rdv_torch": rdv,
-            "torch.linalg.eigh": partial(_common, partial(through_eigh, "airm")),
+            "torch.linalg.eigh": partial(_common, through_eigh),
         }
         for name, work in ways.items():
             curves[f"{name}, {str(dtype).removeprefix('torch.')}"] = {

@@ -62,9 +62,9 @@ def experiment() -> Iterator[Row]:
     protocol = build(config["protocol"])
 
     def run_peer() -> list[dict[str, float]]:
-        """It starts no further fold once it has taken the target's multiple of our time."""
+        """It starts no further fold once it has taken ten times our time."""
         system, outcomes = reference.ReferenceSystem(data.listing.root, pool), []
-        deadline = time.perf_counter() + 8 * ours.seconds
+        deadline = time.perf_counter() + 10 * ours.seconds
         for fold in protocol.folds(data, data):
             list(system.fit(fold.train, fold.validation))
             outcomes.append(evaluate_fold(system, fold, protocol))

@@ -26,6 +26,9 @@ from rdv_torch.imaging.files import ImageLike, is_image_like
 from rdv_torch.imaging.morphology import SKELETON
 from rdv_torch.imaging.threshold import histogram
 
+#: Whoever has just decoded a sample's grey may leave it in its memo under this key, for one use.
+DECODED = "decoded grey"
+
 _IMAGES_A_TASK = 16
 #: The plain form's working memory for each pixel of a padded batch, and a CPU's batch in pixels.
 _PIXEL_BYTES, _BATCH_PIXELS = 300, 2**21
@@ -51,7 +54,9 @@ class Covariances(CovarianceSettings):
         return Described(covariances(sums, self), levels)
 
 
-class _Loaded(NamedTuple):
+class Decoded(NamedTuple):
+    """A plane of an image, ready to be described."""
+
     name: str
     pixels: np.ndarray
     histogram: list[int]
@@ -98,11 +103,13 @@ def moments_of(
     on_cpu = uses_cpu_kernels(backend, device)
     moments = covariance_cpu.moments if on_cpu else covariance_torch.moments
 
-    def load(sample: Sample) -> _Loaded:
+    def load(sample: Sample) -> Decoded:
+        if plane is Sample.load and (kept := sample.memo.pop(DECODED, None)):
+            return kept
         pixels = plane(sample)
-        return _Loaded(sample.name, pixels, histogram(pixels))
+        return Decoded(sample.name, pixels, histogram(pixels))
 
-    def work(scans: Sequence[_Loaded]) -> tuple[Tensor, Tensor]:
+    def work(scans: Sequence[Decoded]) -> tuple[Tensor, Tensor]:
         names, images, histograms = zip(*scans, strict=True)
         counts = torch.from_numpy(np.array(histograms)).to(device)
         return moments(images, read_tones(counts, names, settings.divide_paper), settings, fixed)
@@ -128,9 +135,9 @@ def moments_of(
     return send(sums, target), send(levels, target)
 
 
-def _batches(scans: Iterable[_Loaded], budget: int) -> Iterator[list[_Loaded]]:
+def _batches(scans: Iterable[Decoded], budget: int) -> Iterator[list[Decoded]]:
     """Consecutive scans, as many as fit in ``budget`` pixels once padded to one size."""
-    batch: list[_Loaded] = []
+    batch: list[Decoded] = []
     for scan in scans:
         extent = np.max([each.pixels.shape for each in (*batch, scan)], axis=0)
         if batch and extent.prod() * (len(batch) + 1) > budget:

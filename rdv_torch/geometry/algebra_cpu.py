@@ -129,10 +129,25 @@ def congruence(lower: Matrix, matrix: Matrix, row: Vector) -> None:
     """matrix ← lower · matrix · lowerᵀ. ``row`` is room to work in."""
     mirror(matrix)
     for i in range(len(matrix) - 1, -1, -1):
-        for j in range(i + 1):
-            row[j] = dot(lower[i], matrix[j], i + 1)
-        for j in range(i + 1):
-            matrix[i, j] = dot(row, lower[j], j + 1)
+        read_ahead(matrix)
+        # Two entries at a time, which share their loads. An odd last one is made twice.
+        for j in range(0, i + 1, 2):
+            other = min(j + 1, i)
+            row[j], row[other] = _two_dots(lower[i], matrix[j], matrix[other], i + 1)
+        for j in range(0, i, 2):
+            first, second = _two_dots(row, lower[j], lower[j + 1], j + 1)
+            matrix[i, j], matrix[i, j + 1] = first, second + row[j + 1] * lower[j + 1, j + 1]
+        if i % 2 == 0:
+            matrix[i, i] = dot(row, lower[i], i + 1)
+
+
+@inlined
+def _two_dots(shared: Vector, left: Vector, right: Vector, count: int) -> tuple[Value, Value]:
+    first, second = shared[0] * left[0], shared[0] * right[0]
+    for k in range(1, count):
+        first += shared[k] * left[k]
+        second += shared[k] * right[k]
+    return first, second
 
 
 @helper

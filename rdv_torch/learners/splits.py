@@ -56,7 +56,7 @@ def best_splits(binned: Binned, weights: Tensor) -> tuple[Tensor, Tensor]:
     """
     positive = torch.arange(len(weights), device=weights.device) >= binned.negatives
     found = []
-    for codes in binned.codes.split(max(1, _CELLS_AT_ONCE // len(weights))):
+    for codes in binned.codes.split(max(1, _CELLS_AT_ONCE // (len(weights) + 8 * BINS))):
         sums = weights.new_zeros(len(codes), 2 * BINS)
         sums.scatter_add_(1, codes + BINS * positive, weights.expand_as(codes))
         below = sums.view(-1, 2, BINS).cumsum(-1)

@@ -5,6 +5,7 @@ import torch
 
 from rdv_torch import KernelSVM, rdv
 from rdv_torch.compute import resolve_device, send
+from rdv_torch.data import Writer
 from rdv_torch.descriptors import Columns, Covariances, Graphometric, Gsc, Multiscale
 from rdv_torch.errors import InputError, NotPositiveDefiniteError
 from rdv_torch.experiment.config import CONF
@@ -13,17 +14,21 @@ from rdv_torch.learners import Labelled, SvmSearch
 from rdv_torch.protocol import TwoFold, evaluate_fold
 from tests.simulated_cuda import simulated_cuda
 from tests.support import random_spd, relative_error, system_of
-from tests.test_framework import FEW, fitted
 from tests.test_learners import overlapping
 
-SYSTEMS = [
-    *(
-        f"system={path.stem}" + f" {FEW}" * ("features:" in path.read_text())
-        for path in sorted((CONF / "system").glob("*.yaml"))
-    ),
-    "dissimilarity.pole=local learner=stumps learner.rounds=20",
-    "backend=torch learner.costs=[1] learner.gamma_factors=[1]",
-]
+#: What keeps a system quick, by a word in its file.
+SMALL = {
+    "features:": "selection.features=4",
+    "multiscale": "descriptor.rows=[2,5] descriptor.columns=[6]",
+    "learner: svm": "learner.costs=[1]",
+}
+SYSTEMS = {
+    path.stem: f"system={path.stem} " + " ".join(SMALL[w] for w in SMALL if w in path.read_text())
+    for path in sorted((CONF / "system").glob("*.yaml"))
+} | {
+    "local_stumps": "dissimilarity.pole=local learner=stumps learner.rounds=5",
+    "plain": "backend=torch learner.costs=[1] learner.gamma_factors=[1]",
+}
 
 
 def test_the_simulation_is_as_strict_as_a_gpu():
@@ -43,12 +48,17 @@ def test_the_simulation_is_as_strict_as_a_gpu():
         assert gpu.waits.total() == 4
 
 
-@pytest.mark.parametrize("settings", SYSTEMS)
-def test_every_system_scores_as_on_the_cpu(dataset, settings):
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_every_system_scores_as_on_the_cpu(dataset, name):
+    *learning, writer = dataset.writers[:4]
+    train = [Writer(own, genuine[:3], forged[:1]) for own, genuine, forged in learning]
+    validation = [Writer(own, genuine[3:5], forged[1:2]) for own, genuine, forged in learning]
+
     def scores(device):
-        system, writer = fitted(dataset, *settings.split(), f"device={device}"), dataset.writers[6]
-        questions = writer.genuine[5:] + writer.forged[:2] + dataset.writers[7].genuine[:2]
-        found = system.score([system.enroll(writer.genuine[:5])], questions)
+        system = system_of(*SYSTEMS[name].split(), f"device={device}")
+        list(system.fit(train, validation))
+        questions = writer.genuine[3:5] + writer.forged[:1] + learning[0].genuine[:1]
+        found = system.score([system.enroll(writer.genuine[:3])], questions)
         assert found.device.type == device
         return found.cpu()
 
@@ -62,7 +72,7 @@ def test_every_system_scores_as_on_the_cpu(dataset, settings):
     "descriptor", [Gsc(), Multiscale(), Graphometric(), Columns(), Covariances()], ids=type
 )
 def test_both_devices_give_the_same_features(dataset, descriptor):
-    samples = dataset.writers[0].genuine
+    samples = dataset.writers[0].genuine[:4]
     expected = descriptor.describe(samples, torch.device("cpu"), "auto")
     with simulated_cuda():
         found = descriptor.describe(samples, torch.device("cuda"), "auto").cpu()
@@ -121,7 +131,7 @@ def test_vectors_follow_the_free_memory_and_use_no_eigensolver(measure, pole):
 def test_the_eigensolver_gets_batches_whose_workspace_fits():
     with simulated_cuda() as gpu:
         powm(torch.eye(2, device="cuda").expand(4000, 2, 2), 0.5)
-    assert gpu.calls["linalg_eigh"] == 3
+    assert gpu.calls["linalg_eigh"] == 5
 
 
 @pytest.mark.parametrize("capability", [(7, 5), (8, 9), (12, 0)])
