@@ -32,8 +32,7 @@ def _area(scores: object, data: Labelled) -> float:
     return float(auc(torch.as_tensor(scores), data.y))
 
 
-def _fit_svc(kind: type[SVC], cost: float) -> SVC:
-    train, _ = _pairs()
+def _fit_svc(kind: type[SVC], cost: float, train: Labelled) -> SVC:
     return kind(C=cost, gamma=GAMMA, cache_size=_CACHE_MB).fit(train.x.numpy(), train.y.numpy())
 
 
@@ -51,7 +50,8 @@ def _gap(ours: list[KernelSVM], theirs: list[SVC]) -> float:
 
 def svm() -> Iterator[Row]:
     train, _ = _pairs()
-    ours, peer = best(lambda: KernelSVM(1.0, GAMMA).fit(*train)), once(lambda: _fit_svc(SVC, 1.0))
+    ours = best(lambda: KernelSVM(1.0, GAMMA).fit(*train))
+    peer = once(lambda: _fit_svc(SVC, 1.0, train))
     gap = _gap([ours.result], [peer.result])
     yield Row(
         "SVM on 40,800 pairs, C = 1", ours.seconds, "scikit-learn SVC", peer.seconds, 5, gap, 1e-3
@@ -76,12 +76,12 @@ def _by_definition(model: KernelSVM, x: torch.Tensor) -> torch.Tensor:
     return kernel @ weights.double() + bias
 
 
-def _until(deadline: float, kind: type[SVC], threaded: bool) -> Timed:
+def _until(deadline: float, kind: type[SVC], train: Labelled, threaded: bool) -> Timed:
     """Fit each C in turn, starting none after ``deadline`` seconds."""
     start = time.perf_counter()
 
     def fit(cost: float) -> SVC | None:
-        return _fit_svc(kind, cost) if time.perf_counter() - start < deadline else None
+        return _fit_svc(kind, cost, train) if time.perf_counter() - start < deadline else None
 
     return once(
         lambda: [model for model in (map_in_threads if threaded else map)(fit, COSTS) if model]
@@ -90,17 +90,18 @@ def _until(deadline: float, kind: type[SVC], threaded: bool) -> Timed:
 
 def svm_path() -> Iterator[Row]:
     """A peer is stopped once it has taken the target's multiple of our time."""
-    ours = once(lambda: list(KernelSVM().path(*_pairs()[0], [GAMMA], COSTS)))
+    train = Labelled(*(side[::2].contiguous() for side in _pairs()[0]))
+    ours = once(lambda: list(KernelSVM().path(*train, [GAMMA], COSTS)))
     peers = [("scikit-learn SVC, one C a thread", SVC, 10, True)]
     if find_spec("sklearnex"):
         from sklearnex.svm import SVC as IntelSVC
 
         peers.append(("scikit-learn-intelex", IntelSVC, 2, False))
     for name, kind, target, threaded in peers:
-        peer = _until(target * ours.seconds, kind, threaded)
+        peer = _until(target * ours.seconds, kind, train, threaded)
         done, gap = len(peer.result), _gap(ours.result, peer.result)
         label = name if done == len(COSTS) else f"{name}, stopped after {done} values"
-        work = "SVM on 40,800 pairs, 13 values of C"
+        work = "SVM on 20,400 pairs, 13 values of C"
         yield Row(work, ours.seconds, label, peer.seconds, target, gap, 1e-3, done < len(COSTS))
 
 

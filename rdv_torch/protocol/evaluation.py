@@ -38,7 +38,7 @@ class Trial(NamedTuple):
 
     def of(self, kind: Kind, column: int) -> Array:
         """The scores of one kind, over all draws."""
-        return self.scores[..., column][self.kinds == kind]
+        return self.scores[..., column][self.kinds == int(kind)]
 
     def asked(self, kind: Kind) -> list[Sample]:
         """The images that are of one kind in some draw."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import ClassVar, NamedTuple
 
@@ -209,21 +210,23 @@ class Dichotomizer:
         sides = [[torch.tensor([index[s.digest] for s in side]) for side in b] for b in blocks]
         pairs = [torch.cartesian_prod(*both) for both in sides]
 
-        def scores(wanted: Tensor) -> Tensor:
+        place = self.representation.place
+
+        def scores(wanted: Tensor, some: list[int] | slice) -> Tensor:
+            wanted = wanted[some]
             if getattr(self.representation.reduced, "symmetric", False):
                 wanted = wanted.sort().values
             codes, again = (wanted[:, 0] * len(samples) + wanted[:, 1]).unique(return_inverse=True)
             left, right = send(torch.stack([codes // len(samples), codes % len(samples)]), place)
             return self._pair_scores(descriptors, left, right)[send(again, place)]
 
-        place = self.representation.place
         if not self.learns and all(sample.in_dataset for sample in samples):
             found = [
-                self._memo.scores(*block, level, lambda unknown, own=own: scores(own[unknown]))
+                self._memo.scores(*block, level, partial(scores, own))
                 for block, own in zip(blocks, pairs, strict=True)
             ]
         else:
-            found = list(scores(torch.cat(pairs)).split([len(own) for own in pairs]))
+            found = list(scores(torch.cat(pairs), slice(None)).split([len(own) for own in pairs]))
         return [
             table.view(len(prototypes), len(questioned), -1)
             for table, (prototypes, questioned) in zip(found, blocks, strict=True)
