@@ -194,6 +194,16 @@ def simulated_cuda(memory=8 * 2**30, capability=(8, 6)):
         "mem_get_info": lambda device=None: (memory - gpu.used, memory),
         "memory_allocated": lambda device=None: gpu.used,
         "memory_reserved": lambda device=None: gpu.used,
+        # Lightning asks for these.
+        "set_device": lambda device: None,
+        "current_device": lambda: 0,
+        "is_current_stream_capturing": lambda: False,
+        "get_rng_state_all": list,
     }
-    with patch.multiple(torch.cuda, **answers), gpu:
+    with (
+        patch.multiple(torch.cuda, **answers),
+        patch("lightning.pytorch.accelerators.cuda._clear_cuda_memory"),
+        patch("torch.serialization.default_restore_location", lambda storage, place: storage),
+        gpu,
+    ):
         yield gpu

@@ -1,5 +1,6 @@
 """The CUDA paths, on a simulated device."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -20,7 +21,9 @@ from tests.test_learners import overlapping
 SMALL = {
     "features:": "selection.features=4",
     "multiscale": "descriptor.rows=[2,5] descriptor.columns=[6]",
-    "learner: svm": "learner.costs=[1]",
+    "learned@system\n": "system.trainer.epochs=1",
+    "learned@system.members.ink": "system.members.ink.trainer.epochs=1",
+    "embedding": "descriptor.file='{features}'",
 }
 SYSTEMS = {
     path.stem: f"system={path.stem} " + " ".join(SMALL[w] for w in SMALL if w in path.read_text())
@@ -49,13 +52,16 @@ def test_the_simulation_is_as_strict_as_a_gpu():
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
-def test_every_system_scores_as_on_the_cpu(dataset, name):
+def test_every_system_scores_as_on_the_cpu(dataset, name, tmp_path):
     *learning, writer = dataset.writers[:4]
     train = [Writer(own, genuine[:3], forged[:1]) for own, genuine, forged in learning]
     validation = [Writer(own, genuine[3:5], forged[1:2]) for own, genuine, forged in learning]
+    files = [sample.name for each in dataset.writers for sample in each.genuine + each.forged]
+    features = tmp_path / "features.npz"
+    np.savez(features, files=files, features=np.random.default_rng(0).random((len(files), 8)))
 
     def scores(device):
-        system = system_of(*SYSTEMS[name].split(), f"device={device}")
+        system = system_of(*SYSTEMS[name].format(features=features).split(), f"device={device}")
         list(system.fit(train, validation))
         questions = writer.genuine[3:5] + writer.forged[:1] + learning[0].genuine[:1]
         found = system.score([system.enroll(writer.genuine[:3])], questions)
