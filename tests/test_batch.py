@@ -1,10 +1,11 @@
 """``rdv batch``, and ``rdv enroll`` with a manifest."""
 
 import csv
-import os
 import re
 import shutil
+import time
 from concurrent.futures import Future
+from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
@@ -125,19 +126,17 @@ def test_a_report_does_not_replace_another_page(gallery):
         rdv("batch", "day.csv", "--gallery", "g", "-o", "out.csv", "--report", ".")
 
 
-class Crash:
-    """Whoever unpickles it ends at once, as when a decoder crashes."""
-
-    def __reduce__(self):
-        return os._exit, (1,)
-
-
 def test_a_worker_that_dies_costs_one_answer(gallery):
+    others = {*active_children()}
     with Pool(Setup(gallery), 1) as pool:
-        crashed, after = pool.submit(getattr, Crash()), pool.submit(getattr, "limits")
+        lost, after = pool.submit(getattr, "limits"), pool.submit(getattr, "limits")
+        while not (workers := {*active_children()} - others) and not lost.done():
+            time.sleep(0.01)
+        workers.pop().kill()
         with pytest.raises(WorkerError, match="died"):
-            crashed.result()
+            lost.result()
         assert after.result() == (None, None)
+    assert {*active_children()} <= others
 
 
 def test_a_manifest_enrols_each_writer_that_it_can(samples):
