@@ -9,6 +9,7 @@ times that the host would wait for it, and the memory in use. It knows nothing o
 import weakref
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import patch
 
 import torch
@@ -23,6 +24,7 @@ _ATTRIBUTES = {"device": CUDA, "is_cuda": True, "is_cpu": False}
 #: They read or change only what the host knows about a tensor.
 _FREE = {"__get__", "__set__", "__len__", "__hash__", "dim", "size", "numel", "element_size"}
 _FREE |= {"is_contiguous", "is_floating_point", "untyped_storage", "stride", "requires_grad_"}
+_FREE |= {"_has_compatible_shallow_copy_type"}
 _WAITING = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "__format__"}
 _WAITING |= {
     "nonzero",
@@ -185,6 +187,13 @@ class SimulatedCuda(TorchFunctionMode):
 def simulated_cuda(memory=8 * 2**30, capability=(8, 6)):
     """Within it, torch sees one GPU of that much ``memory``. It gives the ``SimulatedCuda``."""
     gpu = SimulatedCuda()
+    run_script = torch.jit.ScriptFunction.__call__
+
+    def scripted(function, *args, **kwargs):
+        """geoopt has TorchScript functions, which no mode sees."""
+        with torch._C.DisableTorchFunction():
+            return gpu.__torch_function__(partial(run_script, function), (), args, kwargs)
+
     answers = {
         "is_available": lambda: True,
         "device_count": lambda: 1,
@@ -204,6 +213,7 @@ def simulated_cuda(memory=8 * 2**30, capability=(8, 6)):
         patch.multiple(torch.cuda, **answers),
         patch("lightning.pytorch.accelerators.cuda._clear_cuda_memory"),
         patch("torch.serialization.default_restore_location", lambda storage, place: storage),
+        patch.object(torch.jit.ScriptFunction, "__call__", scripted),
         gpu,
     ):
         yield gpu
