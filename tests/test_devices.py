@@ -60,17 +60,23 @@ def test_every_system_scores_as_on_the_cpu(dataset, name, tmp_path):
     features = tmp_path / "features.npz"
     np.savez(features, files=files, features=np.random.default_rng(0).random((len(files), 8)))
 
-    def scores(device):
+    def scores(device, weights=None):
         system = system_of(*SYSTEMS[name].format(features=features).split(), f"device={device}")
-        list(system.fit(train, validation))
+        if weights:
+            system.restore(weights)
+        else:
+            list(system.fit(train, validation))
         questions = writer.genuine[3:5] + writer.forged[:1] + learning[0].genuine[:1]
         found = system.score([system.enroll(writer.genuine[:3])], questions)
         assert found.device.type == device
-        return found.cpu()
+        return system, found.cpu()
 
-    expected = scores("cpu")
     with simulated_cuda():
-        found = scores("cuda")
+        system, found = scores("cuda")
+        # Gradient descent magnifies rounding, so there the CPU takes over what was learned.
+        weights = system.state()[1] if "trainer" in SYSTEMS[name] else {}
+        weights = {key: value.cpu() for key, value in weights.items()}
+    _, expected = scores("cpu", weights)
     torch.testing.assert_close(found, expected, atol=0.02 * float(expected.std()), rtol=0)
 
 
