@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -27,8 +28,10 @@ def run(folder, *overrides):
 
 
 @pytest.mark.parametrize("choice", CHOICES)
-def test_every_config_composes_and_builds(choice):
-    config = compose_config(choice)
+def test_every_config_composes_and_builds(choice, tmp_path):
+    np.savez(tmp_path / "features.npz", files=["a.png"], features=[[0.0]])
+    needed = [f"descriptor.file={tmp_path / 'features.npz'}"] if "embedding" in choice else []
+    config = compose_config(choice, *needed)
     if (group := choice.partition("=")[0]) in ("descriptor", "dissimilarity", "learner"):
         assert type(build(config[group])).__module__.startswith("rdv_torch.")
     else:

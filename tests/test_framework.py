@@ -36,9 +36,13 @@ COMPOSED = [
     ),
     "system=graphometric fusion=vote best=null",
 ]
+BRIEFLY = {"metric": " system.trainer.epochs=1"}
 SHIPPED = [
-    f"system={path.stem}" + f" {FEW}" * ("features:" in path.read_text())
+    f"system={path.stem}"
+    + f" {FEW}" * ("features:" in path.read_text())
+    + BRIEFLY.get(path.stem, "")
     for path in sorted((CONF / "system").glob("*.yaml"))
+    if path.stem != "embedding"  # which needs a file, and has tests of its own
 ]
 
 
@@ -89,7 +93,7 @@ def test_cuda_repeats_itself_and_scores_as_the_cpu_does(dataset, settings):
         ("system=hmm_dspace space=fd", "Markov"),
         ("selection.prototypes=3 selection.method=forward", "at enrolment"),
         ("descriptor=gsc dissimilarity=correlation", "whole vectors"),
-        ("learner=none", "one distance"),
+        ("learner=none space=fd", "one distance"),
         ("fusion=vote scope=dependent", "whole segments"),
         ("system=gsc_wd normalise=1", "normalise=0"),
     ],

@@ -2,6 +2,7 @@ import copy
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,19 +12,25 @@ from rdv_torch.experiment.report import write_report
 from rdv_torch.experiment.report.claims import assess_claims
 from rdv_torch.experiment.report.runs import load_runs
 from rdv_torch.experiment.report.selection import selection_figures
-from rdv_torch.experiment.results import write_json
+from rdv_torch.experiment.results import read_results, write_json
 from rdv_torch.experiment.run import Experiment
-from tests.support import on_folder, run_module
+from tests.support import on_folder, rdv, run_module
 
 HOSTILE = "=<b>Zoë & co"
 
 
 @pytest.fixture(scope="module")
-def results(collection, tmp_path_factory):
+def finished(collection, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     data = shutil.copytree(collection, folder / "data")
     (data / "writer_001").rename(data / HOSTILE)
-    return Experiment(compose_config(*on_folder(data), "learner.costs=[1]")).run(folder / "run")
+    Experiment(compose_config(*on_folder(data), "learner.costs=[1]")).run(folder / "run")
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def results(finished):
+    return read_results(finished / "results.json")
 
 
 def variant(results, folder, shifts, **labels):
@@ -60,7 +67,7 @@ def test_a_benchmark_run_stands_beside_the_published_figures(results, tmp_path):
     cedar = variant(results, tmp_path, [0] * 8, data="cedar", test_data="cedar")
     cedar["data"]["published"], cedar["config"]["protocol"]["references"] = "cedar", 10
     write_json(tmp_path / "results.json", cedar)
-    _, table = write_report([tmp_path], tmp_path / "r.html")
+    table = write_report([tmp_path], tmp_path / "r.html").table
     (row,) = csv.DictReader(table.read_text().splitlines())
     assert (row["table"], row["published"]) == ("4", "0.199")
     assert "5.91 (10)" in (tmp_path / "r.html").read_text()
@@ -153,3 +160,47 @@ def test_a_report_replaces_only_a_table_that_a_report_wrote(results, tmp_path):
     variant(results, tmp_path / "other", [0] * 8, measure="stein")
     write_report([tmp_path / "run", tmp_path / "other"], page)
     assert len(table.read_text().splitlines()) == 3
+
+
+def test_runs_are_paired_with_the_baseline_writer_by_writer(results, tmp_path):
+    # Writers differ by far more than the runs do, so only a paired interval can tell.
+    spread = [0, 10, 20, 30, 40, 50, 60, 70]
+    variant(results, tmp_path / "base", spread)
+    for name, steps in {"better": [-1, -2], "worse": [2, 1], "unresolved": [3, -3]}.items():
+        shifts = [shift + step for shift, step in zip(spread, steps * 4, strict=True)]
+        variant(results | {"name": name}, tmp_path / "runs" / name, shifts)
+    elsewhere = copy.deepcopy(results) | {"name": "elsewhere"}
+    elsewhere["data"] |= {"fingerprint": "other", "root": "other"}
+    write_json(tmp_path / "runs/elsewhere/results.json", elsewhere)
+
+    report = write_report([tmp_path / "runs"], tmp_path / "r.html", tmp_path / "base")
+    found = {each.run.results["name"]: each for each in report.comparisons}
+    assert found.pop("elsewhere").notes == ["Not compared: it tested another collection."]
+    for name, comparison in found.items():
+        assert comparison.differences["min_hter_user"].outcome == name
+        assert comparison.differences["frr"].outcome == "same"
+    row = next(csv.DictReader(report.table.read_text().splitlines()))
+    assert float(row["min_hter_user_change"]) == -1.5
+    assert (
+        -2 < float(row["min_hter_user_change_low"]) < float(row["min_hter_user_change_high"]) < -1
+    )
+    with pytest.raises(InputError, match="holds 4 runs"):
+        write_report([tmp_path], tmp_path / "r.html", tmp_path / "runs")
+    with pytest.raises(InputError, match="is the only run"):
+        write_report([tmp_path / "base"], tmp_path / "r.html", tmp_path / "base")
+
+
+def test_reruns_are_told_apart_and_pooled_rates_are_paired(results, finished, tmp_path):
+    for name in ("monday", "tuesday"):
+        shutil.copytree(finished, tmp_path / "runs" / name)
+    write_json(tmp_path / "runs/tuesday/results.json", results | {"inputs": {"f.npz": "new"}})
+    page = tmp_path / "r.html"
+    _, output = rdv("report", tmp_path / "runs", "--baseline", tmp_path / "runs/monday", "-o", page)
+    for text in (output, page.read_text()):
+        assert "in monday" in text
+        assert "in tuesday with other input files" in text
+        assert "A rerun of the baseline, with other input files." in text
+    rate = f"{results['metrics']['eer_global']:.2f}"
+    assert f"eer_global {rate} {rate} +0.00 +0.00 to +0.00 same" in " ".join(output.split())
+    rows = csv.DictReader(page.with_suffix(".csv").read_text().splitlines())
+    assert [Path(row["folder"]).name for row in rows] == ["monday", "tuesday"]

@@ -1,1 +1,5 @@
-_target_: rdv_torch.learners.Nearness
+# @package _global_
+# The score is −log of the distance.
+learner:
+  _target_: rdv_torch.learners.Nearness
+space: matrix

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from uuid import uuid4
 
 import torch
 from safetensors.torch import load, save
@@ -23,10 +24,13 @@ class Cache:
     """One file a record, renamed into place: any number of processes may share the folder.
 
     ``recipe`` must spell out everything but the image that a record depends on. The code that
-    makes descriptors is part of the key too.
+    makes descriptors is part of the key too. Where nobody can spell that out, ``recipe`` is None:
+    the records then stay off the disk, and serve this one ``Cache`` alone.
     """
 
-    def __init__(self, recipe: str, device: torch.device) -> None:
+    def __init__(self, recipe: str | None, device: torch.device) -> None:
+        self._on_disk = recipe is not None
+        recipe = uuid4().hex if recipe is None else recipe
         self._key = sha256((recipe + code_digest()).encode()).hexdigest()[:24]
         self._device = device
         self._folder = cache_root() / "descriptors" / self._key
@@ -37,9 +41,8 @@ class Cache:
         """Each sample's record, calling ``compute`` for those that are missing or damaged."""
         unseen = [sample for sample in samples if self._key not in sample.memo]
         distinct = {sample.digest: sample for sample in unseen}
-        stored = {
-            d: record for d, s in distinct.items() if s.in_dataset and (record := self._read(d))
-        }
+        kept = [digest for digest, sample in distinct.items() if self._keeps(sample)]
+        stored = {digest: record for digest in kept if (record := self._read(digest))}
         found = dict(zip(stored, _moved(list(stored.values()), self._device), strict=True))
         missing = [sample for digest, sample in distinct.items() if digest not in found]
         for start in range(0, len(missing), _SAVE_EVERY):
@@ -47,11 +50,14 @@ class Cache:
             records = compute(batch)
             for sample, record, on_host in zip(batch, records, _moved(records, _HOST), strict=True):
                 found[sample.digest] = record
-                if sample.in_dataset:
+                if self._keeps(sample):
                     self._write(sample.digest, on_host)
         for sample in unseen:
             sample.memo[self._key] = found[sample.digest]
         return [sample.memo[self._key] for sample in samples]
+
+    def _keeps(self, sample: Sample) -> bool:
+        return self._on_disk and sample.in_dataset
 
     def _read(self, digest: str) -> Record | None:
         try:

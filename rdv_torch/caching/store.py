@@ -1,6 +1,5 @@
 """One descriptor's values for any samples, computed once."""
 
-import inspect
 from collections.abc import Sequence
 from statistics import median_low
 
@@ -14,6 +13,12 @@ from rdv_torch.imaging import Sample
 
 
 class Store:
+    """Only the package's own descriptors are kept from one run to the next.
+
+    A user's class may read any file or import any code, so nothing could tell when what it made
+    is out of date.
+    """
+
     def __init__(self, descriptor: Descriptor, device: torch.device, backend: Backend) -> None:
         self._descriptor, self._device, self._backend = descriptor, device, backend
         self._caches: dict[int | None, Cache] = {}
@@ -26,6 +31,8 @@ class Store:
 
     def get(self, samples: Sequence[Sample], level: int | None = None) -> Tensor:
         """A row for each sample, at ``level`` or else at its own."""
+        if getattr(self._descriptor, "looks_up", False):
+            return self._descriptor.describe(samples, self._device, self._backend)
         records = self._records(samples, None)
         if level is not None:
             others = [k for k, record in enumerate(records) if record["level"].item() != level]
@@ -37,8 +44,9 @@ class Store:
     def _records(self, samples: Sequence[Sample], level: int | None) -> list[Record]:
         descriptor, device, backend = self._descriptor, self._device, self._backend
         if level not in self._caches:
-            recipe = descriptor, level, device.type, backend, _foreign_source(descriptor)
-            self._caches[level] = Cache(repr(recipe), device)
+            is_own = type(descriptor).__module__.startswith("rdv_torch.")
+            recipe = repr((descriptor, level, device.type, backend)) if is_own else None
+            self._caches[level] = Cache(recipe, device)
 
         def compute(batch: list[Sample]) -> list[Record]:
             if not isinstance(descriptor, Levelled):
@@ -47,10 +55,3 @@ class Store:
             return [{"values": r, "level": k} for r, k in zip(rows, levels.cpu(), strict=True)]
 
         return self._caches[level].get(samples, compute)
-
-
-def _foreign_source(descriptor: Descriptor) -> str:
-    """The code of a user's own descriptor, so that editing it outdates what it made."""
-    kind = type(descriptor)
-    module = inspect.getmodule(kind) or kind
-    return "" if kind.__module__.startswith("rdv_torch.") else inspect.getsource(module)

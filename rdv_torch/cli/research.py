@@ -101,9 +101,15 @@ def audit(dataset: Annotated[str, typer.Argument(help=_DATASET)], as_json: Json 
 def report(
     runs: Annotated[list[Path], typer.Argument(help="Run folders, or folders above them.")],
     output: Annotated[Path, typer.Option("--output", "-o")] = Path("report.html"),
+    baseline: Annotated[
+        Path | None, typer.Option(help="One run's folder: set every other run against it.")
+    ] = None,
 ) -> None:
     """Turn runs into one self-contained page, and a CSV beside it."""
     from rdv_torch.experiment.report import write_report
+    from rdv_torch.experiment.report.baseline import show_comparisons
 
-    count, table = write_report(runs, output)
-    print(plain(f"Wrote {output} and {table} from {counted(count, 'run')}"))
+    written = write_report(runs, output, baseline)
+    if written.baseline:
+        show_comparisons(written.baseline, written.comparisons)
+    print(plain(f"Wrote {output} and {written.table} from {counted(len(written.runs), 'run')}"))

@@ -15,12 +15,22 @@ Form = Literal["matrices", "vectors", "strokes"]
 
 
 class Descriptor(Protocol):
-    """A frozen dataclass whose ``repr`` spells out its settings: it keys the cache."""
+    """Turns images into tensors.
+
+    The package's own are dataclasses whose ``repr`` spells out all that they depend on, because
+    it keys the cache. A class may set ``cleans = False`` if it never reads ``Sample.darkness``,
+    and ``looks_up = True`` if its rows go by an image's name and so must not be cached.
+    """
 
     form: ClassVar[Form]
 
     def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
         """One row for each image, which does not depend on the other images."""
+
+
+def reads_clean_ink(descriptor: Descriptor) -> bool:
+    """Whether it needs the finder. Thinning levels are those of the grey as scanned."""
+    return getattr(descriptor, "cleans", not isinstance(descriptor, Levelled))
 
 
 class Described(NamedTuple):

@@ -17,21 +17,30 @@ def open_log(folder: Path, name: str, part: str) -> TensorBoardLogger:
     return TensorBoardLogger(folder / "tensorboard", group, part, default_hp_metric=False)
 
 
-def log_step(logger: TensorBoardLogger, step: Step) -> None:
-    """Steps on TensorBoard's axis are whole numbers, hence log₂ C."""
-    if "round" in step.parameters:
-        logger.log_metrics({"validation_auc/by_round": step.auc}, int(step.parameters["round"]))
+def log_step(logger: TensorBoardLogger, step: Step, number: int) -> None:
+    """All of a step's numbers against its ``number``, and its AUC against those that are known.
+
+    Steps on TensorBoard's axis are whole numbers, hence log₂ C.
+    """
+    numbers = {**step.parameters, "auc": step.auc}
+    logger.log_metrics({f"learning/{name}": value for name, value in numbers.items()}, number)
+    for count in step.parameters.keys() & {"round", "epoch"}:
+        logger.log_metrics({f"validation_auc/by_{count}": step.auc}, int(step.parameters[count]))
     for count in step.parameters.keys() & {"features", "segment"}:
         side = "training" if count == "features" else "validation"
         logger.log_metrics({f"{side}_auc/by_{count}": step.auc}, int(step.parameters[count]))
-    if "C" in step.parameters:
+    if _is_of_svm(step):
         tag = f"validation_auc/by_log2_C_at_gamma_{step.parameters['gamma']:.3g}"
         logger.log_metrics({tag: step.auc}, round(math.log2(step.parameters["C"])))
 
 
+def _is_of_svm(step: Step) -> bool:
+    return step.parameters.keys() == {"C", "gamma"}
+
+
 def log_search(logger: TensorBoardLogger, steps: Sequence[Step]) -> None:
     """The best validation AUC at each γ, and the whole grid as a figure."""
-    solved = [step for step in steps if "gamma" in step.parameters]
+    solved = [step for step in steps if _is_of_svm(step)]
     for gamma in sorted({step.parameters["gamma"] for step in solved}):
         best = max(step.auc for step in solved if step.parameters["gamma"] == gamma)
         logger.log_metrics({"validation_auc/by_gamma_x10000": best}, round(1e4 * gamma))

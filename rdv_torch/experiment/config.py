@@ -1,11 +1,15 @@
 """What a composed Hydra config means: its objects, its name and its identity."""
 
 import json
+from contextlib import nullcontext
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
@@ -39,12 +43,38 @@ def resolve(config: DictConfig) -> Config:
 
 def compose_config(*overrides: str) -> Config:
     """The config that these command-line arguments would give."""
-    with initialize_config_dir(str(CONF), version_base="1.3"):
+    in_a_run = GlobalHydra.instance().is_initialized()
+    with nullcontext() if in_a_run else initialize_config_dir(str(CONF), version_base="1.3"):
         try:
             return resolve(compose("config", list(overrides)))
         except HydraException as error:
             message = str(error).partition("Config search path")[0]
             raise InputError(" ".join(message.split())) from None
+
+
+def defaults_of(config: Config) -> Config:
+    """The config of the same system and protocol, with no other setting changed."""
+    choices = {"system": config["system"]["name"], "protocol": _protocol_name(config)}
+    choices = {group: name for group, name in choices.items() if has_choice(group, name)}
+    if HydraConfig.initialized():  # only a run knows the choices from a user's own folder
+        made = HydraConfig.get().runtime.choices
+        choices = {group: made[group] for group in ("system", "protocol")}
+    return shipped_config(*(f"{group}={name}" for group, name in choices.items()))
+
+
+@cache
+def shipped_config(*choices: str) -> Config:
+    """``compose_config``, remembered. The result must not be changed."""
+    return compose_config(*choices)
+
+
+def _protocol_name(config: Config) -> str:
+    return _part_name(config["protocol"]) if config["protocol"] else "intra"
+
+
+def is_foreign(node: Config) -> bool:
+    """Whether a config node names a class from outside the package."""
+    return not str(node.get("_target_", "rdv_torch.")).startswith("rdv_torch.")
 
 
 def has_choice(group: str, name: str) -> bool:
@@ -56,7 +86,6 @@ def find_source(dataset: str) -> Source:
     """A folder if there is one at this path, else the benchmark of this name."""
     if Path(dataset).is_dir() or dataset == "union" or not has_choice("data", dataset):
         return Folder(dataset, Path(dataset).resolve().name)
-    # Not through Hydra, which cannot compose a second config inside a run.
     node = OmegaConf.load(CONF / "data" / f"{dataset}.yaml")
     config = resolve(OmegaConf.create({"data": node}))
     return build(config["data"], without="writers")

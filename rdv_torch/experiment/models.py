@@ -8,6 +8,7 @@ from rdv_torch.data import Dataset, load_dataset
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import terminal
 from rdv_torch.experiment.config import build, compose_config, find_source, labels
+from rdv_torch.experiment.idle import require_effective
 from rdv_torch.protocol import Fixed
 from rdv_torch.text import counted, plain
 from rdv_torch.verification import Model, wording
@@ -27,6 +28,7 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     config = compose_config(f"system={system}", *settings)
     built = build(config["system"], without="name")
     require_storable(built, path)
+    require_effective(config | {"protocol": {}})
     datasets = [
         _load(name, config["data"]["writers"], built.cleans, config["drop_copies"])
         for name in names

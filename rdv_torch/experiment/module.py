@@ -1,4 +1,4 @@
-"""The Lightning module in which every system learns."""
+"""The Lightning module in which every system learns, and what watches it."""
 
 import logging
 import signal
@@ -6,7 +6,11 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
+from typing import Any
 
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
@@ -22,18 +26,44 @@ from rdv_torch.systems import System
 TERMINATED = 128 + signal.SIGTERM
 
 
+@dataclass
+class Watcher:
+    """Where the steps of one fold's learning go, and the folder for its checkpoints."""
+
+    logger: TensorBoardLogger
+    checkpoints: Path
+    show: Callable[[Step], None]
+    steps: list[Step] = field(default_factory=list)
+
+    def record(self, step: Step) -> None:
+        # A trainer records each epoch as it ends, and the system then yields the best one again.
+        if any(step is earlier for earlier in self.steps):
+            return
+        self.steps.append(step)
+        log_step(self.logger, step, len(self.steps))
+        self.show(step)
+
+
+_WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def current_watcher() -> Watcher | None:
+    """That of the fold that is being learned, for a trainer deep inside the system."""
+    return _WATCHER.get()
+
+
 class LearningModule(LightningModule):
     """A training step is one step of the system's ``fit``: a boosting round, or one SVM solved.
 
-    No learner descends a gradient, so there is no optimiser, and the system places its own tensors.
+    It has no optimiser, and the system places its own tensors. A part that descends a gradient
+    does so within one step, in a ``LightningTrainer`` of its own.
     """
 
-    def __init__(self, system: System, fold: Fold, on_step: Callable[[Step], None]) -> None:
+    def __init__(self, system: System, fold: Fold, watcher: Watcher) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.steps: list[Step] = []
         self._work = system.fit(fold.train, fold.validation)
-        self._on_step = on_step
+        self._watcher = watcher
 
     def train_dataloader(self) -> Iterator[int]:
         return count()
@@ -45,36 +75,40 @@ class LearningModule(LightningModule):
         step = next(self._work, None)
         if step is None:
             self.trainer.should_stop = True
-            return
-        self.steps.append(step)
-        assert isinstance(self.logger, TensorBoardLogger)
-        log_step(self.logger, step)
-        self._on_step(step)
+        else:
+            self._watcher.record(step)
 
 
-def fit(
-    system: System, fold: Fold, logger: TensorBoardLogger, on_step: Callable[[Step], None]
-) -> list[Step]:
+def fit(system: System, fold: Fold, watcher: Watcher) -> None:
     """Drive ``system.fit`` to its end."""
-    # Lightning's notes on accelerators and optimisers do not apply to these learners.
+    token = _WATCHER.set(watcher)
+    try:
+        run_quietly(
+            LearningModule(system, fold, watcher),
+            accelerator="cpu",
+            logger=watcher.logger,
+            max_epochs=1,
+            enable_checkpointing=False,
+        )
+    finally:
+        _WATCHER.reset(token)
+
+
+def run_quietly(module: LightningModule, **options: Any) -> None:
+    """``Trainer(**options).fit(module)``, without Lightning's own bars and advice."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    module = LearningModule(system, fold, on_step)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = Trainer(
-            accelerator="cpu",
-            logger=logger,
-            max_epochs=1,
-            enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
             # Each job of a Slurm sweep is on its own, not a rank of one distributed run.
             plugins=[LightningEnvironment()],
+            **options,
         )
         # Lightning takes SIGTERM over while it fits, and would exit as if all had gone well.
         with suppress(SIGTERMException):
             trainer.fit(module)
     if trainer.received_sigterm:
         sys.exit(TERMINATED)
-    return module.steps

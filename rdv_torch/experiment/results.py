@@ -4,20 +4,25 @@ import csv
 import gzip
 import inspect
 import json
+import os
 import platform
+import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from hashlib import sha256
+from hashlib import file_digest, sha256
 from importlib import import_module
 from importlib.metadata import version
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from rdv_torch import __version__
 from rdv_torch.compute import resolve_device
 from rdv_torch.errors import InputError
+from rdv_torch.experiment.config import Config, is_foreign
 from rdv_torch.protocol import FoldResult
 from rdv_torch.protocol.evaluation import Kind, Trial
 from rdv_torch.storage import replacing, source_digest
@@ -26,6 +31,7 @@ Results = dict[str, Any]
 
 FORMAT_VERSION = 1
 RESULTS_FILE = "results.json"
+SCORES_FILE = "scores.csv.gz"
 OUTDATED = "outdated"
 
 
@@ -39,12 +45,39 @@ def versions(config: Any = None) -> dict[str, str]:
     return {**own, "python": platform.python_version(), **{n: version(n) for n in libraries}}
 
 
+def input_files(config: Config) -> dict[str, str]:
+    """The hash of each file or folder that a setting of the system or the protocol names."""
+    texts = {text for part in ("system", "protocol") for text in _texts(config[part])}
+    # A plain word such as "shape" is a choice, even where a folder happens to have that name.
+    paths = {text: Path(os.path.expanduser(text)) for text in sorted(texts)}  # noqa: PTH111
+    return {
+        text: _content_digest(path)
+        for text, path in paths.items()
+        if os.path.isfile(path) or (os.path.isdir(path) and "/" in text)  # noqa: PTH112, PTH113
+    }
+
+
+def _texts(node: Any) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, dict | list):
+        for value in node.values() if isinstance(node, dict) else node:
+            yield from _texts(value)
+
+
+def _content_digest(path: Path) -> str:
+    hasher = sha256()
+    for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.rglob("*"))):
+        with file.open("rb") as stream:
+            hasher.update(file_digest(stream, "sha256").digest())
+    return hasher.hexdigest()[:16]
+
+
 def _foreign_modules(node: Any) -> set[str]:
     """The modules of a user's own classes that a config names."""
     if not isinstance(node, dict):
         return set()
-    module = node.get("_target_", "rdv_torch.").rpartition(".")[0]
-    found = set() if module.partition(".")[0] == "rdv_torch" else {module}
+    found = {node["_target_"].rpartition(".")[0]} if is_foreign(node) else set()
     return found.union(*map(_foreign_modules, node.values()))
 
 
@@ -73,12 +106,12 @@ def identity(results: Results) -> list[Any]:
     fingerprints = [
         results[side]["fingerprint"] for side in ("data", "test_data") if side in results
     ]
-    return [results["config"], results["versions"], fingerprints]
+    return [results["config"], results["versions"], results.get("inputs"), fingerprints]
 
 
 def set_aside(folder: Path) -> None:
     """Move an earlier run's files to ``outdated/N``, where no report or sweep mistakes them."""
-    names = (RESULTS_FILE, "splits.json", "scores.csv.gz", "tensorboard")
+    names = (RESULTS_FILE, "splits.json", SCORES_FILE, "tensorboard", "checkpoints")
     if earlier := [folder / name for name in names if (folder / name).exists()]:
         places = (folder / OUTDATED / str(number) for number in count(1))
         place = next(place for place in places if not place.exists())
@@ -103,6 +136,24 @@ def write_scores(path: Path, folds: Sequence[FoldResult]) -> None:
         for fold in folds:
             for trial in fold.trials:
                 table.writerows(_score_rows(fold, trial))
+
+
+def read_scores(path: Path) -> dict[str, list[Trial]]:
+    """Each fold's trials, as ``write_scores`` left them: all draws as one, and no samples."""
+    rows: dict[str, dict[str, list[tuple[Kind, float]]]] = defaultdict(lambda: defaultdict(list))
+    try:
+        with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
+            for fold, writer, _, _, kind, score in islice(csv.reader(file), 1, None):
+                if score:
+                    rows[fold][writer].append((Kind[kind.upper()], float(score)))
+    except (OSError, EOFError, ValueError, KeyError, zlib.error) as error:
+        raise InputError(f"{path} is not the scores of a run ({error!r})") from None
+
+    def trial(writer: str, pairs: list[tuple[Kind, float]]) -> Trial:
+        kinds, scores = np.array(pairs).T
+        return Trial(writer, [], kinds[None], scores[None, :, None])
+
+    return {fold: [trial(*pair) for pair in own.items()] for fold, own in rows.items()}
 
 
 def _score_rows(fold: FoldResult, trial: Trial) -> Iterator[tuple[str, str, int, str, str, str]]:

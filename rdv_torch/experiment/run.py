@@ -1,5 +1,6 @@
 """One experiment, from its config to its ``results.json``."""
 
+import math
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,9 @@ from rdv_torch.compute import Backend
 from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import DatasetError, InputError, require_choice
 from rdv_torch.experiment import board, cost, results, terminal
-from rdv_torch.experiment.config import Config, build, labels, load, resolve, run_name
-from rdv_torch.experiment.module import fit
+from rdv_torch.experiment.config import Config, build, is_foreign, labels, load, resolve, run_name
+from rdv_torch.experiment.idle import require_effective
+from rdv_torch.experiment.module import Watcher, fit
 from rdv_torch.learners import Step
 from rdv_torch.protocol import Fixed, Fold, FoldResult, Protocol, evaluate_fold, summarise
 from rdv_torch.protocol.summary import rates_among, summarise_fold
@@ -44,14 +46,17 @@ class Experiment:
     def __init__(self, config: Config) -> None:
         self._started = time.perf_counter()
         self.config = config
+        # Hashed before they are read, so that a file replaced meanwhile is never vouched for.
+        self._inputs = results.input_files(config)
         require_choice("backend", config["backend"], get_args(Backend))
         self.protocol: Protocol = build(config["protocol"])
         self.system: System = build(config["system"], without="name")
+        require_effective(config)
         self.name = run_name(config)
         self._export = config["export"] and Path(config["export"]).expanduser()
         if self._export:
             require_storable(self.system, self._export)
-        if self.protocol.needs_test_data != ("test_data" in config):
+        if not self.protocol.accepts(test_data="test_data" in config):
             raise InputError("protocol=cross and test_data=NAME go together; give both or neither")
         sides = [side for side in ("data", "test_data") if side in config]
         with terminal.console(stderr=True).status("Reading the images"):
@@ -62,7 +67,7 @@ class Experiment:
         self._tested = self.datasets[sides[-1]]
         self.protocol = _with_threshold(self.protocol, self.system)
         self.folds = self.protocol.folds(data, self._tested, self.system.learns)
-        if not data.has_forgeries and config["random_forgeries"] < 100:
+        if self.folds[0].train and not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
 
     def _provenance(self) -> results.Results:
@@ -71,10 +76,13 @@ class Experiment:
             "config": self.config,
             **{side: dataset.summary() for side, dataset in self.datasets.items()},
             "versions": results.versions(self.config),
+            "inputs": self._inputs,
         }
 
     def is_finished(self, folder: Path) -> bool:
         """Whether ``folder`` holds the results of these settings, files and code."""
+        if _reads_unknown_files(self.config["system"]):
+            return False
         try:
             stored = results.read_results(folder / results.RESULTS_FILE)
         except InputError:
@@ -91,7 +99,7 @@ class Experiment:
         costs = cost.measure(self.system, self.folds[-1].test[0], self.protocol.references)
         summary = summarise(outcomes)
         for row, choice in zip(summary["by_fold"], chosen, strict=True):
-            row |= choice
+            row |= choice | row  # a learner's own names never replace a rate
         logger = board.open_log(folder, self.name, "all_folds")
         board.log_results(logger, summary, self._settings("all"))
         report = {
@@ -106,7 +114,7 @@ class Experiment:
             "seconds": time.perf_counter() - self._started,
         }
         results.write_json(folder / "splits.json", {f.name: f.summary() for f in self.folds})
-        results.write_scores(folder / "scores.csv.gz", outcomes)
+        results.write_scores(folder / results.SCORES_FILE, outcomes)
         results.write_json(folder / results.RESULTS_FILE, report)
         if self._export:
             self._fit_model().save(self._export)
@@ -130,15 +138,17 @@ class Experiment:
                 bar.update(task, description=f"{title}: {_describe(step)}")
 
             started = time.perf_counter()
-            steps = fit(self.system, fold, logger, show)
+            watcher = Watcher(logger, folder / "checkpoints" / f"fold_{fold.name}", show)
+            fit(self.system, fold, watcher)
             seconds = time.perf_counter() - started
             bar.update(
                 task, description=f"{title}: testing", total=len(fold.train) + len(fold.test)
             )
             outcome = evaluate_fold(self.system, fold, self.protocol, lambda: bar.advance(task))
-        best = max((s for s in steps if s.candidate), key=lambda step: step.auc, default=None)
-        choice = {**best.parameters, "validation_auc": best.auc} if best else {}
-        board.log_search(logger, steps)
+        candidates = (step for step in watcher.steps if step.candidate)
+        best = max(candidates, key=lambda step: step.auc, default=None)
+        choice = _for_json({**best.parameters, "validation_auc": best.auc}) if best else {}
+        board.log_search(logger, watcher.steps)
         board.log_results(logger, summarise_fold(outcome), self._settings(fold.name) | choice)
         terminal.console(stderr=True).print(f"{title}: {_describe(best) if best else 'tested'}")
         return outcome, choice, seconds
@@ -146,6 +156,18 @@ class Experiment:
     def _settings(self, fold: str) -> Config:
         sizes = {"references": self.protocol.references, "seed": self.config["seed"]}
         return {**labels(self.config), **sizes, "fold": fold}
+
+
+def _reads_unknown_files(system: Config) -> bool:
+    """Whether it describes images with a user's own code, which may read any file."""
+    inner = (part for name, part in system.items() if name not in ("learner", "dissimilarity"))
+    return is_foreign(system) or any(isinstance(p, dict) and _reads_unknown_files(p) for p in inner)
+
+
+def _for_json(numbers: dict[str, Any]) -> dict[str, float]:
+    """A user's learner may log tensors, and numbers that are not finite."""
+    plain = {name: n if isinstance(n, int) else float(n) for name, n in numbers.items()}
+    return {name: number for name, number in plain.items() if math.isfinite(number)}
 
 
 def _with_threshold(protocol: Protocol, system: System) -> Protocol:

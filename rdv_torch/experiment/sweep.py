@@ -17,6 +17,7 @@ from omegaconf import DictConfig
 
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import terminal
+from rdv_torch.experiment.idle import IdleSettingError
 from rdv_torch.experiment.results import write_json
 from rdv_torch.experiment.run import prepare
 from rdv_torch.protocol.splits import SameCollectionError
@@ -32,6 +33,8 @@ def run_job(config: DictConfig, folder: Path, notes: str) -> None:
         status, reason = _attempt(config, folder), ""
     except SameCollectionError:
         status, reason = "skipped", "a transfer from a collection to itself"
+    except IdleSettingError as error:
+        status, reason = "skipped", str(error)
     except InputError as error:
         status, reason = "failed", str(error)
     except Exception as error:
@@ -52,7 +55,7 @@ def _attempt(config: DictConfig, folder: Path) -> str:
 
 
 class Summary(Callback):
-    """Counts the outcomes, lists the failures under their causes, and exits 1 if there are any."""
+    """Counts the outcomes, and lists what did not run. It exits 1 if a run failed or none ran."""
 
     def on_multirun_end(self, config: DictConfig, **_: Any) -> None:
         folder = Path(config.hydra.sweep.dir, NOTES)
@@ -62,12 +65,13 @@ class Summary(Callback):
             path.unlink()
         folder.rmdir()
         output = terminal.console()
-        failed = [n for n in notes if n["status"] == "failed"]
-        for reason in dict.fromkeys(note["reason"] for note in failed):
-            settings = [f"  {note['settings']}" for note in failed if note["reason"] == reason]
-            output.print(f"Failed: {reason}", *settings, sep="\n")
+        for status in ("skipped", "failed"):
+            own = [note for note in notes if note["status"] == status]
+            for reason in dict.fromkeys(note["reason"] for note in own):
+                settings = [f"  {note['settings']}" for note in own if note["reason"] == reason]
+                output.print(f"{status.capitalize()}: {reason}", *settings, sep="\n")
         counts = Counter(note["status"] for note in notes)
         tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
         output.print(f"Runs: {tally}. Next: rdv report {folder.parent} -o report.html")
-        if failed:
+        if counts["failed"] or counts["skipped"] == len(notes):
             sys.exit(1)

@@ -4,6 +4,7 @@ from rdv_torch.compute import auc
 from rdv_torch.learners.base import Labelled, Learner, Step, Weights
 from rdv_torch.learners.gaussian import Gaussian, Nearness, OneClass
 from rdv_torch.learners.logistic import Logistic
+from rdv_torch.learners.network import Network
 from rdv_torch.learners.stumps import BoostedStumps
 from rdv_torch.learners.svm import KernelSVM
 from rdv_torch.learners.svm_search import SvmSearch
@@ -16,6 +17,7 @@ __all__ = [
     "Learner",
     "Logistic",
     "Nearness",
+    "Network",
     "OneClass",
     "Step",
     "SvmSearch",

@@ -27,7 +27,10 @@ class Labelled(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One unit of learning, and its AUC on validation data. The best ``candidate`` is kept."""
+    """One unit of learning, and its AUC on validation data. The best ``candidate`` is kept.
+
+    Each of the ``parameters``, which may be any numbers worth a curve, goes to TensorBoard.
+    """
 
     parameters: dict[str, float]
     auc: float

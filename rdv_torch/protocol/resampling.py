@@ -30,21 +30,32 @@ def mean_interval(values: Sequence[float]) -> Interval:
 
 
 def pooled_intervals(folds: Sequence[FoldResult]) -> dict[str, Interval]:
-    """For the rates that pool a fold's scores, in percent. Folds share their resamples."""
+    """For the rates that pool a fold's scores, in percent."""
     names = sorted({trial.writer for fold in folds for trial in fold.trials})
+    return {name: interval(rates) for name, rates in resampled_rates(folds, names).items()}
+
+
+def resampled_rates(folds: Sequence[FoldResult], names: Sequence[str]) -> dict[str, Array]:
+    """Each rate's mean over the folds, in percent, in each resample of the writers ``names``.
+
+    The resamples depend on ``names`` alone, so folds share them, and two runs can be paired.
+    """
     weights = dict(zip(names, writer_weights(len(names)).T, strict=True))
     estimates: dict[str, list[Array]] = {}
     for fold in folds:
-        drawn = np.stack([weights[trial.writer] for trial in fold.trials], 1, dtype=np.float64)
-        for name, rate in _resampled_rates(fold, drawn).items():
+        trials = [trial for trial in fold.trials if trial.writer in weights]
+        if not trials:
+            continue
+        drawn = np.stack([weights[trial.writer] for trial in trials], 1, dtype=np.float64)
+        for name, rate in _rates_of_fold(fold._replace(trials=trials), drawn).items():
             estimates.setdefault(name, []).append(100 * rate)
     return {
-        name: interval(np.ma.masked_invalid(rates).mean(0).filled(np.nan))
+        name: np.ma.masked_invalid(rates).mean(0).filled(np.nan)
         for name, rates in estimates.items()
     }
 
 
-def _resampled_rates(fold: FoldResult, drawn: Array) -> dict[str, Array]:
+def _rates_of_fold(fold: FoldResult, drawn: Array) -> dict[str, Array]:
     """NaN where a resample holds none of the scores that a rate needs."""
 
     def accepted_share(kind: Kind, thresholds: Array) -> Array:

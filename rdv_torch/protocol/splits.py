@@ -1,9 +1,10 @@
 """Who learns and who is tested, and which images train and which validate."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from random import Random
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from rdv_torch.data import Dataset, Writer, Writers
 from rdv_torch.errors import DatasetError, InputError, require_count
@@ -45,8 +46,6 @@ class Protocol(ABC):
     random_forgeries: float = 0
     seed: int = 0
 
-    needs_test_data: ClassVar[bool] = False
-
     def __post_init__(self) -> None:
         for setting in ("repeats", "references", "draws", "strangers"):
             require_count(f"protocol.{setting}", getattr(self, setting))
@@ -55,7 +54,11 @@ class Protocol(ABC):
 
     @abstractmethod
     def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
-        """``test_data`` is ``data`` itself unless ``needs_test_data``."""
+        """``test_data`` is ``data`` itself where no second collection was given."""
+
+    def accepts(self, test_data: bool) -> bool:
+        """Whether it can run with a second collection to test, or without one."""
+        return not test_data
 
     def probe(self, system: System, fold: Fold, threshold: float) -> Outcomes:
         """Whatever the protocol measures besides the error rates."""
@@ -128,11 +131,18 @@ class Fixed(Protocol):
     references: int = 5
     threshold: float | None = None
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_number = isinstance(self.threshold, int | float) and not isinstance(self.threshold, bool)
+        if self.threshold is not None and not (is_number and math.isfinite(self.threshold)):
+            raise InputError(f"protocol.threshold must be a finite number, not {self.threshold!r}")
+
     def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
         if learns:
             raise InputError(
                 "protocol=fixed has no learning writers, and this system has to learn; use "
-                "protocol=intra, or save a model with rdv fit and run rdv evaluate"
+                "protocol=intra, or learner=none with a protocol.threshold, or save a model with "
+                "rdv fit and run rdv evaluate"
             )
         self._require(data, 1 if data.has_forgeries else 2)
         return [Fold("all", (), (), data.writers)]
@@ -142,18 +152,24 @@ class SameCollectionError(DatasetError):
     """A transfer was asked for between a collection and itself."""
 
 
+def require_apart(data: Dataset, test_data: Dataset) -> None:
+    """Refuse two collections that share an image."""
+    if shared := set(data.pixels.values()) & set(test_data.pixels.values()):
+        error = SameCollectionError if data.pixels == test_data.pixels else DatasetError
+        raise error(
+            f"data and test_data share {len(shared)} images, so test writers would be learned"
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class CrossDataset(Protocol):
     """All of one collection learns and all of another is tested."""
 
-    needs_test_data: ClassVar[bool] = True
+    def accepts(self, test_data: bool) -> bool:
+        return test_data
 
     def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
         self._require(data, 2)
         self._require(test_data, 2)
-        if shared := set(data.pixels.values()) & set(test_data.pixels.values()):
-            error = SameCollectionError if data.pixels == test_data.pixels else DatasetError
-            raise error(
-                f"data and test_data share {len(shared)} images, so test writers would be learned"
-            )
+        require_apart(data, test_data)
         return [self.fold(str(k + 1), data.writers, test_data.writers) for k in range(self.repeats)]

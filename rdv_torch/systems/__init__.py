@@ -6,6 +6,7 @@ from rdv_torch.systems.dichotomizer import Dichotomizer
 from rdv_torch.systems.ensemble import Ensemble
 from rdv_torch.systems.hedged import Hedged
 from rdv_torch.systems.led import Led
+from rdv_torch.systems.metric import Metric
 from rdv_torch.systems.pairs import PairSampler
 from rdv_torch.systems.per_writer import PerWriter
 from rdv_torch.systems.representation import Representation
@@ -16,6 +17,7 @@ __all__ = [
     "Graded",
     "Hedged",
     "Led",
+    "Metric",
     "PairSampler",
     "PerWriter",
     "Representation",

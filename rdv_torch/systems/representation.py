@@ -10,7 +10,7 @@ from torch import Tensor
 from rdv_torch.caching import Store
 from rdv_torch.compute import Backend, resolve_device
 from rdv_torch.data import Writer, Writers
-from rdv_torch.descriptors import Covariances, Descriptor
+from rdv_torch.descriptors import Descriptor, reads_clean_ink
 from rdv_torch.errors import DatasetError
 from rdv_torch.imaging import Sample
 from rdv_torch.learners import BoostedStumps, Labelled, Step, Weights
@@ -42,7 +42,7 @@ class Representation:
 
     @property
     def cleans(self) -> bool:
-        return not isinstance(self.descriptor, Covariances)
+        return reads_clean_ink(self.descriptor)
 
     def fit(self, train: Writers) -> Iterator[Step]:
         """Select the features, if only some are to be kept. A step picks one."""

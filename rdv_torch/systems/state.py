@@ -8,8 +8,8 @@ from rdv_torch.errors import InputError
 from rdv_torch.geometry import Measure
 from rdv_torch.learners import Weights
 
-#: Fields that say where a part computes, and change no score.
-RUNTIME = ("device", "backend")
+#: Fields that say where a part computes or how it learned, and change no score.
+RUNTIME = ("device", "backend", "trainer")
 NOT_A_MODEL = "a writer-dependent system is for experiments: it needs the learning writers' images"
 
 
@@ -24,7 +24,7 @@ def settings_of(part: Any) -> Any:
     if not type(part).__module__.startswith("rdv_torch."):
         raise InputError(f"a model file runs no code, so it cannot hold your own {part!r}")
     if not isinstance(part, Measure) and not hasattr(part, "kind"):
-        raise InputError(NOT_A_MODEL)
+        raise InputError(getattr(part, "why_no_model", NOT_A_MODEL))
     if isinstance(part, Measure):
         return type(part).__name__.lower()
     names = [field.name for field in fields(part) if field.name not in RUNTIME]

@@ -1,5 +1,5 @@
 """Run folders to one self-contained page and one CSV."""
 
-from rdv_torch.experiment.report.page import write_report
+from rdv_torch.experiment.report.page import Report, write_report
 
-__all__ = ["write_report"]
+__all__ = ["Report", "write_report"]

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.published import Cell
+from rdv_torch.experiment.report.baseline import Comparison, compare_with
 from rdv_torch.experiment.report.claims import assess_claims
-from rdv_torch.experiment.report.runs import Run, load_runs
+from rdv_torch.experiment.report.runs import Run, find_run, load_runs
 from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import as_text
 from rdv_torch.experiment.terminal import MEANINGS
@@ -22,17 +23,38 @@ from rdv_torch.storage import replacing
 _CURVES_A_FIGURE = 8
 _WORDS_A_NAME = 5
 _HARDEST = 8
+_ENDS = ("", "_low", "_high")
 _LABELS = ("system", "protocol", *Cell._fields)
 _FIRST_COLUMNS = (*_LABELS, "departures", "table", "published")
 
 
-def write_report(places: Sequence[Path], page: Path) -> tuple[int, Path]:
-    """Write ``page``, and a CSV of the same name. Returns the number of runs and the CSV's path."""
+class Report(NamedTuple):
+    """The ``runs`` that were reported on, the CSV's path, and what was found on the baseline."""
+
+    runs: list[Run]
+    table: Path
+    baseline: Run | None
+    comparisons: list[Comparison]
+
+
+def write_report(places: Sequence[Path], page: Path, baseline: Path | None = None) -> Report:
+    """Write ``page``, and a CSV of the same name.
+
+    Args:
+        places: Run folders, or folders above them.
+        page: The HTML file.
+        baseline: The folder of one run, against which every other is set.
+    """
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is a web page, so {page} should end in .html")
     table_path = page.with_suffix(".csv")
     _require_replaceable(table_path)
-    runs = load_runs(places)
+    base_file = find_run(baseline) if baseline else None
+    runs = load_runs([*places, base_file] if base_file else places)
+    base = next((run for run in runs if run.file == base_file), None)
+    if base and len(runs) == 1:
+        raise InputError(f"{baseline} is the only run; name another to set against this baseline")
+    comparisons = compare_with(base, runs) if base else []
     tables: dict[int | None, list[Run]] = defaultdict(list)
     by_data: dict[tuple[str, str], list[Run]] = defaultdict(list)
     for run in runs:
@@ -41,6 +63,8 @@ def write_report(places: Sequence[Path], page: Path) -> tuple[int, Path]:
     text = render(
         files(__package__) / "report.html",
         runs=runs,
+        baseline=base,
+        comparisons=comparisons,
         meanings={
             name: text
             for name, text in MEANINGS.items()
@@ -53,8 +77,8 @@ def write_report(places: Sequence[Path], page: Path) -> tuple[int, Path]:
     )
     with replacing(page) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-    _write_table(table_path, runs)
-    return len(runs), table_path
+    _write_table(table_path, runs, comparisons)
+    return Report(runs, table_path, base, comparisons)
 
 
 def _require_replaceable(table: Path) -> None:
@@ -100,7 +124,7 @@ def _collection(runs: list[Run]) -> dict[str, Any]:
 
 def _figures(runs: list[Run]) -> list[str]:
     """Curves are named by whatever tells their runs apart; the title holds the rest."""
-    words = [[*run.results["name"].split("_"), *run.departures] for run in runs]
+    words = [[*run.results["name"].split("_"), *run.details] for run in runs]
     shared = [word for word in words[0] if all(word in others for others in words)]
     telling = [[word for word in own if word not in shared] for own in words]
     names = [", ".join(own[:_WORDS_A_NAME]) or "test writers" for own in telling]
@@ -120,8 +144,9 @@ def _other_methods(runs: Sequence[Run]) -> list[list[str]]:
     """The paper's Table 9 on the collections that were run, with our matching runs below it."""
     ours: dict[str, dict[str, str]] = defaultdict(dict)
     for run in runs:
-        if run.paper[0] == 4 and (run.labels["fusion"], run.labels["learner"]) == ("serial", "svm"):
-            method = ", ".join([f"Ours, {run.labels['random_forgeries']}rf", *run.departures])
+        if _competes(run):
+            system = f"Ours, {run.labels['system']}, {run.labels['random_forgeries']}rf"
+            method = ", ".join([system, *run.details])
             for name in ("min_hter_user", "eer_user", "eer_global"):
                 row = ours[f"{method}|{name}"]
                 row |= {"method": method, "measure": name}
@@ -134,14 +159,37 @@ def _other_methods(runs: Sequence[Run]) -> list[list[str]]:
     return [columns, *with_figures] if ours else []
 
 
-def _write_table(path: Path, runs: Sequence[Run]) -> None:
-    rates = [f"{name}{end}" for name in MEANINGS for end in ("", "_low", "_high")]
+def _competes(run: Run) -> bool:
+    """Whether it tested a whole benchmark as the paper did. Of the paper's grid, one cell does."""
+    if run.labels["system"] == "dichotomizer":
+        is_chosen = (run.labels["fusion"], run.labels["learner"]) == ("serial", "svm")
+        return run.paper[0] == 4 and is_chosen
+    return (
+        run.labels["protocol"] in ("intra", "fixed")
+        and bool(run.tested["published"])
+        and run.results["config"]["protocol"]["references"] == 10
+    )
+
+
+def _changes(comparison: Comparison) -> dict[str, str]:
+    """The CSV's cells for one run against the baseline."""
+    return {
+        f"{name}_change{end}": f"{value:.3f}"
+        for name, difference in comparison.differences.items()
+        for end, value in zip(_ENDS, (difference.change, *difference.interval), strict=True)
+    }
+
+
+def _write_table(path: Path, runs: Sequence[Run], comparisons: Sequence[Comparison]) -> None:
+    changes = {comparison.run.file: _changes(comparison) for comparison in comparisons}
+    paired = dict.fromkeys(column for cells in changes.values() for column in cells)
+    rates = [f"{name}{end}" for name in MEANINGS for end in _ENDS]
     costs = list(runs[0].results["cost"])
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        table = csv.DictWriter(file, [*_FIRST_COLUMNS, *rates, *costs])
+        table = csv.DictWriter(file, [*_FIRST_COLUMNS, *rates, *costs, "folder", *paired])
         table.writeheader()
         for run in runs:
             row: dict[str, Any] = {key: as_text(run.labels.get(key, "")) for key in _LABELS}
@@ -149,6 +197,8 @@ def _write_table(path: Path, runs: Sequence[Run]) -> None:
                 "departures": as_text(" ".join(run.departures)),
                 "table": run.paper[0],
                 "published": run.paper[1],
+                "folder": as_text(str(run.file.parent)),
+                **changes.get(run.file, {}),
             }
             for name, rate in run.results["metrics"].items():
                 low, high = run.results["intervals"][name]

@@ -1,12 +1,14 @@
 """Finished runs, and what sets each apart from the default experiment."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import compose_config, has_choice
+from rdv_torch.experiment.config import has_choice, shipped_config
 from rdv_torch.experiment.published import cell_of, published
 from rdv_torch.experiment.results import OUTDATED, RESULTS_FILE, Results, read_results
 
@@ -14,13 +16,46 @@ from rdv_torch.experiment.results import OUTDATED, RESULTS_FILE, Results, read_r
 _UNTOLD = {"name", "random_forgeries", "seed", "backend", "device", "cache_mb"}
 #: The paper's system has a label for each of these too.
 _LABELLED = {"pole", "fusion", "learner", "measure"}
+_LISTED = 8
 
 
 class Run(NamedTuple):
-    """``departures`` are the settings, beyond its labels, that differ from the defaults."""
+    """``departures`` are the settings, beyond its labels, that differ from the defaults.
+
+    ``mark`` is empty unless another run has the same name and departures. It then says where
+    this one lies, and what else sets it apart.
+    """
 
     results: Results
     departures: tuple[str, ...]
+    file: Path
+    mark: str = ""
+
+    @property
+    def settings(self) -> tuple[str, tuple[str, ...]]:
+        """What a rerun has in common with the first run."""
+        return self.results["name"], self.departures
+
+    @property
+    def details(self) -> list[str]:
+        """All that a reader needs, beside its name, to tell it from the others."""
+        return [*self.departures, *filter(None, [self.mark])]
+
+    @property
+    def title(self) -> str:
+        return self.results["name"] + (f" ({', '.join(self.details)})" if self.details else "")
+
+    def changes_from(self, other: "Run") -> list[str]:
+        """What differs from ``other`` that is no setting."""
+        own, theirs = self._circumstances(), other._circumstances()
+        return [name for name in own if own[name] != theirs[name]]
+
+    def _circumstances(self) -> dict[str, Any]:
+        return {
+            "images": (self.results["data"]["fingerprint"], self.tested["fingerprint"]),
+            "input files": self.results.get("inputs", {}),
+            "versions": self.results["versions"],
+        }
 
     @property
     def labels(self) -> dict[str, str]:
@@ -47,27 +82,56 @@ def load_runs(places: Iterable[Path]) -> list[Run]:
         if not found:
             raise InputError(f"no {RESULTS_FILE} in or below {place}; name a finished run's folder")
         files |= dict.fromkeys(path.resolve() for path in found)
-    runs = [Run(results, _departures(results)) for results in map(read_results, files)]
-    return sorted(runs, key=lambda run: (run.results["name"], run.departures))
+    alike = defaultdict(list)
+    for file in sorted(files):
+        results = read_results(file)
+        run = Run(results, _departures(results), file)
+        alike[run.settings].append(run)
+    return [run for settings in sorted(alike) for run in _marked(alike[settings])]
+
+
+def find_run(place: Path) -> Path:
+    """The results file of the one run in or below ``place``."""
+    found = load_runs([place])
+    if len(found) > 1:
+        listed = "".join(f"\n  {run.file.parent}" for run in found[:_LISTED])
+        raise InputError(f"{place} holds {len(found)} runs; name one as the baseline:{listed}")
+    return found[0].file
+
+
+def _marked(twins: Sequence[Run]) -> Iterator[Run]:
+    """Runs with the same settings, each with its folder and with how it differs from the first."""
+    if len(twins) == 1:
+        yield from twins
+        return
+    above = Path(os.path.commonpath([run.file for run in twins]))
+    for run in twins:
+        place = run.file.relative_to(above).as_posix().removesuffix(f"/{RESULTS_FILE}")
+        changes = " and ".join(run.changes_from(twins[0]))
+        yield run._replace(mark=f"in {place}" + (f" with other {changes}" if changes else ""))
 
 
 def _departures(results: Results) -> tuple[str, ...]:
     labels = results["labels"]
     groups = [group for group in ("system", "protocol", "learner") if group in labels]
-    default = _defaults(*(f"{g}={labels[g]}" for g in groups if has_choice(g, labels[g])))
+    choices = [f"{group}={labels[group]}" for group in groups if has_choice(group, labels[group])]
+    default = _settings(shipped_config(*choices))
     changed = {k: v for k, v in _settings(results["config"]).items() if default.get(k) != v}
     # A part that was swapped for another is named, and not each of its settings.
     return tuple(
-        f"{key}={value}"
+        f"{key}={_briefly(value)}"
         for key, value in changed.items()
         if key not in _LABELLED & labels.keys()
         and not (key.rpartition(".")[0] in changed and key not in default)
     )
 
 
-@cache
-def _defaults(*choices: str) -> dict[str, Any]:
-    return _settings(compose_config(*choices))
+def _briefly(value: Any) -> str:
+    """A long list, such as one of writers, by its start, its length and a hash."""
+    if not isinstance(value, list) or len(value) <= _LISTED:
+        return str(value)
+    digest = sha256(repr(value).encode()).hexdigest()[:6]
+    return f"[{value[0]}, {value[1]}, … {len(value)} in all, {digest}]"
 
 
 def _settings(config: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,131 @@
+"""A system that learns its own distance between signatures' SPD matrices."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor
+
+from rdv_torch.caching import Store
+from rdv_torch.compute import Backend, resolve_device
+from rdv_torch.data import Writers
+from rdv_torch.descriptors import Descriptor, Regions, reads_clean_ink
+from rdv_torch.errors import InputError, require_count
+from rdv_torch.imaging import Sample
+from rdv_torch.learners import Step, Weights
+from rdv_torch.learners.descent import Trainer, train_with
+from rdv_torch.spaces.learned import LearnedDistance
+from rdv_torch.systems.base import Settings, Size
+from rdv_torch.systems.episodes import Episodes
+from rdv_torch.systems.state import settings_of
+
+#: Templates are scored in batches whose offsets from the questions are about this many numbers.
+_NUMBERS_AT_ONCE = 2**23
+
+
+@dataclass
+class Metric:
+    """A ``System`` that scores a question by a ``LearnedDistance`` from all references together.
+
+    A template is the references' points, ``(references, segments, directions)``.
+
+    Args:
+        descriptor: Any that gives SPD matrices. Each image is taken at its own thinning level.
+        trainer: Runs the gradient descent. A restored system needs none.
+        directions: How many directions of each segment's tangent space are kept.
+        random_forgeries: The percentage of the negatives that are other writers' signatures.
+        seed: Of the batches.
+        device: ``auto``, ``cpu`` or ``cuda``.
+        backend: Whether hand-written kernels are used; see ``Backend``.
+    """
+
+    descriptor: Descriptor = Regions()  # noqa: RUF009 (it is frozen)
+    trainer: Trainer | None = None
+    directions: int = 6
+    random_forgeries: float = 0
+    seed: int = 0
+    device: str = "auto"
+    backend: Backend = "auto"
+
+    kind: ClassVar[str] = "metric"
+
+    def __post_init__(self) -> None:
+        require_count("system.directions", self.directions)
+        if not 0 <= self.random_forgeries <= 100:
+            raise InputError(f"random_forgeries is a percentage, not {self.random_forgeries}")
+        if self.descriptor.form != "matrices":
+            raise InputError(
+                f"the metric compares matrices, and this descriptor gives {self.descriptor.form}"
+            )
+        self._place = resolve_device(self.device)
+        self._store = Store(self.descriptor, self._place, self.backend)
+
+    @property
+    def learns(self) -> bool:
+        return True
+
+    @property
+    def cleans(self) -> bool:
+        return reads_clean_ink(self.descriptor)
+
+    def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
+        # Importing geoopt takes a second, which verifying should not pay.
+        from rdv_torch.systems.metric_learning import MetricLearning
+
+        episodes = Episodes(train, validation, self.random_forgeries, self.seed)
+        matrices = self._store.get(episodes.samples)
+        task = MetricLearning(matrices, episodes, self.directions, self.backend)
+        steps = train_with(self.trainer, task)
+        self._distance = LearnedDistance(*(part.detach().contiguous() for part in task.distance()))
+        yield from steps
+
+    def enroll(self, references: Sequence[Sample]) -> Tensor:
+        if not references:
+            raise InputError("at least one reference is needed")
+        return self._points(references)
+
+    def score(self, templates: Sequence[Tensor], questioned: Sequence[Sample]) -> Tensor:
+        scores = torch.empty(len(templates), len(questioned), device=self._place)
+        if not questioned:
+            return scores
+        points = self._points(questioned)[None]
+        by_count = defaultdict(list)
+        for k, template in enumerate(templates):
+            by_count[len(template)].append(k)
+        at_once = max(1, _NUMBERS_AT_ONCE // points.numel())
+        for alike in by_count.values():
+            for start in range(0, len(alike), at_once):
+                batch = alike[start : start + at_once]
+                references = torch.stack([templates[k] for k in batch])
+                scores[batch] = self._distance.scores(references, points)
+        return scores
+
+    def compare(self, references: Sequence[Sample]) -> "_Compared":
+        return _Compared(self._distance, self._points(references))
+
+    def size(self, template: Tensor) -> Size:
+        return Size(features=template[0].numel(), prototypes=len(template))
+
+    def state(self) -> tuple[Settings, Weights]:
+        return settings_of(self), self._distance._asdict()
+
+    def restore(self, weights: Weights) -> None:
+        self._distance = LearnedDistance(**weights)
+
+    def _points(self, samples: Sequence[Sample]) -> Tensor:
+        return self._distance.points(self._store.get(samples), self.backend)
+
+
+class _Compared(NamedTuple):
+    """A ``CrossTable``."""
+
+    distance: LearnedDistance
+    points: Tensor
+
+    def score(self, among: Sequence[int]) -> Tensor:
+        return self.distance.scores(self.template(among)[None], self.points[None])[0]
+
+    def template(self, among: Sequence[int]) -> Tensor:
+        return self.points[list(among)]
