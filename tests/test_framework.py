@@ -36,7 +36,10 @@ COMPOSED = [
     ),
     "system=graphometric fusion=vote best=null",
 ]
-BRIEFLY = {"metric": " system.trainer.epochs=1"}
+BRIEFLY = {
+    "metric": " system.trainer.epochs=1",
+    "shape_ink": " system.members.ink.trainer.epochs=1",
+}
 SHIPPED = [
     f"system={path.stem}"
     + f" {FEW}" * ("features:" in path.read_text())
@@ -78,7 +81,8 @@ def test_cuda_repeats_itself_and_scores_as_the_cpu_does(dataset, settings):
 
     found, expected = scores("cuda"), scores("cpu")
     assert torch.equal(found, scores("cuda"))
-    torch.testing.assert_close(found, expected, atol=0.02 * float(expected.std()), rtol=0)
+    allowed = 0.2 if "trainer" in settings else 0.02  # a descent magnifies rounding
+    torch.testing.assert_close(found, expected, atol=allowed * float(expected.std()), rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +187,12 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
     assert run("protocol=identification", "learner=one_svm")["metrics"]["top1"] > 60
     with pytest.raises(InputError, match=r"protocol\.threshold"):
         run("system=shape", "protocol=identification", "normalise=0")
-    altered = run("system=shape_ink", "protocol=robustness", "protocol.alterations=[two_level]")
+    altered = run(
+        "system=shape_ink",
+        BRIEFLY["shape_ink"].strip(),
+        "protocol=robustness",
+        "protocol.alterations=[two_level]",
+    )
     assert len(altered["by_fold"]) == 2
     assert (
         altered["by_alteration"]["two_level"]["frr"] > altered["by_alteration"]["unaltered"]["frr"]

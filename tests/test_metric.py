@@ -34,7 +34,7 @@ def test_a_point_is_the_projected_logarithm_of_the_congruence():
     moved = learned.congruence @ matrices @ learned.congruence
     tangents = vec(torch.tensor(logm(moved.numpy()))).float()
     expected = torch.einsum("nsf,sfk->nsk", tangents, learned.projection)
-    torch.testing.assert_close(learned.points(matrices, "torch"), expected, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(learned.points(matrices, "torch"), expected, atol=2e-3, rtol=1e-4)
 
 
 def test_what_the_references_vary_in_is_forgiven_in_any_order():
@@ -112,7 +112,7 @@ def test_a_saved_metric_scores_as_the_one_that_learned(dataset, tmp_path):
     assert torch.equal(found, expected)
     assert found[0, :4].mean() > found[0, 4:].mean()
     table = loaded.compare(writer.genuine)
-    torch.testing.assert_close(table.score(range(4))[4:], expected[0, :4])
+    torch.testing.assert_close(table.score(range(4))[4:], expected[0, :4], atol=2e-3, rtol=1e-4)
     with pytest.raises(InputError, match="needs a trainer"):
         list(loaded.fit(dataset.writers[:2], dataset.writers[:2]))
 

@@ -1,22 +1,21 @@
 # @package _global_
-# Shape and pressure, plus a linear model of the ink's RDV in each segment. Top-level settings are
-# the ink's.
+# Shape and pressure, plus the learned metric on the clean ink. The descriptor is the metric's.
 defaults:
-  - /composition@system.members.ink
+  - /learned@system.members.ink
   - /matched@system.members.shape
   - /matched@system.members.pressure
   - /dissimilarity@system.members.shape.dissimilarity: wide_matching
   - /dissimilarity@system.members.pressure.dissimilarity: pressure
-  - override /descriptor: ink
-  - override /learner: logistic
+  - override /descriptor: regions
 
 system:
   _target_: rdv_torch.systems.Ensemble
   name: shape_ink
-  shares: {shape: 1, pressure: 0.4, ink: 0.1}
+  shares: {shape: 1, pressure: 0.4, ink: 0.4}
   members:
     shape:
       normalise: ${normalise}
-fusion: separate
+descriptor:
+  cleans: true
 best: 3
 normalise: 0.9

@@ -29,7 +29,7 @@ _NUMBERS_AT_ONCE = 2**23
 class Metric:
     """A ``System`` that scores a question by a ``LearnedDistance`` from all references together.
 
-    A template is the references' points, ``(references, segments, directions)``.
+    A template is the references' matrices, ``(references, segments, d, d)``.
 
     Args:
         descriptor: Any that gives SPD matrices. Each image is taken at its own thinning level.
@@ -78,19 +78,19 @@ class Metric:
         matrices = self._store.get(episodes.samples)
         task = MetricLearning(matrices, episodes, self.directions, self.backend)
         steps = train_with(self.trainer, task)
-        self._distance = LearnedDistance(*(part.detach().contiguous() for part in task.distance()))
+        self.restore(task.distance()._asdict())
         yield from steps
 
     def enroll(self, references: Sequence[Sample]) -> Tensor:
         if not references:
             raise InputError("at least one reference is needed")
-        return self._points(references)
+        return self._store.get(references)
 
     def score(self, templates: Sequence[Tensor], questioned: Sequence[Sample]) -> Tensor:
         scores = torch.empty(len(templates), len(questioned), device=self._place)
         if not questioned:
             return scores
-        points = self._points(questioned)[None]
+        points = self._points(self._store.get(questioned))[None]
         by_count = defaultdict(list)
         for k, template in enumerate(templates):
             by_count[len(template)].append(k)
@@ -98,34 +98,38 @@ class Metric:
         for alike in by_count.values():
             for start in range(0, len(alike), at_once):
                 batch = alike[start : start + at_once]
-                references = torch.stack([templates[k] for k in batch])
+                references = torch.stack([self._points(templates[k]) for k in batch])
                 scores[batch] = self._distance.scores(references, points)
         return scores
 
     def compare(self, references: Sequence[Sample]) -> "_Compared":
-        return _Compared(self._distance, self._points(references))
+        matrices = self._store.get(references)
+        return _Compared(self._distance, matrices, self._points(matrices))
 
     def size(self, template: Tensor) -> Size:
-        return Size(features=template[0].numel(), prototypes=len(template))
+        return Size(features=self._distance.emphasis.numel(), prototypes=len(template))
 
     def state(self) -> tuple[Settings, Weights]:
         return settings_of(self), self._distance._asdict()
 
     def restore(self, weights: Weights) -> None:
-        self._distance = LearnedDistance(**weights)
+        # A product's rounding depends on where its factors lie in memory, so all are copied alike.
+        copies = {name: value.detach().contiguous().clone() for name, value in weights.items()}
+        self._distance = LearnedDistance(**copies)
 
-    def _points(self, samples: Sequence[Sample]) -> Tensor:
-        return self._distance.points(self._store.get(samples), self.backend)
+    def _points(self, matrices: Tensor) -> Tensor:
+        return self._distance.points(matrices, self.backend)
 
 
 class _Compared(NamedTuple):
     """A ``CrossTable``."""
 
     distance: LearnedDistance
+    matrices: Tensor
     points: Tensor
 
     def score(self, among: Sequence[int]) -> Tensor:
-        return self.distance.scores(self.template(among)[None], self.points[None])[0]
+        return self.distance.scores(self.points[None, list(among)], self.points[None])[0]
 
     def template(self, among: Sequence[int]) -> Tensor:
-        return self.points[list(among)]
+        return self.matrices[list(among)]
