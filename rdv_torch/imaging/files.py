@@ -116,8 +116,9 @@ def _from_path(path: Path, name: str) -> bytes:
     if not S_ISREG(status.st_mode):
         raise ImageError(name, "is a pipe, a device or a socket; save the image to a file")
     _require_length(name, status.st_size)
-    with path.open("rb") as stream:
-        return _from_stream(stream.read, name)
+    content = path.read_bytes()
+    _require_length(name, len(content))  # it may have grown since
+    return content
 
 
 def _from_stream(read_some: Callable[[int], bytes], name: str) -> bytes:
