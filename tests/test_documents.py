@@ -4,10 +4,12 @@ from random import Random
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import ImageError, Scan
 from rdv_torch.imaging.colours import without_other_ink
+from rdv_torch.imaging.network import WEIGHTS, load_finder
+from rdv_torch.imaging.parting import two_lines
 from rdv_torch.synthesis import printing
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.documents import card, cheque, form
@@ -131,3 +133,34 @@ def test_a_page_that_two_people_signed_never_enrols_both(verifier):
     enrolment = verifier.enroll([contract, signed(2), signed(3)])
     assert [exhibit.box[0] > 900 for exhibit in enrolment.exhibits] == [True, False, False]
     assert [exhibit.box[0] > 900 for exhibit in enrolment.co_signers] == [False]
+
+
+def below_each_other(upper, lower, gap):
+    """On the form's blank lower half. ``gap`` is in heights of the upper one."""
+    page, top = form(None, stamp=False), 1700
+    for grey in (upper, lower):
+        ink = Image.fromarray(~grey).crop(Image.fromarray(grey < 170).getbbox())
+        page = printing.inked(page, ImageOps.autocontrast(ink, (50, 0)), 200, top, (20, 30, 110))
+        top += round(ink.height * (1 + gap))
+    return page
+
+
+@pytest.mark.parametrize(("upper", "lower"), [(2, 9), (4, 11), (5, 12)])
+def test_two_people_who_signed_close_below_each_other_are_not_enrolled(verifier, upper, lower):
+    page = below_each_other(signed(1, writer=upper), signed(1, writer=lower), gap=0.1)
+    with pytest.raises(ImageError, match="signed in more than one hand"):
+        verifier.enroll(page)
+
+
+def test_a_box_around_two_lines_is_parted_and_one_around_two_words_is_not():
+    finder, box = load_finder(WEIGHTS), np.array([190, 1690, 620, 1990])
+    page = below_each_other(signed(1, writer=2), signed(1, writer=9), gap=0.1)
+    upper, lower = two_lines(finder, page, box, zoom=0.6)
+    assert upper[3] <= lower[1] < upper[3] + 30
+    assert not two_lines(finder, page, upper, zoom=0.6)
+
+
+def test_what_may_be_the_two_lines_of_one_signature_is_never_evidence_against(verifier, alice):
+    page = below_each_other(signed(1, writer=2), signed(1, writer=9), gap=0.3)
+    verdict = verifier.verify(page, alice)
+    assert (verdict.decision, verdict.reasons) == ("review", ("cluttered",))

@@ -10,6 +10,7 @@ from skimage.morphology import thin
 
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.imaging import Sample, decode, morphology, morphology_cpu, otsu, read_tones
+from rdv_torch.imaging.light import even_darkness
 from rdv_torch.imaging.threshold import histogram
 from rdv_torch.synthesis.handwriting import signature
 
@@ -163,3 +164,13 @@ def test_a_file_that_changes_under_its_digest_is_refused(tmp_path):
     Image.fromarray(GREY[::-1]).save(path)
     with pytest.raises(InputError, match="changed on disk"):
         sample.load()
+
+
+def test_a_little_more_grain_changes_the_ink_only_a_little():
+    """A smoothing that switched on at some noise made two scans of one pen look like two pens."""
+    grey, grain = signature(0, 1, 1, False) * 0.9, np.random.default_rng(0).normal(size=(220, 440))
+    scans = (
+        (grey + level * grain).clip(0, 255).astype(np.uint8) for level in np.arange(1, 12, 0.25)
+    )
+    peaks = np.array([even_darkness(scan)[grey < 110].mean() for scan in scans])
+    assert np.abs(np.diff(peaks) / peaks[1:]).max() < 0.05

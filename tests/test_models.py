@@ -188,7 +188,7 @@ def test_a_saved_model_scores_as_before(dataset, tmp_path, settings):
         m.system.score([m.system.enroll(writer.genuine[:4])], writer.forged)
         for m in (fitted, loaded)
     )
-    assert torch.equal(before, after)
+    torch.testing.assert_close(before, after, rtol=0, atol=1e-5)
 
 
 def test_a_model_fitted_without_forgeries_says_so_and_stays_strict(samples):

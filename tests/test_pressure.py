@@ -61,16 +61,17 @@ def test_the_distance_follows_where_the_pen_was_heavy_and_not_the_scanner(device
     assert max(gamma, finer) < 0.25 < 0.9 < opposite
 
 
-def test_the_ceiling_keeps_out_forgeries_whose_pen_inks_by_shape_alone(verifier):
+def test_pressure_lets_in_no_forgery_whose_pen_inks_by_shape_alone(verifier):
     """The invented pens pale with speed, so a forgery agrees in pressure as well as any."""
     system, scale = verifier.model.system, verifier.model.calibration.scale(5)
-    unbounded = replace(system.members["pressure"], ceiling=math.inf)
+    pressure = system.members["pressure"]
+    unbounded = replace(pressure, ceiling=math.inf, system=replace(pressure.system, normalise=0))
     samples = [Sample.from_pixels(signed(k, forged=k > 5), "") for k in range(1, 15)]
     with_it, without = (
         scale.score(each.score([each.enroll(samples[:5])], samples[5:]).numpy())
         for each in (system, replace(system, members=system.members | {"pressure": unbounded}))
     )
-    assert with_it.mean() < 0.5 < without.mean()
+    assert with_it.max() < verifier.model.calibration.thresholds(5).accept < without.max()
 
 
 def test_a_hedge_has_a_floor_and_a_ceiling():

@@ -25,9 +25,10 @@ from rdv_torch.synthesis.printing import smooth_noise
 SIZE = (384, 256)
 
 _KINDS = {
-    "real_page": 0.36,
-    "letter": 0.35,
-    "form": 0.12,
+    "real_page": 0.33,
+    "letter": 0.30,
+    "form": 0.11,
+    "co_signed": 0.09,
     "cut_out": 0.10,
     "card": 0.04,
     "fragment": 0.03,
@@ -97,8 +98,8 @@ class Examples(IterableDataset[Batch]):
             scene = Image.composite(sheet.background, scene, cover)
         boxes = [np.concatenate([points.min(0), points.max(0) + 1]) for points in sheet.signatures]
         known = Image.new("L", SIZE, 255)
-        for index in sheet.unsorted:
-            ImageDraw.Draw(known).rectangle((boxes[index] + (-8, -8, 8, 8)).tolist(), 0)
+        for points in sheet.unsorted:
+            ImageDraw.Draw(known).rectangle([*(points.min(0) - 8), *(points.max(0) + 8)], 0)
         if len(_visible(boxes)) == len(boxes) == 1 and random.random() < _CROPPED:
             scene = _cropped(scene, boxes[0], random)
         captured = _captured(scene, random)
@@ -135,8 +136,11 @@ def _turned(sheet: Sheet, degrees: float) -> Sheet:
     background, pen = (layer.crop((0, spare, SIZE[0], spare + SIZE[1])) for layer in layers)
     cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     turn, middle = np.array([[cosine, -sine], [sine, cosine]]), np.divide(sheet.pen.size, 2)
-    points = [(each - middle) @ turn + np.divide(SIZE, 2) for each in sheet.signatures]
-    return Sheet(background, pen, points, sheet.unsorted)
+    signatures, unsorted = (
+        [(points - middle) @ turn + np.divide(SIZE, 2) for points in marks]
+        for marks in (sheet.signatures, sheet.unsorted)
+    )
+    return Sheet(background, pen, signatures, unsorted)
 
 
 def _cropped(scene: Image.Image, box: np.ndarray, random: Generator) -> Image.Image:

@@ -44,13 +44,13 @@ def invented_signature(random: Generator) -> Image.Image:
 def real_signature(cut_outs: Sequence[Image.Image], random: Generator) -> Image.Image:
     """One of ``cut_outs``, or halves of two, reshaped and mostly redrawn with another pen."""
     shape = pick(cut_outs, random)
-    if random.random() < 0.3:
+    if random.random() < 0.2:
         halves = [_slice(each, random) for each in (shape, pick(cut_outs, random))]
-        shape = _in_a_row(halves, gap=int(random.integers(5, 90)))
+        shape = _in_a_row(halves, gap=int(random.integers(5, 45)))
     shape = _distorted(ImageOps.contain(shape, (_SIDE, _SIDE)), 0.6, random)
     if random.random() < 0.15:
         shape = _flourished(shape, random)
-    elif random.random() < 0.4:
+    elif random.random() < 0.65:
         return _trimmed(shape)
     return _with_a_pen(shape, random.lognormal(np.log(3.6), 0.42), random)
 
@@ -125,7 +125,7 @@ def _lettered_name(random: Generator) -> Image.Image:
             names.append(_in_a_row([capital, printed(name[1:], 90, typeface)], -8, None))
         else:
             names.append(printed(name, 90, typeface))
-    shape = _in_a_row(names, int(random.integers(10, 170)), None)
+    shape = _in_a_row(names, int(random.integers(10, 130)), None)
     return _distorted(ImageOps.contain(shape, (_SIDE, _SIDE)), random.uniform(0.4, 1.7), random)
 
 

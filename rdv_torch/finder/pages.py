@@ -10,19 +10,24 @@ from PIL import Image, ImageOps
 
 from rdv_torch.data.layouts import images_among, list_files
 from rdv_torch.errors import InputError
+from rdv_torch.imaging import boxes
 from rdv_torch.imaging.decoding import decode, decode_page
 from rdv_torch.imaging.files import read
+from rdv_torch.imaging.lifting import MARGIN, pen_shares
 from rdv_torch.imaging.light import even_darkness
+from rdv_torch.imaging.network import WEIGHTS, load_finder
 from rdv_torch.imaging.pieces import find_pieces
 
 LABELS = "pages.json"
 
 #: Pages are kept in memory no larger than this.
 _MAX_SIDE = 1700
-#: A box holds print too if more marks than this lie in it, or if this share of its ink runs out.
-_MAX_MARKS, _MAX_CUT_SHARE = 9, 0.03
-#: Boxes are drawn tightly, so a signature may reach this share of its height beyond its own.
-_SLACK = 0.12
+#: Ink is surely print where the shipped finder gives a pen less than this share of it.
+_PRINT = 0.12
+#: A piece belongs to a signature if this share of it lies in the box.
+_INSIDE = 0.5
+#: Print touches a signature if more than this share of its pieces' ink is surely print.
+_MOST_PRINT = 0.008
 #: A mark is taller than print from this share of the page's long side.
 _TALL = 0.014
 
@@ -83,10 +88,10 @@ def lone_signatures(folder: Path) -> list[Image.Image]:
 
 def _labelled(folder: Path, page: dict) -> Labelled:
     signatures = page["signatures"]
-    boxes = np.array([each["box"] for each in signatures], float).reshape(len(signatures), 4)
-    if (boxes[:, 2:] <= boxes[:, :2]).any():
+    places = np.array([each["box"] for each in signatures], float).reshape(len(signatures), 4)
+    if (places[:, 2:] <= places[:, :2]).any():
         raise ValueError(f"a box of {page['file']} is not left, top, right, bottom")
-    return Labelled(folder / page["file"], boxes, [each.get("signer") for each in signatures])
+    return Labelled(folder / page["file"], places, [each.get("signer") for each in signatures])
 
 
 def _tall_marks(image: Image.Image) -> np.ndarray:
@@ -96,17 +101,20 @@ def _tall_marks(image: Image.Image) -> np.ndarray:
 
 
 def _lone_ink(image: Image.Image, box: np.ndarray) -> Image.Image | None:
-    slack = _SLACK * (box[3] - box[1])
-    around = (box + slack * np.array([-1, -1, 1, 1])).clip(0, image.size * 2)
-    darkness = even_darkness(np.asarray(image.crop(tuple(around)).convert("L"))).copy()
+    """Whole pieces are kept, so these teach more than the finder that sorts them knows."""
+    frame = boxes.in_whole_pixels(boxes.widened(box, MARGIN * boxes.sides(box).max()), image.size)
+    image, box = image.crop(frame), box - frame[:2] * 2
+    darkness = even_darkness(np.asarray(image))
+    shares = pen_shares(image, box, load_finder(WEIGHTS))
     pieces = find_pieces(darkness > darkness.max() // 4)
-    cut = ((pieces.first == 0) | (pieces.last == np.subtract(darkness.shape, 1))).any(1)
-    marks = ~cut & (pieces.area > 0.004 * pieces.area.sum())
-    if not 0 < marks.sum() <= _MAX_MARKS or pieces.area[cut].max(initial=0) > (
-        _MAX_CUT_SHARE * pieces.area.sum()
-    ):
+    inside, share = (
+        np.bincount(pieces.owner, plane.ravel()[pieces.pixels]) / pieces.area
+        for plane in (boxes.mask_of(box, image.size), shares)
+    )
+    kept = pieces.pixels[((inside > _INSIDE) & (share > _PRINT))[pieces.owner]]
+    if not len(kept) or np.mean(shares.ravel()[kept] < _PRINT) > _MOST_PRINT:
         return None
     ink = np.zeros_like(darkness)
-    kept = pieces.pixels[marks[pieces.owner]]
     ink.ravel()[kept] = darkness.ravel()[kept]
-    return ImageOps.autocontrast(Image.fromarray(ink))
+    found = ImageOps.autocontrast(Image.fromarray(ink))
+    return found.crop(found.getbbox())

@@ -50,7 +50,12 @@ class Scene:
         elif self._close_up:
             zoom *= random.uniform(1.4, 3)
         zooms = zoom * np.array([1, random.lognormal(0, 0.1)])
-        self._lay_page(image, centre - (self._width, self._height) / zooms / 2, zooms, boxes)
+        corner = (centre - (self._width, self._height) / zooms / 2).round()
+        self._lay_page(image, corner, zooms)
+        self.sheet.signatures += [_oval(box, corner, zooms) for box in boxes]
+        # The tall marks on a grey letter are mostly notes, and on a colour page mostly stamps.
+        written = (*boxes, *decoys) if image.mode == "L" else boxes
+        self.sheet.unsorted += [_oval(box, corner, zooms) for box in written]
         if self._chance(0.15 if self.sheet.signatures else 0.3):
             self._text_size = 11 * zoom * math.sqrt(image.width * image.height / PAGE_PIXELS)
             self._signing_field(trimmings=0.35)
@@ -78,6 +83,26 @@ class Scene:
                 if framed:
                     self._frame(left - 15, top - 4, self._span + 30, mark.height * max(1, step))
             top += mark.height * step + 3
+
+    def co_signed(self) -> None:
+        """Two or three people's signatures, close below each other or side by side."""
+        random, stacked = self._random, self._chance(0.6)
+        self._span = min(self._span, 300 if stacked else 165)
+        self._text_size = max(7, self._span * random.uniform(0.045, 0.1))
+        left, top = random.uniform(0, 0.15, 2) * self.sheet.pen.size
+        if stacked:
+            left = random.random() * (self._width - self._span)
+        trimmings = random.choice((0, 0.6, 1))
+        for _ in range(random.integers(2, 4)):
+            mark = self._signature()
+            self.sheet.sign(mark, left, top, self._pen if self._chance(0.5) else self._any_pen())
+            self._trim(left, top, mark.size, trimmings)
+            if stacked:
+                left += mark.width * random.normal(0, 0.15)
+                top += mark.height * random.uniform(0.7, 1.3)
+            else:
+                left += mark.width * random.uniform(1.15, 1.6)
+                top += mark.height * random.normal(0, 0.25)
 
     def letter(self) -> None:
         """Paragraphs, emblems or a pattern, and places to sign."""
@@ -115,10 +140,7 @@ class Scene:
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
 
-    def _lay_page(
-        self, image: Image.Image, corner: np.ndarray, zooms: np.ndarray, boxes: np.ndarray
-    ) -> None:
-        corner = corner.round()
+    def _lay_page(self, image: Image.Image, corner: np.ndarray, zooms: np.ndarray) -> None:
         end = (corner + (self._width, self._height) / zooms).round()
         first, last = np.maximum(corner, 0), np.maximum(np.minimum(end, image.size), 1)
         first = np.minimum(first, last - 1)
@@ -130,13 +152,6 @@ class Scene:
         if image.mode == "L" and self._chance(0.3):
             page = ImageChops.screen(page, Image.new("RGB", page.size, self._pen))
         self.sheet.background = ImageChops.multiply(self.sheet.background, page)
-        for left, top, right, bottom in (boxes - np.tile(corner, 2)) * np.tile(zooms, 2):
-            # Ink seldom fills a box's corners, so the points lie on an oval within it.
-            angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
-            oval = np.stack([np.cos(angles), np.sin(angles)], 1)
-            oval = np.sign(oval) * np.abs(oval) ** 0.6 * (right - left, bottom - top) / 2
-            self.sheet.unsorted.append(len(self.sheet.signatures))
-            self.sheet.signatures.append(oval + np.array([left + right, top + bottom]) / 2)
 
     def _signature(self) -> Image.Image:
         mark = self._supplies.signature(self._random)
@@ -149,19 +164,23 @@ class Scene:
 
     def _signing_field(self, trimmings: float, signed: bool = True, highest: float = 0) -> None:
         """A signature, and with odds in proportion to ``trimmings`` what is printed around it."""
-        random, supplies, mark = self._random, self._supplies, self._signature()
-        (width, height), size = mark.size, self._text_size
+        random, mark = self._random, self._signature()
+        width, height = mark.size
         left = random.random() * (self._width - width)
         top = highest + random.random() * (self._height - height - highest)
         if not self.sheet.is_free(left, top, width, height):
             return
         if signed:
             self.sheet.sign(mark, left, top, self._pen if self._chance(0.7) else self._any_pen())
-        line, start = (
-            top + height * random.uniform(0.55, 1.15),
-            left + width * random.normal(0, 0.15),
-        )
-        if self._chance(0.55 * trimmings):
+        self._trim(left, top, mark.size, trimmings)
+
+    def _trim(self, left: float, top: float, sides: tuple[int, int], trimmings: float) -> None:
+        """A line, captions, a date, a frame and a stamp for the signature at this place."""
+        random, supplies, size = self._random, self._supplies, self._text_size
+        width, height = sides
+        line = top + height * random.uniform(0.45, 1.15)
+        start = left + width * random.normal(0, 0.15)
+        if self._chance(0.6 * trimmings):
             length = max(width, self._span) * (1 + random.exponential(0.35))
             self._rule(left - random.random() * (length - width), line, length)
         if self._chance(0.5 * trimmings):
@@ -180,7 +199,7 @@ class Scene:
             self._date(left + width, top, height)
         if self._chance(0.15 * trimmings):
             margins = random.uniform(-0.08, 0.3, 2) * (width, height)
-            self._frame(left - margins[0], top - margins[1], *(mark.size + 2 * margins))
+            self._frame(left - margins[0], top - margins[1], *(sides + 2 * margins))
         if self._chance((0.3 if self._close_up else 0.2) * trimmings):
             self._stamp(left + width * random.random(), top + height * random.uniform(0, 1.2))
 
@@ -241,7 +260,7 @@ class Scene:
         ink = np.where(along % 2 * self._chance(0.2), 0, 255).astype(np.uint8)
         mark = Image.fromarray(np.pad(np.tile(ink, (width, 1)), 1))
         mark = scaled(mark, 1, self._random.uniform(0.6, 1.2))
-        mark = turned(mark, self._random.normal(0, 1)) if self._chance(0.5) else mark
+        mark = turned(mark, self._random.normal(0, 1.8)) if self._chance(0.6) else mark
         self.sheet.print(mark, left, top - mark.height / 2, self._toner)
 
     def _frame(self, left: float, top: float, width: float, height: float) -> None:
@@ -267,3 +286,11 @@ class Scene:
         mark = self._supplies.pattern(self._random)
         left, top = self._random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
         self.sheet.print(mark, left, top, inks.pattern_colour(self._random))
+
+
+def _oval(box: np.ndarray, corner: np.ndarray, zooms: np.ndarray) -> np.ndarray:
+    """Points on a sheet for a page's box. Ink seldom fills the corners, so they lie on an oval."""
+    first, last = (box.reshape(2, 2) - corner) * zooms
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    circle = np.stack([np.cos(angles), np.sin(angles)], 1)
+    return (first + last) / 2 + np.sign(circle) * np.abs(circle) ** 0.6 * (last - first) / 2

@@ -19,13 +19,14 @@ class Sheet:
     """``background`` is the paper with all that is printed on it; ``pen`` is handwriting on white.
 
     ``signatures`` holds points ``(n, 2)`` on each signature, from which its box follows after any
-    turn. ``unsorted`` indexes those of a real page, whose ink is part of the background.
+    turn. ``unsorted`` holds such points for the marks of a real page that may be handwriting,
+    although they are part of the background.
     """
 
     background: Image.Image
     pen: Image.Image
     signatures: list[Array] = field(default_factory=list)
-    unsorted: list[int] = field(default_factory=list)
+    unsorted: list[Array] = field(default_factory=list)
 
     @classmethod
     def on(cls, background: Image.Image) -> "Sheet":

@@ -57,7 +57,7 @@ class Supplies:
         return pick(self._cut_outs, random) if self._cut_outs else ()
 
     def _signature(self, random: Generator) -> Image.Image:
-        if self._cut_outs and random.random() < 0.4:
+        if self._cut_outs and random.random() < 0.45:
             return hands.real_signature(self._group(random), random)
         return hands.invented_signature(random)
 

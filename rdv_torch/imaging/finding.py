@@ -14,6 +14,7 @@ from PIL import Image
 from rdv_torch.imaging import boxes
 from rdv_torch.imaging.network import Finder
 from rdv_torch.imaging.overview import Overview
+from rdv_torch.imaging.parting import two_lines
 from rdv_torch.imaging.views import View, look
 
 Array = np.ndarray
@@ -25,6 +26,10 @@ SURE = 0.45
 
 #: The least confidence for a box around all the ink of an image that somebody has cut out.
 _SURE_ALONE = 0.2
+#: The looks at such an image: the paper around its ink as a share of the long side, and the zoom.
+_STEPS_BACK = (1 / 12, 1), (1 / 4, 0.65)
+#: Ink is one line if a find has this share of its height.
+_ONE_LINE = 0.6
 #: The head of a page is this share of its height. An image is a field if a find spans that share.
 _HEAD, _DOMINANT = 0.22, 0.35
 #: What a find's odds are multiplied by in those two places, which the network cannot see.
@@ -55,6 +60,12 @@ _NEARBY = 0.3
 _WORD_GAP = 1.5
 #: Two finds are joined if one around both has this share of the weaker one's confidence.
 _JOINING = 0.75
+#: Two finds lie one below the other if they share this much of the shorter one's length.
+_STACKED = 0.6
+#: Two finds are far apart beyond this many times the height of the taller.
+_FAR_APART = 0.7
+#: This share of a confidence is as good as all of it.
+_AS_SURE = 0.85
 
 
 class Find(NamedTuple):
@@ -68,20 +79,49 @@ def find_boxes(overview: Overview, finder: Finder, least: float = SURE) -> list[
     """The signatures on an image, the surest first. A lower ``least`` adds unlikely ones."""
     image, inked = overview.image, overview.extent
     span = boxes.sides(inked).max()
-    around = boxes.widened(inked, span / 12)
-    within = np.array(boxes.in_whole_pixels(around, image.size))
+    within = np.array(boxes.in_whole_pixels(boxes.widened(inked, span / 12), image.size))
     glance = _large_finds(finder, image, within, _GLANCE / span)
-    if glance and glance[0].confidence >= SURE:
-        alone = _alone(glance[0], overview)
-    else:
-        # A signature that was cut out tightly looks like a fragment until it has paper around it.
-        padded = _large_finds(finder, image, around, _close_zoom(inked))
-        is_likely = padded and padded[0].confidence >= _SURE_ALONE
-        alone = _alone(padded[0], overview) if is_likely else None
+    is_sure = bool(glance) and glance[0].confidence >= SURE
+    alone = _alone(glance[0], overview) if is_sure else None
+    if not alone and (not is_sure or _is_one_line(glance[0], inked)):
+        alone = _alone_on_paper(finder, overview)
     if alone:
         return [alone]
     finds = [_by_its_place(find, image.size) for find in _in_detail(finder, overview, glance)]
-    return _distinct([find for find in finds if find.confidence >= least])
+    finds = _distinct([find for find in finds if find.confidence >= least])
+    return _distinct([part for find in finds for part in _parted(finder, image, find)])
+
+
+def _parted(finder: Finder, image: Image.Image, find: Find) -> list[Find]:
+    """The two signatures that ``find`` is, if it has two lines and each alone looks like one."""
+    lines = two_lines(finder, image, find.box, _close_zoom(find.box))
+    for line in lines:
+        alone = image.crop(boxes.in_whole_pixels(line, image.size))
+        whole = np.array([0, 0, *alone.size], float)
+        seen = _seen_around(finder, alone, whole)
+        if not seen or seen[0].confidence < SURE:
+            return [find]
+    return [find._replace(box=line) for line in lines] or [find]
+
+
+def _is_one_line(find: Find, inked: Array) -> bool:
+    """Whether all the ink lies in a line with ``find``, which may then be only one of its words."""
+    return bool(boxes.sides(find.box)[1] > _ONE_LINE * boxes.sides(inked)[1])
+
+
+def _alone_on_paper(finder: Finder, overview: Overview) -> Find | None:
+    """All the ink as one signature, if it looks like one from a step or two back.
+
+    A signature that was cut out tightly looks like a fragment until it has paper around it, and
+    words that stand far apart come together only from further away.
+    """
+    inked = overview.extent
+    for margin, zoom in _STEPS_BACK:
+        part = boxes.widened(inked, margin * boxes.sides(inked).max())
+        finds = _large_finds(finder, overview.image, part, zoom * _close_zoom(inked))
+        if finds and finds[0].confidence >= _SURE_ALONE and (alone := _alone(finds[0], overview)):
+            return alone
+    return None
 
 
 def _by_its_place(find: Find, size: tuple[int, int]) -> Find:
@@ -123,7 +163,28 @@ def _in_detail(finder: Finder, overview: Overview, glance: list[Find]) -> list[F
     wholes = [find.box for find in sure if zoom * boxes.sides(find.box).max() > _LONGEST_KNOWN]
     proposals = [f for f in proposals if not any(_are_one(f.box, whole) for whole in wholes)]
     checked = [_from_close_by(finder, image, f) for f in _distinct(proposals)[:_MOST_LOOKS]]
+    pairs = list(combinations(_distinct(checked), 2))
+    large = [whole for whole in large if not any(_holds_two(whole, *pair) for pair in pairs)]
     return _joined(finder, image, _distinct(large + checked))
+
+
+def _holds_two(whole: Find, first: Find, second: Find) -> bool:
+    """Whether two finds within ``whole`` are two signatures, and not its words.
+
+    Words follow each other along a line. Finds that lie one below the other are never words, and
+    those that lie far apart or corner to corner only if the network is clearly surer of the whole.
+    """
+    least = min(first.confidence, second.confidence)
+    if least < SURE or not (_are_one(whole.box, first.box) and _are_one(whole.box, second.box)):
+        return False
+    both = np.array([first.box, second.box])
+    sides, around = boxes.sides(both), boxes.sides(boxes.enclosing(both))
+    shared = (sides.sum(0) - around) / sides.min(0)
+    direction = sides.sum(0).argmax()
+    along, across = shared[direction], shared[1 - direction]
+    gap = around[direction] - sides[:, direction].sum()
+    are_apart = across <= 0 or gap > _FAR_APART * sides[:, 1 - direction].max()
+    return bool(along > _STACKED or (are_apart and least >= _AS_SURE * whole.confidence))
 
 
 def _joined(finder: Finder, image: Image.Image, finds: list[Find]) -> list[Find]:
@@ -140,7 +201,8 @@ def _joined(finder: Finder, image: Image.Image, finds: list[Find]) -> list[Find]
             continue
         for whole in _seen_around(finder, image, around):
             covered = boxes.shared_area(both, whole.box) / boxes.area(both)
-            if whole.confidence >= _JOINING * second.confidence and (covered > _CONTAINED).all():
+            is_sure = whole.confidence >= _JOINING * second.confidence
+            if is_sure and (covered > _CONTAINED).all() and not _holds_two(whole, first, second):
                 joined = whole._replace(confidence=max(whole.confidence, first.confidence))
                 rest = [find for find in finds if not _are_one(find.box, joined.box)]
                 return _joined(finder, image, _distinct([joined, *rest]))

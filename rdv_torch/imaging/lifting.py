@@ -24,12 +24,12 @@ _SIZE, _LONGEST = 200, 420
 #: Where there may be print, it looks again from this much closer.
 _CLOSER = 1.5
 #: A pen's share of a pixel's darkness counts as none below the first, and as all above the second.
-_SHARES = (0.25, 0.65)
+_SHARES = (0.2, 0.55)
 #: A piece of handwriting belongs to the signature if this share of it lies in the box.
 _INSIDE = 0.3
 #: A piece is a scrap of print if a pen has less than the first share of it, and it has less than
 #: the second share of the ink.
-_SURE_PIECE, _SCRAP = 0.75, 0.08
+_SURE_PIECE, _SCRAP = 0.5, 0.08
 #: A piece that runs through the whole margin is a rule, unless it has this share of the ink.
 _RULE = 0.25
 #: Boxes are exact to about this share of their long side.
@@ -74,17 +74,17 @@ class Lifted(NamedTuple):
 def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     """The ink of the signature in ``box``. Where nothing crosses it, it stays as it was scanned."""
     scanned = everything = even_darkness(np.asarray(image.convert("L")))
-    shares = _shares(image, box, finder)
+    shares = pen_shares(image, box, finder)
     if image.mode == "RGB" and (cleared := without_other_ink(image, shares)):
         image, everything = cleared, even_darkness(np.asarray(cleared.convert("L")))
-        shares = _shares(image, box, finder)
+        shares = pen_shares(image, box, finder)
 
     span = float(boxes.sides(box).max())
     near = boxes.mask_of(boxes.widened(box, _SLACK * span), image.size)
     marks = everything * (everything > ink_threshold(everything * near) // 2)
     if _printed(marks[near], shares[near]) > _NO_PRINT / 2:
         # Long rules show best from afar and small letters from close by.
-        shares = (shares + _shares(image, box, finder, _CLOSER)) / 2
+        shares = (shares + pen_shares(image, box, finder, _CLOSER)) / 2
     unsure = 0.0
     if not _holds_print(image, box, marks * near, marks * ~near, shares, finder):
         # Neat handwriting can look a little like print, and must not suffer where there is none.
@@ -99,7 +99,7 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     own = max(1, int(darkness[marks > 0].sum()))
     doubtful = 2 * ((marks * np.minimum(kept, 1 - kept))[near].sum() + beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
-    doubt = doubtful + unsure + _covered(image, near, darkness)
+    doubt = doubtful + unsure + _covered(image, box, near, darkness)
     darkness = _sharpened(darkness) if span < _SMALL else darkness
     darkness.setflags(write=False)
     return Lifted(darkness, Quality(float(doubt), float(erased), span))
@@ -129,7 +129,7 @@ def _holds_print(
         return True
     left, top, right, bottom = box
     reflected = np.array([image.width - right, top, image.width - left, bottom])
-    mirrored = _shares(ImageOps.mirror(image), reflected, finder)[:, ::-1]
+    mirrored = pen_shares(ImageOps.mirror(image), reflected, finder)[:, ::-1]
     return _printed(inside, np.maximum(shares, mirrored)) >= _MUCH_PRINT
 
 
@@ -146,7 +146,7 @@ def _printed(darkness: Array, shares: Array) -> float:
     return float(darkness[shares < _PRINT].sum() / max(1, darkness.sum()))
 
 
-def _shares(image: Image.Image, box: Array, finder: Finder, closer: float = 1) -> Array:
+def pen_shares(image: Image.Image, box: Array, finder: Finder, closer: float = 1) -> Array:
     """The share of each pixel's darkness that a pen made, or 0 far from ``box``."""
     width, height = boxes.sides(box)
     span = max(width, height)
@@ -167,8 +167,8 @@ def _with_room(part: tuple[int, ...], box: Array) -> Array:
     return boxes.enclosing(np.array([part, boxes.widened(box, _ROOM * boxes.sides(box).max())]))
 
 
-def _covered(image: Image.Image, near: Array, darkness: Array) -> float:
-    """The area of solid black that a stroke runs into, against that of the signature's box.
+def _covered(image: Image.Image, box: Array, near: Array, darkness: Array) -> float:
+    """How much solid black may hide of the signature, in its box or just beyond either end.
 
     Wide black passes for paper in shadow, so whatever it hides leaves no other trace.
     """
@@ -178,9 +178,11 @@ def _covered(image: Image.Image, near: Array, darkness: Array) -> float:
     if not solid.any():
         return 0.0
     touched = sliding(np.maximum, solid, 3 * reach) & (darkness > ink_threshold(darkness))
-    return (
-        _COVER_WEIGHT * float(sliding(np.maximum, solid, reach).sum() / near.sum()) * touched.any()
-    )
+    within = _COVER_WEIGHT * sliding(np.maximum, solid, reach).sum() / near.sum() * touched.any()
+    # A whole word may lie under black that begins where the box ends.
+    ends = box + MARGIN * boxes.sides(box).max() * np.array([-1, 0, 1, 0])
+    beyond = solid & boxes.mask_of(ends, image.size) & ~near
+    return float(within + beyond.any(1).sum() / boxes.sides(box)[1])
 
 
 def _keep_own_pieces(darkness: Array, near: Array, frame: Array, shares: Array) -> None:

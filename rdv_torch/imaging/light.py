@@ -9,8 +9,10 @@ Array = np.ndarray
 
 #: The paper is judged in windows of this share of the image's long side, far wider than any pen.
 _WINDOW = 1 / 20
-#: An image is smoothed first if neighbouring pixels typically differ by this many grey values.
-_NOISY = 3
+#: Neighbouring pixels of a scan differ by up to the first number of grey values. A noisier image is
+#: smoothed first, with a σ that rises evenly to its most at the second. A switch would make two
+#: scans that lie on either side of it look like two pens.
+_NOISY, _MOST_SMOOTHING = (4, 10), 1.5
 #: The darkest grain over its lower quartile.
 _GRAIN = 2.7
 
@@ -61,10 +63,11 @@ def _reach(grey: Array) -> int:
 
 
 def _denoised(grey: Array) -> Array:
-    noise = np.median(np.abs(np.diff(grey[::8].astype(np.int16), prepend=0)))
-    if noise < _NOISY:
+    steps = np.sort(np.abs(np.diff(grey[::8].astype(np.int16), prepend=0)), None)
+    noise = steps[len(steps) // 4 : 3 * len(steps) // 4 + 1].mean()
+    if noise <= _NOISY[0]:
         return grey
-    blur = ImageFilter.GaussianBlur(min(1.5, 0.4 * float(np.sqrt(noise))))
+    blur = ImageFilter.GaussianBlur(float(np.interp(noise, _NOISY, (0, _MOST_SMOOTHING))))
     return np.asarray(Image.fromarray(grey).filter(blur))
 
 

@@ -17,8 +17,8 @@ MOST_DOUBT = 0.12
 MOST_ERASED = 0.1
 #: In fewer pixels than this along its long side, a signature's strokes run together.
 FEWEST_PIXELS = 100
-#: The share of the smaller of two boxes that may lie in the other.
-MOST_OVERLAP = 0.1
+#: Two finds may be parts of one signature if the gap is below this share of the smaller's height.
+LEAST_GAP = 0.75
 
 
 def doubts_about(
@@ -43,10 +43,10 @@ def doubts_about(
 
 
 def _are_entangled(first: Exhibit, second: Exhibit) -> bool:
-    """Two finds that overlap are signatures that cross, or parts of one that was not seen whole."""
+    """Two finds this close are signatures that cross, or the lines or words of a single one."""
     both = np.array([first.box, second.box])
-    shared = boxes.shared_area(*both) / boxes.area(both).min()
-    return first.page == second.page and bool(shared > MOST_OVERLAP)
+    gap = (boxes.sides(boxes.enclosing(both)) - boxes.sides(both).sum(0)).max()
+    return first.page == second.page and bool(gap < LEAST_GAP * boxes.sides(both).min())
 
 
 def _is_cluttered(exhibit: Exhibit, cleans: bool) -> bool:
