@@ -134,6 +134,13 @@ def test_a_large_cost_in_float32_agrees_with_libsvm(cost, device):
     assert model.score(unseen.to(device), exact.predict(unseen)) >= 0.998
 
 
+def test_the_default_search_stays_in_float32_which_is_far_faster():
+    x, y = overlapping(250, features=3)
+    *_, last = KernelSVM().path(x.float(), y, [0.05], SvmSearch().costs)
+    assert last.solution.weights.norm() > svm._FLOAT32_NORM
+    assert last.solution.weights.dtype == torch.float32
+
+
 @pytest.mark.parametrize("labels", [[0, 1], [7, 3], [False, True], ["genuine", "forged"]])
 def test_svm_takes_arrays_and_any_two_labels(labels):
     x, signs = overlapping(200)

@@ -107,7 +107,7 @@ class KernelSVM(Classifier):
             for cost in costs:
                 for tolerance in stages:
                     changed = solver.solve(cost, tolerance)
-                    if x.dtype == torch.float32 and solver.beta.norm() > _FLOAT32_NORM:
+                    if x.dtype == torch.float32 and _needs_float64(solver, cost, tolerance):
                         x = x.double()
                         gram = gram_for(x, self.cache_mb * 2**20, BLOCK, self.backend)
                         gram.reset(gamma)
@@ -141,6 +141,13 @@ class KernelSVM(Classifier):
         if self.solution is None:
             raise AttributeError("this KernelSVM is not fitted yet")
         return self.solution.vectors.shape[1]
+
+
+def _needs_float64(solver: DualSolver, cost: float, tolerance: float) -> bool:
+    """Whether rounding a weight of size C nears the tolerance, and such weights are in use."""
+    return 2 * cost * torch.finfo(torch.float32).eps > tolerance and bool(
+        solver.beta.norm() > _FLOAT32_NORM
+    )
 
 
 def _solution(solver: DualSolver, x: Tensor, gamma: float) -> Solution:
