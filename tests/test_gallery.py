@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import Gallery, GalleryError, InputError, Registry, Scan, Verifier
 from rdv_torch.imaging.preparation import Cutout, Signature
+from rdv_torch.systems.turning import strokes_of
 from rdv_torch.verification import Model, registry
 from rdv_torch.verification.scans import Exhibit
 from tests.support import rdv, signed
@@ -157,11 +158,9 @@ def test_the_shortlist_finds_the_writer_and_sees_later_enrolments(
 
 def test_removal_leaves_no_byte_behind(gallery):
     with Gallery(gallery) as opened:
-        record = max(
-            opened.references(NAME)[0].sample.memo.values(), key=lambda r: r["values"].numel()
-        )
+        described = strokes_of([opened.references(NAME)[0].sample])
     traces = [b"DROP TABLE", run_sql(gallery, "SELECT content FROM images")[0][0][-900:-860]]
-    traces.append(record["values"].numpy().tobytes()[:32])
+    traces.append(described[0, 0].numpy().tobytes())
     assert all(trace in gallery.read_bytes() for trace in traces)
     rdv("remove", NAME, "--gallery", "g")
     assert not any(trace in gallery.read_bytes() for trace in traces)
