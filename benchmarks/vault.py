@@ -26,7 +26,7 @@ from rdv_torch.synthesis.alterations import altered
 from rdv_torch.vault import StaysLockedError, VaultError, lock, unlock
 from rdv_torch.vault.features import measure, plain_darkness
 from rdv_torch.vault.fuzzy import GENUINE, POINTS
-from rdv_torch.vault.locking import TURNS
+from rdv_torch.vault.locking import SIDES, TURNS
 from rdv_torch.vault.selection import DEFAULT_FRR, Plan, plan
 
 Array = np.ndarray
@@ -53,7 +53,7 @@ class Outcome(NamedTuple):
 def attempts(sample: Sample) -> Array:
     """What ``unlock`` tries, ``(attempts, FEATURES)``. ``lock`` reads the first."""
     plain = plain_darkness(sample.load())
-    return np.concatenate([measure(sample.darkness(), TURNS), measure(plain)])
+    return np.concatenate([measure(sample.darkness(), TURNS), measure(plain, SIDES)])
 
 
 def errors(made: Plan, samples: Sequence[Sample]) -> Array:
@@ -143,7 +143,8 @@ def altered_scans(name: str) -> None:
     for references, fresh in map(split, last_writers(name)):
         if not (made := planned(references)):
             continue
-        failed["uncleaned"] += [made.choice.errors(attempts(s)[-1]) > made.errors for s in fresh]
+        plain = np.stack([attempts(sample)[len(TURNS)] for sample in fresh])
+        failed["uncleaned"] += (made.choice.errors(plain) > made.errors).tolist()
         failed[UNALTERED] += (errors(made, fresh) > made.errors).tolist()
         for case in ALTERATIONS:
             for sample in (altered(each, case) for each in fresh):

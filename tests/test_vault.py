@@ -219,7 +219,9 @@ def test_it_opens_whatever_becomes_of_the_finder_and_the_cleaning(monkeypatch, f
     signatures = [SimpleNamespace(ink=SimpleNamespace(darkness=each)) for each in found]
     monkeypatch.setattr(locking, "signatures_in", lambda *_: signatures)
     vault = (STORED / "vault_1.vault").read_bytes()
-    assert unlock(vault, STORED / "vault_1.png", PASSWORD) == SECRET
+    with Image.open(STORED / "vault_1.png") as image:
+        for scan in (image, image.transpose(Image.Transpose.ROTATE_90)):
+            assert unlock(vault, scan, PASSWORD) == SECRET
 
 
 def test_the_features_of_version_1_never_change():

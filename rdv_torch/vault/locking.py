@@ -24,7 +24,8 @@ from rdv_torch.verification.verifier import References, Verifier
 Array = np.ndarray
 
 #: A vault holds nothing to stand a signature upright by, so it is tried at each of these degrees.
-TURNS = tuple(side + tilt for side in (0, 90, 180, 270) for tilt in (0, -8, 8))
+SIDES = (0, 90, 180, 270)
+TURNS = tuple(side + tilt for side in SIDES for tilt in (0, -8, 8))
 
 _RECOVERY_BYTES = 20
 #: Base 32 has none of these digits, so each is a letter that was misread.
@@ -176,6 +177,6 @@ def _attempts(document: ImageLike, page: int | None, crop: Sequence[int] | None)
     signatures = signatures_in(content, name, page, crop)
     for signature in signatures:
         yield from measure(signature.ink.darkness, TURNS)
-    yield from measure(plain_darkness(decode_page(content, name, page or 1, crop).grey))
+    yield from measure(plain_darkness(decode_page(content, name, page or 1, crop).grey), SIDES)
     if not signatures:
         raise NoSignatureError(name)
