@@ -202,6 +202,12 @@ def test_scale_does_not_overflow(scale, device, backend):
     assert relative_error(embed(x.float().to(device), backend=backend), vec(logm(x))) < 1e-5
 
 
+def test_a_far_smaller_matrix_is_not_swamped_by_its_pole(measure, device, backend):
+    x, y = random_spd(2, size=3)
+    found = rdv(x.to(device), 1e-40 * y.to(device), measure, "local", backend)
+    assert relative_error(found, exact_tangent(x, 1e-40 * y, measure)) < 1e-11
+
+
 @pytest.mark.parametrize("size", [1, 2, 3, 7, 32, 33])
 def test_other_sizes(size, device):
     x, y = random_spd(2, 11, size=size) * torch.tensor([1.0, 3.0])[:, None, None, None]

@@ -65,16 +65,25 @@ def shifted(matrix: Matrix, shift: Value, out: Matrix) -> None:
 
 @helper
 def eliminate(matrix: Matrix) -> Mask:
-    """Leave L · D of matrix = L D Lᵀ, whose diagonal has the pivots. Returns where all are > 0."""
-    definite = constant(matrix, 1.0) > 0.0
-    for j in range(len(matrix)):
+    """Leave L · D of matrix = L D Lᵀ, whose diagonal has the pivots. Returns where all are > 0.
+
+    It takes two pivots at a time, so that each entry is stored half as often.
+    """
+    size = len(matrix)
+    for j in range(0, size - 1, 2):
+        first = 1.0 / matrix[j, j]
+        multiple = matrix[j + 1, j] * first
+        for i in range(j + 1, size):
+            matrix[i, j + 1] -= multiple * matrix[i, j]
+        second = 1.0 / matrix[j + 1, j + 1]
+        for i in range(j + 2, size):
+            a, b = matrix[i, j] * first, matrix[i, j + 1] * second
+            for k in range(j + 2, i + 1):
+                matrix[i, k] = matrix[i, k] - a * matrix[k, j] - b * matrix[k, j + 1]
         read_ahead(matrix)
+    definite = matrix[0, 0] > 0.0
+    for j in range(1, size):
         definite &= matrix[j, j] > 0.0
-        inverse = 1.0 / matrix[j, j]
-        for i in range(j + 1, len(matrix)):
-            multiple = matrix[i, j] * inverse
-            for k in range(j + 1, i + 1):
-                matrix[i, k] -= multiple * matrix[k, j]
     return definite
 
 
@@ -96,24 +105,47 @@ def cholesky(matrix: Matrix, inverse: Matrix) -> None:
 
 
 @helper
-def invert(matrix: Matrix, pivots: Vector, column: Vector) -> Mask:
-    """matrix ← −matrix⁻¹, by Gauss–Jordan. Also gives the ``pivots``, and where all are > 0."""
+def invert(matrix: Matrix, pivots: Vector, left: Vector, right: Vector) -> Mask:
+    """matrix ← −matrix⁻¹, by Gauss–Jordan. Also gives the ``pivots``, and where all are > 0.
+
+    With its row and column cleared, and −1 for the pivot, one rule updates every entry. As in
+    ``eliminate``, pivots go two at a time; their columns are put in ``left`` and ``right``.
+    """
+    size = len(matrix)
     definite = constant(matrix, 1.0) > 0.0
-    for j in range(len(matrix)):
-        read_ahead(matrix)
-        pivots[j] = matrix[j, j]
+    for j in range(0, size, 2):
+        _take_column(matrix, j, left)
+        pivots[j], left[j] = left[j], -1.0
         definite &= pivots[j] > 0.0
-        inverse = 1.0 / pivots[j]
-        # With its row and column cleared, and −1 for the pivot, one rule updates every entry.
-        for i in range(len(matrix)):
-            column[i] = matrix[max(i, j), min(i, j)]
-            matrix[max(i, j), min(i, j)] = 0.0
-        column[j] = -1.0
-        for i in range(len(matrix)):
-            multiple = column[i] * inverse
+        first = 1.0 / pivots[j]
+        second = constant(matrix, 0.0)
+        if j + 1 < size:
+            _take_column(matrix, j + 1, right)
+            multiple = left[j + 1] * first
+            for i in range(size):
+                right[i] -= multiple * left[i]
+            pivots[j + 1], right[j + 1], left[j + 1] = right[j + 1], -1.0, 0.0
+            definite &= pivots[j + 1] > 0.0
+            second = 1.0 / pivots[j + 1]
+        else:
+            for i in range(size):
+                right[i] = 0.0
+        for i in range(size):
+            a, b = left[i] * first, right[i] * second
             for k in range(i + 1):
-                matrix[i, k] -= multiple * column[k]
+                matrix[i, k] = matrix[i, k] - a * left[k] - b * right[k]
+            if i % 2:
+                read_ahead(matrix)
     return definite
+
+
+@inlined
+def _take_column(matrix: Matrix, j: int, column: Vector) -> None:
+    """Move a column of a symmetric matrix out, and leave zeros."""
+    for i in range(j):
+        column[i], matrix[j, i] = matrix[j, i], 0.0
+    for i in range(j, len(matrix)):
+        column[i], matrix[i, j] = matrix[i, j], 0.0
 
 
 @helper

@@ -48,13 +48,15 @@ def direction(
     factor, negated, pivots = room[_FACTOR], room[_NEGATED_INVERSE], room[_PIVOTS, 0]
     one = constant(out, 1.0)
     shifted(matrix, offset + 1.0 if stein else offset, negated)
-    covered = invert(negated, pivots, factor[0])
+    covered = invert(negated, pivots, factor[0], room[_EXACT, 0])
     if stein:
-        shifted(matrix, offset - floor, factor)
-        covered &= eliminate(factor)
         shifted(matrix, offset, factor)
-        eliminate(factor)
+        covered &= eliminate(factor)
         squared = _log_ratio(pivots, factor) * 0.5
+        covered &= floor > 0.0
+        if any_lane(_least_bound(pivots, factor, negated) < floor * 2.0):
+            shifted(matrix, offset - floor, factor)
+            covered &= eliminate(factor)
         combine(one, negated, one, negated, out)
         _add_to_diagonal(out, one)
     else:
@@ -99,7 +101,7 @@ def pull_back(
     if stein:
         combine(one, slope, one, slope, slope)
         shifted(matrix, offset, negated)
-        invert(negated, room[_PIVOTS, 0], room[_FACTOR, 0])
+        invert(negated, room[_PIVOTS, 0], room[_FACTOR, 0], room[_EXACT, 0])
         mirror(negated)
     else:
         combine(one, slope, one, across, slope)
@@ -124,6 +126,21 @@ def _log_ratio(pivots: Vector, factor: Matrix) -> Value:
             total += where(ratio < math.inf, log(ratio), math.inf)
             ratio = constant(factor, 1.0)
     return total
+
+
+@helper
+def _least_bound(pivots: Vector, factor: Matrix, negated: Matrix) -> Value:
+    """No eigenvalue λ of W is below this, which mostly spares Stein an elimination.
+
+    The numbers λ / (1 + λ) have the product det W / det(W + I) and the sum d − tr (W + I)⁻¹. All
+    but the least multiply to at most their mean to the power d − 1. The sum allows for rounding.
+    """
+    size = len(factor)
+    mean = (trace(negated) + size * 1.00001) * (1 / max(1, size - 1))
+    bound = mean
+    for i in range(size):
+        bound *= factor[i, i] / (pivots[i] * mean)
+    return where(bound < math.inf, bound, 0.0)
 
 
 @helper

@@ -147,8 +147,12 @@ def _whiten(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Spectrum]:
     """L with X = LLᵀ, then L⁻¹YL⁻ᵀ and its spectrum."""
     factor, other = (torch.linalg.cholesky_ex(symmetric(matrix)).L for matrix in (x, y))
     identity = torch.eye(x.shape[-1], dtype=x.dtype, device=x.device)
-    # Solving for the difference makes the root exactly the identity where X equals Y.
-    root = identity + torch.linalg.solve_triangular(factor, other - factor, upper=False)
+    # Solving for the difference makes the root exactly the identity where X equals Y. It would
+    # swamp a Y that is much smaller.
+    near = (2 * other.diagonal(0, -2, -1) > factor.diagonal(0, -2, -1)).all(-1)[..., None, None]
+    root = near * identity + torch.linalg.solve_triangular(
+        factor, other - near * factor, upper=False
+    )
     # The whitened matrix can be as ill-conditioned as X and Y multiplied; its root is not.
     vectors, singular, _ = torch.linalg.svd(root.detach())
     return factor, root @ root.mT, Spectrum(singular.square(), vectors)
