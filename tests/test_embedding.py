@@ -59,6 +59,12 @@ def test_a_file_of_features_runs_under_other_protocols(collection, tmp_path, set
     assert metrics["eer_global"] == metrics["far"] == 0
 
 
+def test_features_that_learn_nothing_ask_for_a_threshold(collection, tmp_path):
+    file = write_features(tmp_path / "f.npz", collection)
+    with pytest.raises(InputError, match=r"give protocol\.threshold"):
+        experiment(collection, file, "protocol=fixed", "learner=none")
+
+
 def test_overwritten_features_are_neither_cached_nor_resumed(collection, tmp_path):
     file, split = (
         write_features(tmp_path / "f.npz", collection),

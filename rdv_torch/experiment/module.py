@@ -100,6 +100,7 @@ def run_quietly(module: LightningModule, **options: Any) -> None:
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
+        warnings.filterwarnings("ignore", ".*torch.jit.script")  # raised as a descent is set up
         trainer = Trainer(
             enable_progress_bar=False,
             enable_model_summary=False,

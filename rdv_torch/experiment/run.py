@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -174,9 +175,12 @@ def _with_threshold(protocol: Protocol, system: System) -> Protocol:
     """With no learning writers to fix a threshold on, a built-in system has its calibration's 0."""
     if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
         return protocol
+    own = None
+    with suppress(InputError):  # a system that fits in no model file is no built-in one
+        own = _scoring(system.state()[0])
     for name in (BUILT_IN, "shape"):
         model = Model.built_in(name=name)
-        if _scoring(model.system.state()[0]) == _scoring(system.state()[0]):
+        if _scoring(model.system.state()[0]) == own:
             return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
     raise InputError(
         f"only the systems {BUILT_IN} and shape as they ship have a threshold; give "
