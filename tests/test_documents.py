@@ -13,6 +13,7 @@ from rdv_torch.imaging.parting import two_lines
 from rdv_torch.synthesis import printing
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.documents import card, cheque, form
+from rdv_torch.synthesis.handwriting import signature
 from tests.support import signed
 
 
@@ -164,3 +165,14 @@ def test_what_may_be_the_two_lines_of_one_signature_is_never_evidence_against(ve
     page = below_each_other(signed(1, writer=2), signed(1, writer=9), gap=0.3)
     verdict = verifier.verify(page, alice)
     assert (verdict.decision, verdict.reasons) == ("review", ("cluttered",))
+
+
+def test_a_witness_is_not_rejected_in_place_of_a_signature_that_was_missed(verifier):
+    """This writer's signature is three letters long, and the finder is unsure of it."""
+    short = [signature(7, 2, index, forged=False) for index in range(1, 7)]
+    enrolment = verifier.enroll([Image.fromarray(grey).resize((880, 440)) for grey in short[:5]])
+    verdict = verifier.verify(form(short[5], witness=signed(1), stamp=False), enrolment)
+    assert verdict.box[0] > 900
+    assert (verdict.decision, verdict.reasons) == ("review", ("missed_signature",))
+    alone = verifier.verify(form(None, witness=signed(1), stamp=False), enrolment)
+    assert alone.decision == "reject"

@@ -9,7 +9,7 @@ from PIL import Image
 
 from rdv_torch.imaging import boxes
 from rdv_torch.imaging.decoding import Box, Page
-from rdv_torch.imaging.finding import Find, find_boxes
+from rdv_torch.imaging.finding import SURE, Find, find_boxes
 from rdv_torch.imaging.lifting import MARGIN, Lifted, lift
 from rdv_torch.imaging.network import finder_file, load_finder
 from rdv_torch.imaging.overview import Overview
@@ -23,6 +23,8 @@ MAX_SIDE = 2200
 
 #: A signature is alone if this share of the image's ink lies within its margin.
 _ALONE = 0.9
+#: The least confidence of a mark that may be a signature, and the most of them on a page.
+_UNSURE, _MOST_UNSURE = 0.1, 8
 #: The least darkness of writing, and the least length of its path in pixels.
 _FAINTEST, _SHORTEST = 16, 40
 #: A path is a straight line if its spread across is below this share of its spread along.
@@ -65,6 +67,16 @@ def find_signatures(page: Page) -> list[Signature]:
     overview = Overview.of(Image.fromarray(page.pixels))
     finds = find_boxes(overview, load_finder(finder_file()))
     signatures = (_prepared(page, overview, find, only=len(finds) == 1) for find in finds)
+    return [signature for signature in signatures if _is_writing(signature.ink.darkness)]
+
+
+def unsure_signatures(page: Page) -> list[Signature]:
+    """The marks that ``find_signatures`` leaves out, although they may be signatures."""
+    overview = Overview.of(Image.fromarray(page.pixels))
+    finds = find_boxes(overview, load_finder(finder_file()), _UNSURE)
+    # The surest find was reported, however unsure the network is of it.
+    unsure = [find for find in finds[1:] if find.confidence < SURE][:_MOST_UNSURE]
+    signatures = (_prepared(page, overview, find, only=False) for find in unsure)
     return [signature for signature in signatures if _is_writing(signature.ink.darkness)]
 
 

@@ -10,7 +10,13 @@ from rdv_torch.verification.calibration import ErrorRates, Thresholds
 Decision = Literal["accept", "review", "reject"]
 #: Stable codes. docs/verifier.md explains them.
 Reason = Literal[
-    "inconclusive", "cluttered", "low_resolution", "references_disagree", "copy", "unlike"
+    "inconclusive",
+    "cluttered",
+    "low_resolution",
+    "missed_signature",
+    "references_disagree",
+    "copy",
+    "unlike",
 ]
 
 

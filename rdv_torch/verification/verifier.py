@@ -8,12 +8,14 @@ from typing import NamedTuple, cast
 from rdv_torch.imaging import Sample
 from rdv_torch.imaging.files import FilePath, is_image_like
 from rdv_torch.systems.turning import strokes_of, turn_towards
+from rdv_torch.verification.calibration import Thresholds
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.doubts import doubts_about
 from rdv_torch.verification.enrolment import Enrolment, Form, enrol
 from rdv_torch.verification.folders import references_in
 from rdv_torch.verification.model import Model
 from rdv_torch.verification.scans import Document, Exhibit, Scan, as_scan
+from rdv_torch.verification.second_look import passed_over
 from rdv_torch.verification.verdicts import Other, Ruling, Verdict, rule
 
 #: One document or folder, or several.
@@ -111,6 +113,8 @@ class Verifier:
         else:
             doubts = doubts_about(scan.exhibits, enrolment, self.model.system.cleans)
             ruling = rule(float(scale.capped(best.likeness)), thresholds, doubts)
+            if ruling.decision == "reject" and self._may_have_missed(scan, enrolment, thresholds):
+                ruling = rule(ruling.score, thresholds, ("missed_signature",))
         return Verdict(
             file=scan.name,
             **ruling._asdict(),
@@ -123,6 +127,14 @@ class Verifier:
             left_out=tuple(exhibit.name for exhibit in enrolment.left_out),
             copy_of=original.name if original else None,
             error_rates=calibration.rates(count, thresholds),
+        )
+
+    def _may_have_missed(self, scan: Scan, enrolment: Enrolment, thresholds: Thresholds) -> bool:
+        """Whether a mark that the finder passed over would not itself be rejected."""
+        return any(
+            self._other(self._match(mark, form)).score > thresholds.reject
+            for mark in passed_over(scan)
+            for form in enrolment.forms
         )
 
     def _other(self, match: Match) -> Other:

@@ -17,7 +17,8 @@ NEVER_MEASURED = (
 _STRENGTHS = ((2.0, "strong"), (1.0, "moderate"), (0.5, "weak"))
 _DECISIONS = {"accept": "accepted", "review": "needs review", "reject": "rejected"}
 _DOUBTS: dict[Reason, str] = {
-    "cluttered": "Print or a stamp hides some of the ink, so a low score says nothing.",
+    "cluttered": "Print, a stamp or other writing is in the way, so a low score says nothing.",
+    "missed_signature": "Another mark on the page may be this writer's; choose it with a crop.",
     "low_resolution": "A signature has too few pixels, so a low score says nothing; scan it finer.",
     "references_disagree": "The references are not of one hand, so no score can be trusted.",
 }
