@@ -31,6 +31,8 @@ from rdv_torch.verification.fitting import fit_model
 from rdv_torch.verification.verdicts import rule
 from tests.support import on_folder, rdv, run_module, signed, system_of
 
+ONE_EPOCH = "system.members.ink.trainer.epochs=1"
+
 
 def test_the_built_in_models_are_the_systems_of_their_names():
     for name in ("shape", "shape_pressure"):
@@ -57,7 +59,7 @@ def test_a_models_version_follows_the_code_and_the_finder(tmp_path, monkeypatch)
         Verifier.load().enroll(signed(1))
 
 
-@pytest.mark.parametrize("system", ["dichotomizer learner.costs=[1]", "shape_ink"])
+@pytest.mark.parametrize("system", ["dichotomizer learner.costs=[1]", f"shape_ink {ONE_EPOCH}"])
 def test_a_model_scores_a_file_as_an_experiment_does(dataset, tmp_path, system):
     fitted = fit_model("mine", system_of(*f"system={system}".split(), "device=cpu"), [dataset])
     fitted.save(tmp_path / "model")
@@ -172,7 +174,7 @@ def test_a_built_in_system_brings_its_threshold_to_an_experiment(collection, tmp
 @pytest.mark.parametrize(
     "settings",
     [
-        "system=shape_ink",
+        f"system=shape_ink {ONE_EPOCH}",
         "learner.costs=[1] measure=stein",
         "learner=stumps fusion=parallel selection.features=9 selection.prototypes=2",
         "system=gsc_wi",
