@@ -104,7 +104,7 @@ class _Classifying(Task):
         return float(auc(_scores(self.module, self._validation.x), self._validation.y))
 
     def logs(self) -> dict[str, float]:
-        own = getattr(self.module, "logs", dict)()
+        own: dict[str, float] = getattr(self.module, "logs", dict)()
         return {name: float(value) for name, value in own.items()}
 
 
