@@ -191,11 +191,11 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
         "system=shape_ink",
         BRIEFLY["shape_ink"].strip(),
         "protocol=robustness",
-        "protocol.alterations=[two_level]",
+        "protocol.alterations=[pen_even]",
     )
     assert len(altered["by_fold"]) == 2
     assert (
-        altered["by_alteration"]["two_level"]["frr"] > altered["by_alteration"]["unaltered"]["frr"]
+        altered["by_alteration"]["pen_even"]["frr"] > altered["by_alteration"]["unaltered"]["frr"]
     )
     with pytest.raises(InputError, match="has to learn"):
         Experiment(compose_config(*on_folder(collection), "protocol=fixed"))

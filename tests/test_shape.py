@@ -7,6 +7,7 @@ import pytest
 import torch
 from PIL import Image, ImageDraw
 
+from rdv_torch import Scan
 from rdv_torch.descriptors import Covariances, Ink, Strokes, describe
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods
 from rdv_torch.descriptors.strokes import turned
@@ -17,6 +18,7 @@ from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.synthesis.alterations import ALTERATIONS, altered
 from rdv_torch.synthesis.handwriting import signature
+from rdv_torch.verification.doubts import MOST_DOUBT
 from tests.support import system_of
 
 CPU = torch.device("cpu")
@@ -44,10 +46,13 @@ def test_a_shadow_and_a_negative_clean_to_the_same_ink():
 @pytest.mark.parametrize("form", ["box", "line", "caption", "stamp", "notebook", "cheque_pattern"])
 @pytest.mark.parametrize("seed", range(2))
 def test_print_that_touches_the_ink_is_lifted_off(form, seed):
-    alone, printed = strokes(GREY, ALTERATIONS[form](GREY, Random(seed)))
+    """The network can take a short, bold line for an underline, and must then say so."""
+    crossed = ALTERATIONS[form](GREY, Random(seed))
+    alone, printed = strokes(GREY, crossed)
     another = strokes(signature(0, 1, 2, False))[0]
     lifted, rewritten = distance_matrix(Matching(), alone[None], torch.stack([printed, another]))[0]
-    assert lifted < 0.7 * rewritten
+    is_doubted = form == "line" and Scan.open(crossed).exhibits[0].quality.doubt > MOST_DOUBT
+    assert lifted < 0.7 * rewritten or is_doubted
 
 
 def test_ink_that_nothing_crosses_stays_as_it_was_scanned():

@@ -85,5 +85,5 @@ def test_a_gallery_and_a_model_of_version_2(tmp_path):
 
 
 def test_results_of_version_1(tmp_path):
-    assert write_report([STORED / "results_1.json"], tmp_path / "report.html")[0] == 1
+    assert len(write_report([STORED / "results_1.json"], tmp_path / "report.html").runs) == 1
     assert "folder 0rf svm airm common serial" in (tmp_path / "report.html").read_text("utf-8")

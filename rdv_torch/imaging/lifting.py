@@ -25,6 +25,8 @@ _SIZE, _LONGEST = 200, 420
 _CLOSER = 1.5
 #: A pen's share of a pixel's darkness counts as none below the first, and as all above the second.
 _SHARES = (0.2, 0.55)
+#: Ink is kept from a lower share than this, but only from this one is it beyond doubt.
+_SURE = 0.75
 #: A piece of handwriting belongs to the signature if this share of it lies in the box.
 _INSIDE = 0.3
 #: A piece is a scrap of print if a pen has less than the first share of it, and it has less than
@@ -97,7 +99,8 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     _keep_own_pieces(darkness, near, boxes.widened(box, 0.9 * MARGIN * span), shares)
 
     own = max(1, int(darkness[marks > 0].sum()))
-    doubtful = 2 * ((marks * np.minimum(kept, 1 - kept))[near].sum() + beside) / own
+    undecided = np.interp(shares, (_SHARES[0], (_SHARES[0] + _SURE) / 2, _SURE), (0, 1, 0))
+    doubtful = ((marks * undecided)[near].sum() + 2 * beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
     doubt = doubtful + unsure + _covered(image, box, near, darkness)
     darkness = _sharpened(darkness) if span < _SMALL else darkness

@@ -39,7 +39,11 @@ def test_a_clerk_enrols_and_verifies_on_a_phone_and_by_keyboard(service, browser
     page.goto(f"{service.url}#token=wrong")
     expect(page.get_by_text("That is not the service's token.")).to_be_visible()
     page.goto(service.link)
-    page.get_by_text("Enrol a writer, or add references").press("Enter")
+    enrolling = page.get_by_text("Enrol a writer, or add references")
+    expect(enrolling).to_be_visible()
+    enrolling.press("Enter")
+    if not page.get_by_label("Name").is_visible():  # an empty gallery had opened it already
+        enrolling.press("Enter")
     assert page.url == service.url
     page.get_by_label("Cards or documents").set_input_files("card.png")
     page.get_by_label("Name").fill(NAME)
