@@ -8,7 +8,6 @@ from typing import NamedTuple, cast
 from rdv_torch.imaging import Sample
 from rdv_torch.imaging.files import FilePath, is_image_like
 from rdv_torch.systems.turning import strokes_of, turn_towards
-from rdv_torch.verification.calibration import Thresholds
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.doubts import doubts_about
 from rdv_torch.verification.enrolment import Enrolment, Form, enrol
@@ -113,7 +112,7 @@ class Verifier:
         else:
             doubts = doubts_about(scan.exhibits, enrolment, self.model.system.cleans)
             ruling = rule(float(scale.capped(best.likeness)), thresholds, doubts)
-            if ruling.decision == "reject" and self._may_have_missed(scan, enrolment, thresholds):
+            if ruling.decision == "reject" and self._may_have_missed(scan, enrolment, best):
                 ruling = rule(ruling.score, thresholds, ("missed_signature",))
         return Verdict(
             file=scan.name,
@@ -129,10 +128,10 @@ class Verifier:
             error_rates=calibration.rates(count, thresholds),
         )
 
-    def _may_have_missed(self, scan: Scan, enrolment: Enrolment, thresholds: Thresholds) -> bool:
-        """Whether a mark that the finder passed over would not itself be rejected."""
+    def _may_have_missed(self, scan: Scan, enrolment: Enrolment, best: Match) -> bool:
+        """Whether a mark that the finder passed over is more like the writer than ``best``."""
         return any(
-            self._other(self._match(mark, form)).score > thresholds.reject
+            self._match(mark, form).likeness > best.likeness
             for mark in passed_over(scan)
             for form in enrolment.forms
         )
