@@ -42,6 +42,15 @@ def enclosing(boxes: Array) -> Array:
     return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
 
 
+def gaps(pair: Array) -> Array:
+    """The room between the two boxes ``(2, 4)`` along x and y, which is negative if they overlap.
+
+    >>> gaps(np.array([[0, 0, 2, 3], [5, 1, 9, 4]])).tolist()
+    [3, -2]
+    """
+    return sides(enclosing(pair)) - sides(pair).sum(0)
+
+
 def in_whole_pixels(box: Array, size: tuple[int, int]) -> tuple[int, int, int, int]:
     """Rounded outward, and kept within an image of ``size``."""
     left, top = np.floor(box[:2]).clip(0, np.subtract(size, 1))

@@ -178,12 +178,11 @@ def _holds_two(whole: Find, first: Find, second: Find) -> bool:
     if least < SURE or not (_are_one(whole.box, first.box) and _are_one(whole.box, second.box)):
         return False
     both = np.array([first.box, second.box])
-    sides, around = boxes.sides(both), boxes.sides(boxes.enclosing(both))
-    shared = (sides.sum(0) - around) / sides.min(0)
+    sides, gaps = boxes.sides(both), boxes.gaps(both)
+    shared = -gaps / sides.min(0)
     direction = sides.sum(0).argmax()
     along, across = shared[direction], shared[1 - direction]
-    gap = around[direction] - sides[:, direction].sum()
-    are_apart = across <= 0 or gap > _FAR_APART * sides[:, 1 - direction].max()
+    are_apart = across <= 0 or gaps[direction] > _FAR_APART * sides[:, 1 - direction].max()
     return bool(along > _STACKED or (are_apart and least >= _AS_SURE * whole.confidence))
 
 
@@ -192,7 +191,7 @@ def _joined(finder: Finder, image: Image.Image, finds: list[Find]) -> list[Find]
     for first, second in combinations(finds, 2):
         both = np.array([first.box, second.box])
         around = boxes.enclosing(both)
-        gap = (boxes.sides(around) - boxes.sides(both).sum(0)).max()
+        gap = boxes.gaps(both).max()
         if (
             first.confidence < SURE
             or second.confidence < _SURE_ALONE

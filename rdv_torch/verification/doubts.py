@@ -45,7 +45,7 @@ def doubts_about(
 def _are_entangled(first: Exhibit, second: Exhibit) -> bool:
     """Two finds this close are signatures that cross, or the lines or words of a single one."""
     both = np.array([first.box, second.box])
-    gap = (boxes.sides(boxes.enclosing(both)) - boxes.sides(both).sum(0)).max()
+    gap = boxes.gaps(both).max()
     return first.page == second.page and bool(gap < LEAST_GAP * boxes.sides(both).min())
 
 

@@ -15,7 +15,7 @@ from rdv_torch.imaging import Sample
 from rdv_torch.imaging.decoding import Box, decode_page, page_count
 from rdv_torch.imaging.files import ImageLike, read
 from rdv_torch.imaging.lifting import Quality
-from rdv_torch.imaging.preparation import Signature, find_signatures
+from rdv_torch.imaging.preparation import Signature, find_signatures, unsure_signatures
 from rdv_torch.verification.resolution import stated_dpi
 
 #: A longer document is refused unless a page is chosen. This many take about a minute.
@@ -129,6 +129,14 @@ class Scan:
     @cached_property
     def sha256(self) -> str:
         return sha256(self.content).hexdigest()
+
+    @cached_property
+    def passed_over(self) -> tuple[Exhibit, ...]:
+        """The unsure marks on the pages that bear a signature. Most are notes, dates and logos."""
+        numbers = sorted({exhibit.page for exhibit in self.exhibits})
+        pages = (decode_page(self.content, self.name, number, self.crop) for number in numbers)
+        marks = (mark for page in pages for mark in unsure_signatures(page))
+        return tuple(self._exhibit(mark, number=1, count=1) for mark in marks)
 
     def _exhibit(self, signature: Signature, number: int, count: int) -> Exhibit:
         name = self.name if count == 1 else f"{self.name} (signature {number})"

@@ -14,7 +14,6 @@ from rdv_torch.verification.enrolment import Enrolment, Form, enrol
 from rdv_torch.verification.folders import references_in
 from rdv_torch.verification.model import Model
 from rdv_torch.verification.scans import Document, Exhibit, Scan, as_scan
-from rdv_torch.verification.second_look import passed_over
 from rdv_torch.verification.verdicts import Other, Ruling, Verdict, rule
 
 #: One document or folder, or several.
@@ -132,7 +131,7 @@ class Verifier:
         """Whether a mark that the finder passed over is more like the writer than ``best``."""
         return any(
             self._match(mark, form).likeness > best.likeness
-            for mark in passed_over(scan)
+            for mark in scan.passed_over
             for form in enrolment.forms
         )
 

@@ -14,7 +14,7 @@ NEVER_MEASURED = (
 )
 
 #: The least size of a log₁₀ likelihood ratio for each word.
-_STRENGTHS = ((2.0, "strong"), (1.0, "moderate"), (0.5, "weak"))
+STRENGTHS = ((2.0, "strong"), (1.0, "moderate"), (0.5, "weak"))
 _DECISIONS = {"accept": "accepted", "review": "needs review", "reject": "rejected"}
 _DOUBTS: dict[Reason, str] = {
     "cluttered": "Print, a stamp or other writing is in the way, so a low score says nothing.",
@@ -41,7 +41,7 @@ def decision(verdict: Verdict) -> str:
 def strength(verdict: Verdict) -> str:
     if verdict.copy:
         return "none"
-    return next((word for least, word in _STRENGTHS if abs(verdict.score) >= least), "inconclusive")
+    return next((word for least, word in STRENGTHS if abs(verdict.score) >= least), "inconclusive")
 
 
 def place(page: int, box: Box) -> str:

@@ -38,7 +38,7 @@ def conclusion(verdict: Verdict) -> str:
 
 def verbal_scale() -> list[tuple[str, str]]:
     """Each range of likelihood ratios with its words, from the weakest up."""
-    steps = [(f"{10**least:.0f}", word) for least, word in sorted(wording._STRENGTHS)]
+    steps = [(f"{10**least:.0f}", word) for least, word in sorted(wording.STRENGTHS)]
     between = [
         (f"{low} to {high}", f"{word} support") for (low, word), (high, _) in pairwise(steps)
     ]
