@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import ImageError, Scan
+from rdv_torch.imaging.coarsening import coarsened
 from rdv_torch.imaging.colours import without_other_ink
 from rdv_torch.imaging.network import WEIGHTS, load_finder
 from rdv_torch.imaging.parting import two_lines
@@ -105,6 +106,30 @@ def test_ink_under_a_black_stamp_is_never_evidence_against(verifier, alice, inde
 def test_too_few_pixels_are_never_evidence_against(verifier, alice):
     verdict = verifier.verify(Image.fromarray(signed(1, forged=True)).reduce(4), alice)
     assert (verdict.decision, verdict.reasons, verdict.score) == ("review", ("low_resolution",), 0)
+
+
+def reduced(grey):
+    """About 90 pixels long."""
+    return Image.fromarray(grey).reduce(3)
+
+
+@pytest.mark.parametrize("writer", [1, 2])
+@pytest.mark.parametrize("small", ["question", "references"])
+def test_a_small_signature_is_compared_at_its_own_resolution(verifier, writer, small):
+    asked, known = (reduced, np.array) if small == "question" else (np.array, reduced)
+    enrolment = verifier.enroll([known(signed(k, writer)) for k in range(1, 6)])
+    genuine, forged = (
+        [verifier.verify(asked(signed(k, writer, is_forged)), enrolment) for k in (6, 7, 8)]
+        for is_forged in (False, True)
+    )
+    assert all(genuine)
+    assert not any(forged)
+
+
+def test_a_faint_fine_line_survives_being_made_coarse():
+    faint = np.zeros((800, 2000), np.uint8)
+    faint[400, :], faint[:, 700] = 30, 30
+    assert (coarsened(faint, 64) > 40).any(0).mean() > 0.95
 
 
 @pytest.mark.parametrize("colour", [(200, 30, 40), (30, 50, 170)])

@@ -114,6 +114,13 @@ def test_one_stray_signature_is_no_second_form(verifier, own):
     assert (len(enrolment.forms), [each.name for each in enrolment.left_out]) == (1, ["3/1"])
 
 
+def test_a_question_like_a_left_out_reference_is_neither_accepted_nor_rejected(verifier, own):
+    enrolment = verifier.enroll([*own, np.rot90(signed(1, writer=3))])
+    second_form, stranger = (verifier.verify(signed(2, writer), enrolment) for writer in (3, 4))
+    assert (second_form.decision, second_form.reasons) == ("review", ("like_left_out",))
+    assert (second_form.score, stranger.decision) == (0, "reject")
+
+
 def test_enrolling_compares_each_pair_once(verifier, own):
     real = PressureMatching.distances
     with patch.object(PressureMatching, "distances", autospec=True, side_effect=real) as compared:

@@ -14,9 +14,9 @@ system:
   name: shape_pressure
   shares: {shape: 1, pressure: 1}
   leader: shape
-  sure: 0.86  # the score of a shape above which it needs ever less support from pressure
-  rise: 4.0  # the support that it earns for each unit of score above that
-  most: 0.12  # about what the best pressure gives, with five references
+  sure: 0.855  # the score of a shape above which it needs ever less support from pressure
+  rise: 8.0  # the support that it earns for each unit of score above that
+  most: 0.14  # about what the best pressure gives, with five references
   members:
     shape:
       typical: 0.92  # the score of a typical writer's references against each other
@@ -24,14 +24,14 @@ system:
     pressure:
       _target_: rdv_torch.systems.Hedged
       system:
-        normalise: 0.5
-        typical: 0.6
+        normalise: 0.2
+        typical: 0.5
         outvote: true
-      neutral: 0.28  # the score at which pressure speaks for neither side
-      ceiling: 0.66  # the score beyond which more agreement says no more
-      slope: 9.0  # ln of the likelihood ratio for each unit of score between them
-      alike: 0.7  # how often two pens are taken to be of one kind
-      units: [8.0, 29.0]  # the same slope for shape, with one reference and with very many
+      neutral: 0.24  # the score at which pressure speaks for neither side
+      ceiling: 0.46  # the score beyond which more agreement says no more
+      slope: 16.0  # ln of the likelihood ratio for each unit of score between them
+      alike: 0.6  # how often two pens are taken to be of one kind
+      units: [6.0, 29.0]  # the same slope for shape, with one reference and with very many
 space: matrix
 best: 3
-normalise: 0.95
+normalise: 0.92

@@ -1,4 +1,4 @@
-"""Where along its path a pen was heavy or light, and where it grew heavier."""
+"""Where along its path a pen was heavy or light, by how much, and where it grew heavier."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,23 +11,33 @@ from rdv_torch.imaging.tracing import Skeleton
 
 Array = np.ndarray
 
-#: The columns of ``Pressure`` that follow those of ``Strokes``.
-PRESSURE = slice(5, 11)
+#: The columns of ``Pressure`` that follow those of ``Strokes``. The slopes are among the first.
+PRESSURE, SLOPES, CONTRAST = slice(5, 11), slice(7, 11), 11
 
 #: The σ of the windows for the pressure and for its slope, in pixels of the standard size.
 _LEVEL_WINDOW, _SLOPE_WINDOW = 3.0, 4.0
+#: The σ of the windows in which crossings and the ends of strokes show.
+_CROWDING_WINDOWS = (3.0, 5.0)
+#: This keeps a fit steady where a cause hardly varies, as the direction does on a straight path.
+_RIDGE = 1e-3
+#: Even flat ink seems to vary by about this share of its darkness.
+_LEAST_CONTRAST = 0.02
 _REACH = 10
 _OFFSETS = np.arange(-_REACH, _REACH + 1, dtype=np.float32)
 
 
 @dataclass(frozen=True)
 class Pressure(Strokes):
-    """``(640, 11)``: the five columns of ``Strokes``, and six of pressure.
+    """``(640, 12)``: the five columns of ``Strokes``, and seven of pressure.
 
-    These are the *mass*, the ink for each unit of path; the *peak*, the darkness in the middle of
-    the stroke; and for each of the two, the x and y of its slope along the path. Mass and peak are
-    ranks within the image and the slopes are scaled by their spread, so that tone, gamma and
-    resolution drop out.
+    The first two are the *mass*, the ink for each unit of path, and the *peak*, the darkness in the
+    middle of the stroke. Both are ranks within the image, so that tone, gamma and resolution drop
+    out. Anyone's pen is heavier on a downstroke and where strokes cross, a forger's too, so what
+    the path's direction and crowding predict is taken off them.
+
+    Then come the x and y of the slope of each along the path, scaled by their spread. The last is
+    the *contrast*, the same in every row: the logarithm of the peak's spread over its mean. A
+    fluent hand presses and lifts more than one that draws.
     """
 
     kind: ClassVar[str] = "pressure"
@@ -37,13 +47,12 @@ class Pressure(Strokes):
 
 
 def pressure_at(traced: Skeleton, points: Array) -> Array:
-    """``(points, 6)`` for ``points`` of x, y and direction in the pixels of ``traced``."""
-    path = np.zeros(traced.darkness.shape, np.float32)
-    path[traced.points[:, 1], traced.points[:, 0]] = 1
-    ink, path = (_windows(plane, points) for plane in (traced.darkness.astype(np.float32), path))
+    """``(points, 7)`` for ``points`` of x, y and direction in the pixels of ``traced``."""
+    ink, path = _surroundings(traced, points)
     planes = ink, ink * path
-    length = _weighed(path, _LEVEL_WINDOW)[0]
-    levels = [_ranks(_weighed(plane, _LEVEL_WINDOW)[0] / length) for plane in planes]
+    mass, peak = (_for_each_unit(plane, path) for plane in planes)
+    levels = _unexplained(np.stack([_ranks(mass), _ranks(peak)], 1), _layout(path, points[:, 2]))
+    contrast = np.full(len(points), np.log(peak.std() / peak.mean() + _LEAST_CONTRAST))
 
     # Where the ink's centre lies ahead of the path's, the pen grows heavier that way.
     tangents = np.stack([np.cos(points[:, 2]), np.sin(points[:, 2])], 1)
@@ -52,7 +61,40 @@ def pressure_at(traced: Skeleton, points: Array) -> Array:
     for plane in planes:
         ahead = ((_weighed(plane, _SLOPE_WINDOW)[1] - middle) * tangents).sum(1, keepdims=True)
         slopes.append(np.tanh(ahead / (ahead.std() + 1e-6)) * tangents)
-    return np.column_stack([*levels, *slopes]).astype(np.float32)
+    return np.column_stack([levels, *slopes, contrast]).astype(np.float32)
+
+
+def mass_ranks(traced: Skeleton, points: Array) -> Array:
+    """``(points,)``: from −1 at the lightest to 1 at the heaviest, with nothing taken off."""
+    return _ranks(_for_each_unit(*_surroundings(traced, points)))
+
+
+def _surroundings(traced: Skeleton, points: Array) -> tuple[Array, Array]:
+    """The windows of the darkness, and of the path."""
+    path = np.zeros(traced.darkness.shape, np.float32)
+    path[traced.points[:, 1], traced.points[:, 0]] = 1
+    return _windows(traced.darkness.astype(np.float32), points), _windows(path, points)
+
+
+def _for_each_unit(ink: Array, path: Array) -> Array:
+    """The ink near the middle of each window, for each unit of path there."""
+    return _weighed(ink, _LEVEL_WINDOW)[0] / _weighed(path, _LEVEL_WINDOW)[0]
+
+
+def _layout(path: Array, directions: Array) -> Array:
+    """``(points, 8)``: which way the path runs, how much of it is near, and how one-sidedly."""
+    columns = [wave(turns * directions) for wave in (np.cos, np.sin) for turns in (2, 4)]
+    for spread in _CROWDING_WINDOWS:
+        length, centre = _weighed(path, spread)
+        columns += [np.log(length), np.linalg.norm(centre, axis=1)]
+    return np.stack(columns, 1)
+
+
+def _unexplained(values: Array, causes: Array) -> Array:
+    """What is left of the columns of ``values`` after their best linear fit on ``causes``."""
+    values, causes = values - values.mean(0), causes - causes.mean(0)
+    gram = causes.T @ causes / len(causes) + _RIDGE * np.eye(causes.shape[1])
+    return values - causes @ np.linalg.solve(gram, causes.T @ values / len(causes))
 
 
 def _windows(plane: Array, points: Array) -> Array:
@@ -64,12 +106,8 @@ def _windows(plane: Array, points: Array) -> Array:
 def _weighed(windows: Array, spread: float) -> tuple[Array, Array]:
     """Each window's sum under a Gaussian, and the x and y of its centre of mass."""
     bell = np.exp(-np.square(_OFFSETS / spread) / 2)
-    weights = np.stack(
-        [
-            np.outer(*pair)
-            for pair in ((bell, bell), (bell, bell * _OFFSETS), (bell * _OFFSETS, bell))
-        ]
-    )
+    factors = (bell, bell), (bell, bell * _OFFSETS), (bell * _OFFSETS, bell)
+    weights = np.stack([np.outer(down, across) for down, across in factors])
     sums = np.einsum("pyx,kyx->pk", windows, weights)
     total = sums[:, 0] + 1e-6
     return total, sums[:, 1:] / total[:, None]

@@ -25,13 +25,14 @@ from rdv_torch.synthesis.printing import smooth_noise
 SIZE = (384, 256)
 
 _KINDS = {
-    "real_page": 0.33,
-    "letter": 0.30,
+    "real_page": 0.31,
+    "letter": 0.24,
     "form": 0.11,
-    "co_signed": 0.09,
+    "co_signed": 0.08,
+    "overprinted": 0.11,
     "cut_out": 0.10,
-    "card": 0.04,
-    "fragment": 0.03,
+    "card": 0.03,
+    "fragment": 0.02,
 }
 #: The share of the examples that are of each sort.
 _CLOSE_UPS, _CROPPED, _SKEWED, _UPSIDE_DOWN, _SIDEWAYS = 0.62, 0.2, 0.16, 0.07, 0.14

@@ -25,6 +25,8 @@ _SIDE = 520
 _KINDS = (0.2, 0.38, 0.42)
 #: The share of pens that are as ragged and black as on a two-level scan.
 _TWO_LEVEL = 0.3
+#: The share of scribbled words that trail off in one long stroke.
+_TRAILING = 0.25
 
 
 def invented_signature(random: Generator) -> Image.Image:
@@ -99,6 +101,8 @@ def _scribble(random: Generator) -> list[Array]:
         swing = (-1) ** np.arange(count)
         x = np.cumsum(random.uniform(0.1, 0.7, count)) - swing * random.normal(0, 0.35, count)
         y = swing * random.lognormal(0, 0.6, count) * np.linspace(1, random.uniform(0.1, 1), count)
+        if random.random() < _TRAILING:
+            x[-1] += random.uniform(3, 12)
         run = np.stack([cursor + 1 + x, y], 1)
         joined = random.random() < 0.6
         paths += [np.concatenate([capital, run])] if joined else [capital, run]

@@ -15,7 +15,7 @@ from rdv_torch.finder.supplies import TEXT_SIZE, Supplies
 from rdv_torch.imaging.finding import PAGE_PIXELS
 
 #: The range of a signature's long side in pixels: on a whole page, and in a close-up.
-_ON_A_PAGE, _CLOSE_UP = (50, 240), (200, 440)
+_ON_A_PAGE, _CLOSE_UP = (45, 240), (200, 440)
 
 
 class Scene:
@@ -66,6 +66,21 @@ class Scene:
         """A signature on its own, as references and benchmarks have it."""
         self._span = self._random.uniform(200, 370)
         self._signing_field(trimmings=0.1)
+
+    def overprinted(self) -> None:
+        """A signature with one thing across it: a line hardly longer than itself, or a stamp."""
+        random = self._random
+        self._span = random.uniform(170, 330)
+        mark = self._signature()
+        left, top = random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
+        self.sheet.sign(mark, left, top, self._pen)
+        if self._chance(0.45):
+            self._stamp(left + mark.width * random.uniform(0.2, 1), top + mark.height * 0.6)
+            return
+        before, after = self._span * random.uniform(-0.05, 0.2, 2)
+        line = top + mark.height * random.uniform(0.6, 1.05)
+        self._text_size = self._span * random.uniform(0.05, 0.13)
+        self._rule(left - before, line, before + mark.width + after)
 
     def fragment(self) -> None:
         """A piece of a signature that is far too large, as the search of a page meets one."""

@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageOps
 
 from rdv_torch.imaging import boxes
+from rdv_torch.imaging.coarsening import legible
 from rdv_torch.imaging.colours import without_other_ink
 from rdv_torch.imaging.light import even_darkness, sliding
 from rdv_torch.imaging.network import Finder
@@ -51,8 +52,6 @@ _FRAME_SIDE = 0.7
 _BLACK, _SOLID = 0.35, 0.015
 #: The ink in doubt for each unit of solid black: hiding a tenth of a box is too much.
 _COVER_WEIGHT = 3
-#: A signature shorter than this many pixels is enlarged and sharpened.
-_SMALL = 110
 
 
 class Quality(NamedTuple):
@@ -103,16 +102,9 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     doubtful = ((marks * undecided)[near].sum() + 2 * beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
     doubt = doubtful + unsure + _covered(image, box, near, darkness)
-    darkness = _sharpened(darkness) if span < _SMALL else darkness
+    darkness = legible(darkness, span)
     darkness.setflags(write=False)
     return Lifted(darkness, Quality(float(doubt), float(erased), span))
-
-
-def _sharpened(darkness: Array) -> Array:
-    """Four times as large, with the small loops opened that few pixels have run together."""
-    image = Image.fromarray(darkness)
-    larger = image.resize((4 * image.width, 4 * image.height), Image.Resampling.LANCZOS)
-    return np.array(larger.filter(ImageFilter.UnsharpMask(radius=4, percent=125, threshold=0)))
 
 
 def _holds_print(

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from rdv_torch.errors import ImageError, InputError, NoSignatureError
+from rdv_torch.imaging.coarsening import coarsened
 from rdv_torch.imaging.decoding import Page, decode_page
 from rdv_torch.imaging.files import ImageLike, read
 from rdv_torch.imaging.preparation import MAX_SIDE, find_signatures
@@ -66,6 +67,10 @@ class Sample:
         if not degrees:
             return self
         return Sample(self.name, f"turned {degrees} {self.digest}", _Turned(self.planes, degrees))
+
+    def coarsened(self, span: int) -> "Sample":
+        """The same signature, whose ink is as coarse as if it were ``span`` pixels long."""
+        return Sample(self.name, f"coarsened {span} {self.digest}", _Coarsened(self.planes, span))
 
     def unprepared(self) -> "Sample":
         """The same image, of which nothing has been computed or cached yet."""
@@ -144,6 +149,17 @@ class _Turned(NamedTuple):
         return np.array(
             image.rotate(-self.degrees, Image.Resampling.BICUBIC, True, fillcolor=paper)
         )
+
+
+class _Coarsened(NamedTuple):
+    planes: Planes
+    span: int
+
+    def grey(self) -> Array:
+        return ~self.darkness()
+
+    def darkness(self) -> Array:
+        return coarsened(self.planes.darkness(), self.span)
 
 
 def _packed(plane: Array) -> Array:

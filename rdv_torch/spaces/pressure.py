@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 
-from rdv_torch.descriptors.pressure import PRESSURE
+from rdv_torch.descriptors.pressure import CONTRAST, PRESSURE, SLOPES
 from rdv_torch.errors import InputError
 from rdv_torch.spaces.matching import Matching
 
@@ -18,6 +18,8 @@ _SOFTNESS = 0.04
 _LEAST_EXPONENT = -70.0
 #: Mass and peak have one column each and their slopes two, and all four count the same.
 _SHARES = (1 / 4, 1 / 4, 1 / 8, 1 / 8, 1 / 8, 1 / 8)
+#: What each unit of difference in the contrast, and in the mean slope, adds to the distance.
+_CONTRAST_PRICE, _DRIFT_PRICE = 0.1, 0.27
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class PressureMatching(Matching):
 
     Partners are found by shape alone, as ``Matching`` finds them, and both ways. So the distance is
     0 for a copy, and about 1 where the pressures have nothing in common or one of them is flat.
+
+    A correlation is blind to how much the pressure varies, and to which way the strokes pale on
+    the whole. So differences in the contrast and in the mean slope are added.
     """
 
     keypoints: int = 320
@@ -34,7 +39,7 @@ class PressureMatching(Matching):
     kind: ClassVar[str] = "pressure_matching"
 
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        if descriptors.shape[-1] < PRESSURE.stop:
+        if descriptors.shape[-1] <= CONTRAST:
             raise InputError("dissimilarity=pressure compares what descriptor=pressure gives")
         pressures = descriptors[:, : self.keypoints, PRESSURE]
         found = []
@@ -43,7 +48,12 @@ class PressureMatching(Matching):
             known, asked = pressures[rows], pressures[columns]
             both = _agreement(known, kinship, asked) + _agreement(asked, kinship.mT, known)
             found.append(1 - both / 2)
-        return torch.cat(found)
+        contrast, drift = descriptors[:, 0, CONTRAST], descriptors[..., SLOPES].mean(1)
+        return (
+            torch.cat(found)
+            + _CONTRAST_PRICE * (contrast[reference] - contrast[questioned]).abs()
+            + _DRIFT_PRICE * (drift[reference] - drift[questioned]).norm(dim=1)
+        )
 
 
 def _agreement(own: Tensor, kinship: Tensor, other: Tensor) -> Tensor:

@@ -31,6 +31,8 @@ class Form(NamedTuple):
     exhibits: list[Exhibit]
     samples: list[Sample]
     template: Template
+    #: The templates that small questions have needed so far, by their length in pixels.
+    coarser: dict[int, Template]
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def enrol(
         raise unusable[0]
     vetted = vet(table, model.calibration, groups, two_forms)
     forms = [
-        Form([exhibits[k] for k in form], [samples[k] for k in form], table.template(form))
+        Form([exhibits[k] for k in form], [samples[k] for k in form], table.template(form), {})
         for form in vetted.forms
     ]
     repeats = {exhibits[k].name: exhibits[first].name for k, first in originals.items()}

@@ -23,6 +23,9 @@ COUNTS = (1, 2, 3, 4, 5, 7, 10, 14)
 #: Of a system that learns, every third writer is held back for the calibration.
 _HELD_BACK = 3
 _FOR_PAIRS = 4
+#: A collection of fewer writers than the first figure gets more draws of references, up to the
+#: second figure times as many. A threshold lies in the scores' tail, which few draws place by luck.
+_MANY_WRITERS, _MOST_REPEATS = 60, 5
 
 
 def require_storable(system: System, path: Path) -> None:
@@ -70,10 +73,11 @@ def calibrate(
     sizes: dict[str, dict[str, Any]] = {}
     for count in COUNTS:
         report(f"Calibrating with {counted(count, 'reference')}")
-        settings, scores = replace(protocol, references=count), {}
+        scores = {}
         images = {Kind.GENUINE: 0, negative: 0}
         for name, (writers, fingerprint) in collections.items():
             able = [writer for writer in writers if len(writer.genuine) > count]
+            settings = replace(protocol, references=count, draws=_draws(protocol, len(able)))
             trials = [trial(system, settings, "calibration", w, writers) for w in able]
             seen = {kind: len({q for t in trials for q in t.asked(kind)}) for kind in images}
             # A few prolific writers do not speak for a collection.
@@ -93,3 +97,7 @@ def calibrate(
     if not scales:
         raise DatasetError("calibration needs forgeries, or at least two writers")
     return Calibration("skilled" if skilled else "random", sizes, scales)
+
+
+def _draws(protocol: Fixed, writers: int) -> int:
+    return protocol.draws * min(_MOST_REPEATS, max(1, _MANY_WRITERS // max(1, writers)))

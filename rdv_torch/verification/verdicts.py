@@ -15,6 +15,7 @@ Reason = Literal[
     "low_resolution",
     "missed_signature",
     "references_disagree",
+    "like_left_out",
     "copy",
     "unlike",
 ]

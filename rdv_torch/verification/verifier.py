@@ -12,9 +12,11 @@ from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.doubts import doubts_about
 from rdv_torch.verification.enrolment import Enrolment, Form, enrol
 from rdv_torch.verification.folders import references_in
+from rdv_torch.verification.levelling import levelled
 from rdv_torch.verification.model import Model
 from rdv_torch.verification.scans import Document, Exhibit, Scan, as_scan
-from rdv_torch.verification.verdicts import Other, Ruling, Verdict, rule
+from rdv_torch.verification.verdicts import Other, Reason, Ruling, Verdict, rule
+from rdv_torch.verification.vetting import sides_with
 
 #: One document or folder, or several.
 References = Document | Iterable[Document]
@@ -111,8 +113,8 @@ class Verifier:
         else:
             doubts = doubts_about(scan.exhibits, enrolment, self.model.system.cleans)
             ruling = rule(float(scale.capped(best.likeness)), thresholds, doubts)
-            if ruling.decision == "reject" and self._may_have_missed(scan, enrolment, best):
-                ruling = rule(ruling.score, thresholds, ("missed_signature",))
+            if ruling.decision == "reject":
+                ruling = rule(ruling.score, thresholds, self._last_doubts(scan, enrolment, best))
         return Verdict(
             file=scan.name,
             **ruling._asdict(),
@@ -126,6 +128,13 @@ class Verifier:
             copy_of=original.name if original else None,
             error_rates=calibration.rates(count, thresholds),
         )
+
+    def _last_doubts(self, scan: Scan, enrolment: Enrolment, best: Match) -> tuple[Reason, ...]:
+        """The doubts that take time to look into, and that only a rejection needs."""
+        # A lone reference that was left out may be the writer's second form of signature.
+        if sides_with(best.sample, [each.sample for each in enrolment.left_out], best.form.samples):
+            return ("like_left_out",)
+        return ("missed_signature",) if self._may_have_missed(scan, enrolment, best) else ()
 
     def _may_have_missed(self, scan: Scan, enrolment: Enrolment, best: Match) -> bool:
         """Whether a mark that the finder passed over is more like the writer than ``best``."""
@@ -142,7 +151,8 @@ class Verifier:
     def _match(self, exhibit: Exhibit, form: Form) -> Match:
         turn = turn_towards(exhibit.sample, form.samples)
         sample = exhibit.sample.turned(turn)
-        raw = float(self.model.system.score([form.template], [sample]))
+        template, questioned = levelled(self.model.system, form, sample, exhibit.quality.span)
+        raw = float(self.model.system.score([template], [questioned]))
         likeness = self.model.calibration.scale(len(form.exhibits)).uncapped(raw)
         return Match(likeness, exhibit, form, turn, sample)
 

@@ -9,7 +9,7 @@ import torch
 from rdv_torch.imaging import Sample
 from rdv_torch.spaces import Matching
 from rdv_torch.systems.base import CrossTable
-from rdv_torch.systems.turning import strokes_of
+from rdv_torch.systems.turning import facing, strokes_of
 from rdv_torch.verification.calibration import Calibration
 
 Array = np.ndarray
@@ -18,11 +18,13 @@ Array = np.ndarray
 #: Likeness is −log of the distance, and this is how much less it may be.
 _LOOSER = 0.3
 #: Below the first likeness two signatures are most often strangers', and above the second never.
-_SAME_HAND = (0.55, 0.72)
+_SAME_HAND = (0.5, 0.72)
 #: A reference is left out if it scores below this log₁₀ ratio against the others.
 ODD = -1.0
 #: Fewer references than this cannot outvote one.
 _FEWEST_TO_OUTVOTE = 2
+#: This many references show a hand, and the work grows with the square of their number.
+_ENOUGH_FOR_A_HAND = 20
 
 _SHAPE = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
 
@@ -66,6 +68,16 @@ def hands(likeness: Array, among: Sequence[int]) -> list[list[int]]:
     if [*map(len, groups)] == [2, 1] and likeness[tuple(groups[0])] < _SAME_HAND[1]:
         return [[place] for place in among]
     return groups
+
+
+def sides_with(questioned: Sample, left_out: Sequence[Sample], kept: Sequence[Sample]) -> bool:
+    """Whether ``questioned`` is of one hand with a left-out reference, and with no kept one."""
+    if not left_out:
+        return False
+    upright = [facing(each, [questioned]) for each in left_out]
+    everyone = [questioned, *upright, *kept[:_ENOUGH_FOR_A_HAND]]
+    (own,) = (group for group in hands(likenesses(everyone), range(len(everyone))) if 0 in group)
+    return len(own) > 1 and max(own) <= len(left_out)
 
 
 def vet(

@@ -21,6 +21,7 @@ _DOUBTS: dict[Reason, str] = {
     "missed_signature": "Another mark on the page may be this writer's; choose it with a crop.",
     "low_resolution": "A signature has too few pixels, so a low score says nothing; scan it finer.",
     "references_disagree": "The references are not of one hand, so no score can be trusted.",
+    "like_left_out": "It is most like a reference that was left out; check whose that one is.",
 }
 #: What the built-in model's collections are, for someone who has never heard of them.
 _COLLECTIONS = {

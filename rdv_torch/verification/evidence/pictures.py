@@ -8,7 +8,7 @@ import torch
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageOps
 from torch import Tensor
 
-from rdv_torch.descriptors.pressure import pressure_at
+from rdv_torch.descriptors.pressure import mass_ranks
 from rdv_torch.descriptors.strokes import locate
 from rdv_torch.imaging import Sample
 from rdv_torch.imaging.decoding import decode_page
@@ -52,7 +52,7 @@ class Tracing(NamedTuple):
 
     def pressure(self) -> str:
         """The path, coloured by how much ink lies there."""
-        mass = pressure_at(self.skeleton, self.points)[:, 0]
+        mass = mass_ranks(self.skeleton, self.points)
         return self._painted(mass, _RANKS, PRESSURE, 1.5 * _ZOOM)
 
     def _painted(
