@@ -11,7 +11,7 @@ defaults:
 system:
   _target_: rdv_torch.systems.Ensemble
   name: shape_ink
-  shares: {shape: 1, pressure: 0.4, ink: 0.4}
+  shares: {shape: 1, pressure: 1, ink: 1}
   members:
     shape:
       normalise: ${normalise}
