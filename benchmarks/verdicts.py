@@ -18,7 +18,7 @@ from rdv_torch.text import counted
 from rdv_torch.verification import Model
 from rdv_torch.verification.evaluation import ACCEPT, REJECT, Deployed, evaluate
 
-COUNTS = (1, 2, 3, 5, 10)
+COUNTS = range(1, 11)
 _DRAWS, _PEN_WRITERS = 3, 20
 #: How many of five references are a stranger's, and how many are forged.
 _WRONG = {"sound": (0, 0), "a stranger": (1, 0), "a forgery": (0, 1), "two strangers": (2, 0)}

@@ -1,6 +1,7 @@
 """Signatures on documents: under print and stamps, among others, and any way up."""
 
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ from PIL import Image, ImageDraw, ImageOps
 from rdv_torch import ImageError, Scan
 from rdv_torch.imaging.coarsening import coarsened
 from rdv_torch.imaging.colours import without_other_ink
+from rdv_torch.imaging.lifting import Lifted, Quality
 from rdv_torch.imaging.network import WEIGHTS, load_finder
 from rdv_torch.imaging.parting import two_lines
+from rdv_torch.imaging.preparation import lift_ink
 from rdv_torch.synthesis import printing
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.documents import card, cheque, form
@@ -101,6 +104,19 @@ def test_ink_under_a_black_stamp_is_never_evidence_against(verifier, alice, inde
         assert verdict.score >= 0
         outcome = verdict.reasons[0] if verdict.reasons else verdict.decision
     assert outcome in ("accept", "cluttered", "no_signature")
+
+
+def test_a_stroke_that_was_erased_as_print_is_never_evidence_against(verifier, alice):
+    def without_its_right_half(cutout):
+        darkness = lift_ink(cutout).darkness.copy()
+        darkness[:, darkness.shape[1] // 2 :] = 0
+        return Lifted(darkness, Quality(doubt=0, erased=erased, span=300))
+
+    decided = {}
+    with patch("rdv_torch.imaging.preparation.lift_ink", without_its_right_half):
+        for erased in (0, 1):
+            decided[erased] = verifier.verify(signed(6), alice).reasons
+    assert decided == {0: ("unlike",), 1: ("cluttered",)}
 
 
 def test_too_few_pixels_are_never_evidence_against(verifier, alice):

@@ -1,6 +1,7 @@
 """References that repeat, disagree or are not the writer's, and questions that are copies."""
 
 import shutil
+from dataclasses import replace
 from random import Random
 from unittest.mock import patch
 
@@ -9,7 +10,7 @@ import pytest
 import torch
 from PIL import Image
 
-from rdv_torch import ImageError, Scan
+from rdv_torch import ImageError, Scan, Verifier
 from rdv_torch.data import write_collection
 from rdv_torch.spaces import PressureMatching
 from rdv_torch.synthesis.alterations import ALTERATIONS
@@ -17,6 +18,7 @@ from rdv_torch.synthesis.handwriting import spline
 from rdv_torch.synthesis.printing import drawn_lines
 from rdv_torch.systems.turning import strokes_of
 from rdv_torch.verification.copies import MISFIT_BOUNDS, misfit
+from rdv_torch.verification.evaluation import ACCEPT, Deployed
 from tests.support import pasted, signed
 
 
@@ -62,6 +64,20 @@ def test_a_trimmed_copy_is_a_copy(verifier, alice):
     assert verifier.verify(signed(2)[:, left + (right - left) // 12 :], alice).copy
 
 
+@pytest.mark.parametrize("writer", [1, 2])
+def test_a_shrunken_copy_is_never_accepted(verifier, writer):
+    references = [named(index, writer) for index in range(1, 6)]
+    enrolment = verifier.enroll(references)
+    verdicts = [
+        verifier.verify(pasted(signed(2, writer), 3, (zoom, zoom)), enrolment)
+        for zoom in (0.25, 0.3, 0.35, 0.45)
+    ]
+    assert not any(verdicts)
+    assert {each.copy_of or each.resembles for each in verdicts[1:]} == {f"{writer}/2"}
+    doubted = {(each.decision, each.reasons, each.score) for each in verdicts if each.resembles}
+    assert doubted == {("review", ("possible_copy",), 0)}
+
+
 def flourish(seed):
     """A steady hand's single stroke, which a warp can all but lay on the next."""
     points = np.array(
@@ -80,6 +96,10 @@ def test_simple_signatures_are_not_copies_for_being_simple(verifier):
     assert not enrolment.repeats
     assert misfit(strokes[later], strokes[earlier]).min() < MISFIT_BOUNDS[1]
     assert verifier.verify(pasted(flourish(3)), enrolment).copy
+    verdicts = [verifier.verify(flourish(seed), enrolment) for seed in range(6, 18)]
+    assert not any(each.decision == "reject" for each in verdicts)
+    assert sum(each.accepted for each in verdicts) >= 9
+    assert not any(verifier.verify(flourish(seed), flourish(0)).resembles for seed in (6, 7, 8))
 
 
 def test_repeated_references_count_once(verifier, own):
@@ -119,6 +139,21 @@ def test_a_question_like_a_left_out_reference_is_neither_accepted_nor_rejected(v
     second_form, stranger = (verifier.verify(signed(2, writer), enrolment) for writer in (3, 4))
     assert (second_form.decision, second_form.reasons) == ("review", ("like_left_out",))
     assert (second_form.score, stranger.decision) == (0, "reject")
+
+
+def test_no_score_lets_in_a_signature_that_is_like_no_reference(verifier, own):
+    """Loose references raise every score. Here the scale's centre does it."""
+    calibration = verifier.model.calibration
+    scales = {count: replace(scale, centre=-9) for count, scale in calibration.scales.items()}
+    lenient = replace(verifier.model, calibration=replace(calibration, scales=scales))
+    questions = [named(6), named(1, writer=3)]
+    genuine, stranger = (Verifier(lenient).verify(each, own) for each in questions)
+    assert genuine.accepted
+    assert (stranger.decision, stranger.reasons) == ("review", ("loose_references",))
+
+    deployed = Deployed(lenient)
+    known, asked = ([scan.exhibits[0].sample for scan in side] for side in (own, questions))
+    assert (deployed.score([deployed.enroll(known)], asked)[0] >= ACCEPT).tolist() == [True, False]
 
 
 def test_enrolling_compares_each_pair_once(verifier, own):

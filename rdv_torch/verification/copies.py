@@ -1,6 +1,7 @@
 """Finding a signature that lies on another more closely than a hand repeats itself."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +16,14 @@ MISFIT_A_RADIUS = 0.00065
 #: Rescanning alone gives a misfit near the first bound. Beyond the second, any hand may fit.
 MISFIT_BOUNDS = (0.005, 0.011)
 
+#: Few pixels or a coarse JPEG can raise a copy's misfit to this many times its limit.
+_WORN = 2.2
+#: A copy fits its original this many times better than the other references, whereas a steady and
+#: simple signature fits them all.
+_APART = 3.2
+#: A signature of fewer pixels than the first figure blurs that lead, down to the second.
+_SMALL, _APART_IF_SMALL = 200, 1.7
+
 _POINTS, _ROUNDS, _LENGTH_POINTS, _PAIRS_AT_ONCE = 96, 8, 160, 32
 #: In radii: the cell of a point's neighbourhood, and how far a look-alike may disagree each round.
 _CELL, _REACHES = 0.1, (0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
@@ -24,14 +33,42 @@ _FITTING = 0.8
 _ALIKE = 0.7
 #: A copy is within the bounds after two rounds, and later ones take off a few percent. So the fit
 #: stops there if no pair has come below this misfit.
-_EARLY_ROUNDS, _HOPELESS = 2, 2 * MISFIT_BOUNDS[1]
+_EARLY_ROUNDS, _HOPELESS = 2, _WORN * MISFIT_BOUNDS[1]
+
+
+class Suspicion(NamedTuple):
+    """The ``place`` of the reference that a signature may be a copy of, and whether it must be."""
+
+    place: int
+    is_certain: bool
 
 
 def are_copies(first: Tensor, second: Tensor) -> Tensor:
     """For each pair of strokes, ``(pairs, points, 5)`` twice."""
+    return _misfits(first, second) < _limits(second)
+
+
+def suspicion(questioned: Tensor, span: float, references: Tensor) -> Suspicion | None:
+    """None unless the question, ``span`` pixels long, is or may be a copy of a reference."""
+    misfits = _misfits(questioned.expand_as(references), references)
+    in_limits = misfits / _limits(references)
+    place = int(in_limits.argmin())
+    others = misfits[torch.arange(len(references)) != place]
+    lead = float(others.median() / misfits[place]) if len(others) else math.inf
+    if in_limits[place] < 1:
+        return Suspicion(place, is_certain=lead > _APART)
+    # A lone reference cannot show how steady the hand is, so only few pixels excuse a loose fit.
+    stands_out = lead > _APART_IF_SMALL if span < _SMALL else len(others) and lead > _APART
+    return Suspicion(place, is_certain=False) if in_limits[place] < _WORN and stands_out else None
+
+
+def _misfits(first: Tensor, second: Tensor) -> Tensor:
     parts = zip(first.split(_PAIRS_AT_ONCE), second.split(_PAIRS_AT_ONCE), strict=True)
-    found = torch.cat([misfit(*part) for part in parts])
-    return found < (MISFIT_A_RADIUS * _path_length(second)).clamp(*MISFIT_BOUNDS)
+    return torch.cat([misfit(*part) for part in parts])
+
+
+def _limits(strokes: Tensor) -> Tensor:
+    return (MISFIT_A_RADIUS * _path_length(strokes)).clamp(*MISFIT_BOUNDS)
 
 
 def _path_length(strokes: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -20,12 +21,12 @@ from rdv_torch.systems.base import Comparing, System, Template
 from rdv_torch.text import counted
 from rdv_torch.verification.calibration import Scale, Thresholds, cllr
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.vetting import hands, likenesses, vet
+from rdv_torch.verification.vetting import are_akin, hands, likenesses, vet
 
 #: Where ``Deployed`` puts the two thresholds.
 ACCEPT, REJECT = 1.0, -1.0
 
-#: Scores on references that disagree keep their order, and stay this near to 0.
+#: Scores that may decide nothing keep their order, and stay this near to 0.
 _UNDECIDED = 0.99
 
 
@@ -34,6 +35,7 @@ class _Vetted(NamedTuple):
     scale: Scale
     thresholds: Thresholds
     agree: bool
+    references: list[Sample]
 
 
 @dataclass(frozen=True)
@@ -54,16 +56,25 @@ class Deployed:
         groups = hands(likenesses(references), range(count))
         (kept,), _, agree = vet(table, calibration, groups)
         thresholds = calibration.thresholds(len(kept), self.far, self.frr)
-        return _Vetted(table.template(kept), calibration.scale(len(kept)), thresholds, agree)
+        scale, samples = calibration.scale(len(kept)), [references[k] for k in kept]
+        return _Vetted(table.template(kept), scale, thresholds, agree, samples)
 
     def score(self, templates: Sequence[_Vetted], questioned: Sequence[Sample]) -> Tensor:
         raw = self.model.system.score([each.template for each in templates], questioned)
-        rows = []
-        for (_, scale, (accept, reject), agree), row in zip(templates, raw, strict=True):
-            scores = scale.score(row.cpu().double().numpy())
-            stretched = (2 * scores - accept - reject) / (accept - reject)
-            rows.append(stretched if agree else _UNDECIDED * np.tanh(stretched))
-        return torch.tensor(np.array(rows))
+        rows = zip(templates, raw.cpu().double().numpy(), strict=True)
+        return torch.tensor(np.array([_stretched(*row, questioned) for row in rows]))
+
+
+def _stretched(vetted: _Vetted, raw: np.ndarray, questioned: Sequence[Sample]) -> np.ndarray:
+    accept, reject = vetted.thresholds
+    scores = (2 * vetted.scale.score(raw) - accept - reject) / (accept - reject)
+    undecided = _UNDECIDED * np.tanh(scores)
+    if not vetted.agree:
+        return undecided
+    accepted = scores >= ACCEPT
+    akin = are_akin(list(compress(questioned, accepted)), vetted.references)
+    scores[accepted] = np.where(akin, scores[accepted], undecided[accepted])
+    return scores
 
 
 def evaluate(

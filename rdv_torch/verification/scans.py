@@ -11,10 +11,11 @@ import torch
 
 from rdv_torch.caching.cache import code_digest
 from rdv_torch.errors import ImageError, NoSignatureError
-from rdv_torch.imaging import Sample
+from rdv_torch.imaging import Sample, boxes
 from rdv_torch.imaging.decoding import Box, decode_page, page_count
 from rdv_torch.imaging.files import ImageLike, read
 from rdv_torch.imaging.lifting import Quality
+from rdv_torch.imaging.light import even_darkness
 from rdv_torch.imaging.preparation import Signature, find_signatures, unsure_signatures
 from rdv_torch.verification.resolution import stated_dpi
 
@@ -59,6 +60,11 @@ class Exhibit:
         return Sample(self.name, digest, _PreparedPlanes(self.prepared))
 
     @property
+    def unlifted(self) -> Sample:
+        """All the ink in its box, with whatever was erased as print."""
+        return Sample(self.name, f"unlifted {self.sample.digest}", _UnliftedPlanes(self.prepared))
+
+    @property
     def quality(self) -> Quality:
         """Kept beside the descriptors, so that a gallery remembers it with them."""
         key = f"quality {code_digest()}"
@@ -76,6 +82,13 @@ class _PreparedPlanes:
 
     def darkness(self) -> np.ndarray:
         return self.prepared().ink.darkness.copy()
+
+
+class _UnliftedPlanes(_PreparedPlanes):
+    def darkness(self) -> np.ndarray:
+        cutout = self.prepared().cutout
+        within = boxes.mask_of(np.array(cutout.box), cutout.grey.shape[::-1])
+        return even_darkness(cutout.grey) * within
 
 
 @dataclass(frozen=True)

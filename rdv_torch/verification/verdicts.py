@@ -15,10 +15,14 @@ Reason = Literal[
     "low_resolution",
     "missed_signature",
     "references_disagree",
+    "loose_references",
     "like_left_out",
+    "possible_copy",
     "copy",
     "unlike",
 ]
+#: With one of these doubts, a high score says as little as a low one.
+_VOIDING: set[Reason] = {"references_disagree", "loose_references", "possible_copy"}
 
 
 class Other(NamedTuple):
@@ -48,6 +52,7 @@ class Verdict:
         left_out: The references that were not used, because they are unlike the others.
         copy_of: The reference that the signature is a copy of, if any.
         error_rates: How often decisions at these thresholds were wrong, by collection.
+        resembles: The reference that it may be a worn copy of, with the reason ``possible_copy``.
     """
 
     file: str
@@ -63,6 +68,7 @@ class Verdict:
     left_out: tuple[str, ...]
     copy_of: str | None
     error_rates: dict[str, ErrorRates] = field(repr=False)
+    resembles: str | None = None
 
     @property
     def accepted(self) -> bool:
@@ -84,6 +90,7 @@ class Verdict:
         names = "file decision accepted reasons score threshold page box turn copy copy_of"
         return {
             **{name: getattr(self, name) for name in names.split()},
+            "resembles": self.resembles,
             "reject_threshold": self.thresholds.reject,
             "others": [other._asdict() for other in self.others],
             "references": self.references,
@@ -118,7 +125,7 @@ def rule(score: float, thresholds: Thresholds, doubts: tuple[Reason, ...] = ()) 
     >>> rule(-2.0, Thresholds(accept=1, reject=-1), doubts=("cluttered",))
     Ruling(decision='review', reasons=('cluttered',), score=0.0)
     """
-    if "references_disagree" in doubts:
+    if _VOIDING.intersection(doubts):
         return Ruling("review", doubts, 0.0)
     if score >= thresholds.accept:
         return Ruling("accept", (), score)

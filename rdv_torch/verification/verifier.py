@@ -8,18 +8,22 @@ from typing import NamedTuple, cast
 from rdv_torch.imaging import Sample
 from rdv_torch.imaging.files import FilePath, is_image_like
 from rdv_torch.systems.turning import strokes_of, turn_towards
-from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.calibration import Thresholds
+from rdv_torch.verification.copies import suspicion
 from rdv_torch.verification.doubts import doubts_about
 from rdv_torch.verification.enrolment import Enrolment, Form, enrol
 from rdv_torch.verification.folders import references_in
-from rdv_torch.verification.levelling import levelled
+from rdv_torch.verification.levelling import raw_score
 from rdv_torch.verification.model import Model
 from rdv_torch.verification.scans import Document, Exhibit, Scan, as_scan
 from rdv_torch.verification.verdicts import Other, Reason, Ruling, Verdict, rule
-from rdv_torch.verification.vetting import sides_with
+from rdv_torch.verification.vetting import are_akin, sides_with
 
 #: One document or folder, or several.
 References = Document | Iterable[Document]
+
+#: Erased ink of less than this share of a signature's own cannot have been one of its strokes.
+_A_STROKE = 0.05
 
 
 class Match(NamedTuple):
@@ -107,14 +111,13 @@ class Verifier:
         best, *others = matches
         calibration, count = self.model.calibration, len(best.form.exhibits)
         scale, thresholds = calibration.scale(count), calibration.thresholds(count, far, frr)
-        original = original_of(best.sample, enrolment)
-        if original:
+        copy_of, resembles = _original_of(best, enrolment)
+        if copy_of:
             ruling = Ruling("reject", ("copy",), scale.caps[0])
+        elif resembles:
+            ruling = rule(0, thresholds, ("possible_copy",))
         else:
-            doubts = doubts_about(scan.exhibits, enrolment, self.model.system.cleans)
-            ruling = rule(float(scale.capped(best.likeness)), thresholds, doubts)
-            if ruling.decision == "reject":
-                ruling = rule(ruling.score, thresholds, self._last_doubts(scan, enrolment, best))
+            ruling = self._ruling(scan, enrolment, best, thresholds)
         return Verdict(
             file=scan.name,
             **ruling._asdict(),
@@ -125,16 +128,40 @@ class Verifier:
             others=tuple(map(self._other, others)),
             references=count,
             left_out=tuple(exhibit.name for exhibit in enrolment.left_out),
-            copy_of=original.name if original else None,
+            copy_of=copy_of,
+            resembles=resembles,
             error_rates=calibration.rates(count, thresholds),
         )
 
-    def _last_doubts(self, scan: Scan, enrolment: Enrolment, best: Match) -> tuple[Reason, ...]:
-        """The doubts that take time to look into, and that only a rejection needs."""
+    def _ruling(
+        self, scan: Scan, enrolment: Enrolment, best: Match, thresholds: Thresholds
+    ) -> Ruling:
+        """The doubts that take time to look into are raised only against a decision."""
+        doubts = doubts_about(scan.exhibits, enrolment, self.model.system.cleans)
+        ruling = rule(self._score(best), thresholds, doubts)
+        if ruling.decision == "accept" and not are_akin([best.sample], best.form.samples)[0]:
+            return rule(ruling.score, thresholds, ("loose_references",))
+        if ruling.decision == "reject":
+            doubts = self._against_rejecting(scan, enrolment, best, thresholds)
+            return rule(ruling.score, thresholds, doubts)
+        return ruling
+
+    def _against_rejecting(
+        self, scan: Scan, enrolment: Enrolment, best: Match, thresholds: Thresholds
+    ) -> tuple[Reason, ...]:
         # A lone reference that was left out may be the writer's second form of signature.
         if sides_with(best.sample, [each.sample for each in enrolment.left_out], best.form.samples):
             return ("like_left_out",)
+        if self._may_have_erased(best, thresholds):
+            return ("cluttered",)
         return ("missed_signature",) if self._may_have_missed(scan, enrolment, best) else ()
+
+    def _may_have_erased(self, best: Match, thresholds: Thresholds) -> bool:
+        """Whether it would not be rejected with the ink that was erased, such as an underline."""
+        if best.exhibit.quality.erased < _A_STROKE:
+            return False
+        whole = self._match(best.exhibit, best.form, best.exhibit.unlifted)
+        return self._score(whole) > thresholds.reject
 
     def _may_have_missed(self, scan: Scan, enrolment: Enrolment, best: Match) -> bool:
         """Whether a mark that the finder passed over is more like the writer than ``best``."""
@@ -145,24 +172,29 @@ class Verifier:
         )
 
     def _other(self, match: Match) -> Other:
-        scale = self.model.calibration.scale(len(match.form.exhibits))
-        return Other(match.exhibit.page, match.exhibit.box, float(scale.capped(match.likeness)))
+        return Other(match.exhibit.page, match.exhibit.box, self._score(match))
 
-    def _match(self, exhibit: Exhibit, form: Form) -> Match:
-        turn = turn_towards(exhibit.sample, form.samples)
-        sample = exhibit.sample.turned(turn)
-        template, questioned = levelled(self.model.system, form, sample, exhibit.quality.span)
-        raw = float(self.model.system.score([template], [questioned]))
+    def _score(self, match: Match) -> float:
+        return float(self.model.calibration.scale(len(match.form.exhibits)).capped(match.likeness))
+
+    def _match(self, exhibit: Exhibit, form: Form, ink: Sample | None = None) -> Match:
+        ink = ink or exhibit.sample
+        turn = turn_towards(ink, form.samples)
+        sample = ink.turned(turn)
+        raw = raw_score(self.model.system, form, sample, exhibit.quality.span)
         likeness = self.model.calibration.scale(len(form.exhibits)).uncapped(raw)
         return Match(likeness, exhibit, form, turn, sample)
 
 
-def original_of(sample: Sample, enrolment: Enrolment) -> Exhibit | None:
-    """The reference, in use or left out, that ``sample`` is a copy of."""
+def _original_of(match: Match, enrolment: Enrolment) -> tuple[str | None, str | None]:
+    """The reference, in use or left out, that the signature is a copy of; or one that it may be."""
     references = [*enrolment.exhibits, *enrolment.left_out]
     known = strokes_of([reference.sample for reference in references])
-    copied = are_copies(strokes_of([sample]).expand_as(known), known).tolist()
-    return references[copied.index(True)] if any(copied) else None
+    found = suspicion(strokes_of([match.sample])[0], match.exhibit.quality.span, known)
+    if not found:
+        return None, None
+    name = references[found.place].name
+    return (name, None) if found.is_certain else (None, name)
 
 
 def exhibits_in(references: References) -> list[Sequence[Exhibit]]:

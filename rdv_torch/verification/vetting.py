@@ -8,6 +8,7 @@ import torch
 
 from rdv_torch.imaging import Sample
 from rdv_torch.spaces import Matching
+from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.systems.base import CrossTable
 from rdv_torch.systems.turning import facing, strokes_of
 from rdv_torch.verification.calibration import Calibration
@@ -19,6 +20,9 @@ Array = np.ndarray
 _LOOSER = 0.3
 #: Below the first likeness two signatures are most often strangers', and above the second never.
 _SAME_HAND = (0.5, 0.72)
+#: A question is accepted only if it is this alike to some reference. Scores are set against the
+#: references' own, so very loose references would otherwise make a stranger look good.
+_AKIN = 0.66
 #: A reference is left out if it scores below this log₁₀ ratio against the others.
 ODD = -1.0
 #: Fewer references than this cannot outvote one.
@@ -52,6 +56,21 @@ def likenesses(references: Sequence[Sample]) -> Array:
         distances = _SHAPE.distances(strokes_of(references), earlier, later).clamp(min=1e-3)
         likeness[later.numpy(), earlier.numpy()] = -distances.log().numpy()
     return np.maximum(likeness, likeness.T)
+
+
+def are_akin(questioned: Sequence[Sample], references: Sequence[Sample]) -> Array:
+    """For each question, whether it is more like some reference than strangers' signatures are."""
+    akin = np.zeros(len(questioned), bool)
+    for reference in references:
+        if not (left := np.flatnonzero(~akin).tolist()):
+            break
+        akin[left] = _likeness_to(reference, [questioned[k] for k in left]) > _AKIN
+    return akin
+
+
+def _likeness_to(reference: Sample, others: Sequence[Sample]) -> Array:
+    distances = distance_matrix(_SHAPE, strokes_of([reference]), strokes_of(others))
+    return -distances[0].log().numpy()
 
 
 def hands(likeness: Array, among: Sequence[int]) -> list[list[int]]:

@@ -21,6 +21,7 @@ _DOUBTS: dict[Reason, str] = {
     "missed_signature": "Another mark on the page may be this writer's; choose it with a crop.",
     "low_resolution": "A signature has too few pixels, so a low score says nothing; scan it finer.",
     "references_disagree": "The references are not of one hand, so no score can be trusted.",
+    "loose_references": "The references vary so much that a stranger's signature can fit as well.",
     "like_left_out": "It is most like a reference that was left out; check whose that one is.",
 }
 #: What the built-in model's collections are, for someone who has never heard of them.
@@ -68,6 +69,11 @@ def evidence(verdict: Verdict, calibration: Calibration) -> list[str]:
             *judged,
         ]
     doubts = [_DOUBTS[reason] for reason in verdict.reasons if reason in _DOUBTS]
+    if verdict.resembles:
+        doubts.append(
+            f"It lies on {verdict.resembles} unusually closely, and may be a copy of it; "
+            "look at the original document."
+        )
     ratio = [] if doubts and not verdict.score else _ratio(verdict, calibration)
     return [*doubts, *ratio, *judged]
 

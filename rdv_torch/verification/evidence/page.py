@@ -100,7 +100,8 @@ def _question(judgement: Judgement, habits: Sequence[variation.Habits]) -> dict[
     sample = exhibit.sample.turned(verdict.turn)
     form = _form_of(judgement, exhibit)
     # A copy is shown beside its original, even if that is a reference which was left out.
-    originals = [e for e in (*enrolment.exhibits, *enrolment.left_out) if e.name == verdict.copy_of]
+    named = verdict.copy_of or verdict.resembles
+    originals = [each for each in (*enrolment.exhibits, *enrolment.left_out) if each.name == named]
     closest = _closest(sample, originals or form.exhibits)
     asked, known = Tracing.of(sample), Tracing.of(closest.sample)
     measures = next(each for each in habits if each.form is form).beside(exhibit, sample, asked)
