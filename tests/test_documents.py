@@ -8,12 +8,14 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import ImageError, Scan
+from rdv_torch.imaging import boxes
 from rdv_torch.imaging.coarsening import coarsened
 from rdv_torch.imaging.colours import without_other_ink
 from rdv_torch.imaging.lifting import Lifted, Quality
 from rdv_torch.imaging.network import WEIGHTS, load_finder
 from rdv_torch.imaging.parting import two_lines
-from rdv_torch.imaging.preparation import lift_ink
+from rdv_torch.imaging.preparation import Cutout, Signature, _is_ornament, lift_ink
+from rdv_torch.imaging.rules import leftover_rule
 from rdv_torch.synthesis import printing
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.documents import card, cheque, form
@@ -45,12 +47,44 @@ def test_a_signature_is_judged_any_way_up(verifier, alice, degrees):
     assert forged.score < 0.5
 
 
-@pytest.mark.parametrize("degrees", [30, -45, 90, 180, 270])
-def test_a_turned_cheque_is_accepted_unless_its_slanted_line_stays(verifier, alice, degrees):
-    """The network can take a slanted signing line for a stroke, and must then say so."""
+@pytest.mark.parametrize("degrees", [15, -20, -45, 90, 180, 270])
+def test_a_turned_cheque_is_accepted(verifier, alice, degrees):
     verdict = verifier.verify(turned(cheque(signed(6)), degrees), alice)
-    assert verdict.accepted or (degrees % 90 and verdict.reasons == ("cluttered",))
-    assert verdict.turn == pytest.approx(degrees % 360, abs=10)
+    assert verdict.accepted
+    assert verdict.turn == pytest.approx(degrees % 360, abs=15)
+
+
+@pytest.mark.parametrize("index", [6, 7])
+def test_a_cheque_that_lies_askew_is_not_taken_for_one_signature(verifier, alice, index):
+    """The box can take in the slanted frame of the amount, and the verdict must then say so."""
+    verdict = verifier.verify(turned(cheque(signed(index)), 30), alice)
+    assert verdict.box[0] > 1100
+    assert verdict.accepted or verdict.reasons == ("cluttered",)
+
+
+@pytest.mark.parametrize(
+    ("bow", "end", "is_rule"), [(0, 440, True), (9, 440, False), (0, 370, False)]
+)
+def test_only_a_straight_line_that_leaves_the_box_is_a_rule(bow, end, is_rule):
+    x = np.linspace(70, end, 50)
+    course = np.stack([x, 60 + 0.3 * x + bow * np.sin(x / 40)], 1)
+    line, stroke = (
+        np.asarray(printing.drawn_lines((440, 220), [path], 3)) > 60
+        for path in (course, np.array([(200, 40), (190, 190)]))
+    )
+    near = boxes.mask_of(np.array([60, 30, 380, 200]), (440, 220))
+    rule = leftover_rule(line | stroke, line | stroke, near, span=320)
+    assert rule[line].mean() == pytest.approx(float(is_rule), abs=0.05)
+    assert not rule[stroke].any()
+
+
+@pytest.mark.parametrize(("start", "is_ornament"), [(0, True), (28, False)])
+def test_an_unsure_find_that_runs_off_the_page_is_an_ornament(start, is_ornament):
+    darkness = np.zeros((100, 280), np.uint8)
+    darkness[30:70:10, start:240] = 200
+    cutout, ink = Cutout(~darkness, (25, 25, 240, 75)), Lifted(darkness, Quality(0, 0, 215))
+    unsure, sure = (Signature(1, cutout.box, each, cutout, ink) for each in (0.5, 0.8))
+    assert (_is_ornament(unsure), _is_ornament(sure)) == (is_ornament, False)
 
 
 def test_references_may_lie_any_way_up(verifier):

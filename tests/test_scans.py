@@ -155,7 +155,7 @@ def test_every_page_is_searched_unless_one_is_chosen(judge, kind, monkeypatch):
     assert (verdict.decision, verdict.page) == ("accept", 2)
     cropped = judge(content, page=2, crop=(1000, 380, 1560, 640))
     assert cropped.decision == "accept"
-    assert cropped.box == pytest.approx(verdict.box, abs=30)
+    assert cropped.box == pytest.approx(verdict.box, abs=12)
     monkeypatch.setattr(scans, "MAX_PAGES", 1)
     for place, message in (
         ({}, "2 pages, more than 1"),

@@ -5,6 +5,7 @@ then at the page in detail unless one signature fills it, and last at each candi
 """
 
 import math
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -87,6 +88,14 @@ def find_boxes(overview: Overview, finder: Finder, least: float = SURE) -> list[
         alone = _alone_on_paper(finder, overview)
     if alone:
         return [alone]
+    return find_on_a_page(overview, finder, least, glance)
+
+
+def find_on_a_page(
+    overview: Overview, finder: Finder, least: float = SURE, glance: Sequence[Find] = ()
+) -> list[Find]:
+    """As ``find_boxes``, on an image that is known to be more than one cut-out signature."""
+    image = overview.image
     finds = [_by_its_place(find, image.size) for find in _in_detail(finder, overview, glance)]
     finds = _distinct([find for find in finds if find.confidence >= least])
     return _distinct([part for find in finds for part in _parted(finder, image, find)])
@@ -151,7 +160,7 @@ def _alone(find: Find, overview: Overview) -> Find | None:
     return find._replace(box=np.where(is_near, inked, box))
 
 
-def _in_detail(finder: Finder, overview: Overview, glance: list[Find]) -> list[Find]:
+def _in_detail(finder: Finder, overview: Overview, glance: Sequence[Find]) -> list[Find]:
     image = overview.image
     large = [_from_close_by(finder, image, find) for find in glance]
     sure = [find for find in large if find.confidence >= SURE]

@@ -12,6 +12,7 @@ from rdv_torch.imaging.colours import without_other_ink
 from rdv_torch.imaging.light import even_darkness, sliding
 from rdv_torch.imaging.network import Finder
 from rdv_torch.imaging.pieces import find_pieces
+from rdv_torch.imaging.rules import leftover_rule
 from rdv_torch.imaging.threshold import ink_threshold
 from rdv_torch.imaging.views import look
 
@@ -91,6 +92,7 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
         # Neat handwriting can look a little like print, and must not suffer where there is none.
         unsure = 2 * _printed(marks[near], shares[near])
         shares = np.where(near, np.float32(1), shares)
+    shares[leftover_rule(marks > 0, (marks > 0) & (shares > _SHARES[0]), near, span)] = 0
     kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
     darkness = (everything * kept + 0.5).astype(np.uint8)
     # Handwriting just outside the box may be a part of the signature that the box missed.

@@ -9,7 +9,7 @@ from PIL import Image
 
 from rdv_torch.imaging import boxes
 from rdv_torch.imaging.decoding import Box, Page
-from rdv_torch.imaging.finding import SURE, Find, find_boxes
+from rdv_torch.imaging.finding import SURE, Find, find_boxes, find_on_a_page
 from rdv_torch.imaging.lifting import MARGIN, Lifted, lift
 from rdv_torch.imaging.network import finder_file, load_finder
 from rdv_torch.imaging.overview import Overview
@@ -29,6 +29,10 @@ _UNSURE, _MOST_UNSURE = 0.1, 8
 _FAINTEST, _SHORTEST = 16, 40
 #: A path is a straight line if its spread across is below this share of its spread along.
 _STRAIGHT = 0.015
+#: A find around a whole image is no signature if this many times its ink was erased as print.
+_MOSTLY_PRINT = 3
+#: A find below this confidence is an ornament if this share of its ink runs on, off the page.
+_CONVINCING, _RUNNING_ON = 0.6, 0.04
 
 
 class Cutout(NamedTuple):
@@ -64,10 +68,13 @@ class Signature:
 
 def find_signatures(page: Page) -> list[Signature]:
     """Every signature on ``page``, the surest first."""
-    overview = Overview.of(Image.fromarray(page.pixels))
-    finds = find_boxes(overview, load_finder(finder_file()))
-    signatures = (_prepared(page, overview, find, only=len(finds) == 1) for find in finds)
-    return [signature for signature in signatures if _is_writing(signature.ink.darkness)]
+    overview, finder = Overview.of(Image.fromarray(page.pixels)), load_finder(finder_file())
+    finds = find_boxes(overview, finder)
+    signatures = _all_prepared(page, overview, finds)
+    # From afar, a page that lies askew can look like one large signature.
+    if len(signatures) == 1 and _is_a_page(signatures[0], overview.share_in([finds[0].box])):
+        return _all_prepared(page, overview, find_on_a_page(overview, finder)) or signatures
+    return signatures
 
 
 def unsure_signatures(page: Page) -> list[Signature]:
@@ -94,13 +101,45 @@ def lift_ink(cutout: Cutout) -> Lifted:
     return lift(image, np.array(cutout.box, float), load_finder(finder_file()))
 
 
+def _all_prepared(page: Page, overview: Overview, finds: list[Find]) -> list[Signature]:
+    signatures = (_prepared(page, overview, find, only=len(finds) == 1) for find in finds)
+    return [s for s in signatures if _is_writing(s.ink.darkness) and not _is_ornament(s)]
+
+
+def _is_a_page(signature: Signature, share_of_the_ink: float) -> bool:
+    return share_of_the_ink >= _ALONE and signature.ink.quality.erased > _MOSTLY_PRINT
+
+
+def _is_ornament(signature: Signature) -> bool:
+    """A signature ends in its box, whereas a ribbon of wavy lines runs on and off the page."""
+    columns = signature.ink.darkness.sum(0)
+    zoom = len(columns) / signature.cutout.pixels.shape[1]
+    left, _, right, _ = (round(zoom * edge) for edge in signature.cutout.box)
+    # Only the page's edge cuts a margin short.
+    full_margin = 0.9 * MARGIN * (right - left)
+    return signature.confidence < _CONVINCING and any(
+        0 < len(end) < full_margin and end[0] and end.sum() > _RUNNING_ON * columns.sum()
+        for end in (columns[:left], columns[right:][::-1])
+    )
+
+
 def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signature:
     image = overview.image
     # An image that was cut out already, as a dataset's are, is kept as it is.
     is_alone = only and overview.share_in([_with_margin(find.box)]) >= _ALONE
-    cutout = _cut_out(image, find.box, whole=is_alone and max(image.size) <= MAX_SIDE)
-    box = page.box_in_file(boxes.in_whole_pixels(find.box, image.size))
-    return Signature(page.number, box, find.confidence, cutout, lift_ink(cutout))
+    is_whole = is_alone and max(image.size) <= MAX_SIDE
+    cutout = _cut_out(image, find.box, is_whole)
+    ink, box = lift_ink(cutout), find.box
+    if is_whole and ink.darkness.any():
+        box = _without_print(box, ink.darkness, image.width)
+    in_file = page.box_in_file(boxes.in_whole_pixels(box, image.size))
+    return Signature(page.number, in_file, find.confidence, cutout, ink)
+
+
+def _without_print(box: Array, darkness: Array, width: int) -> Array:
+    """A box around all of an image's ink also holds its signing line, until that is erased."""
+    own = boxes.extent(darkness > ink_threshold(darkness) // 2) * width / darkness.shape[1]
+    return own.clip(np.tile(box[:2], 2), np.tile(box[2:], 2))
 
 
 def _is_writing(darkness: Array) -> bool:

@@ -24,6 +24,8 @@ References = Document | Iterable[Document]
 
 #: Erased ink of less than this share of a signature's own cannot have been one of its strokes.
 _A_STROKE = 0.05
+#: Any scrap of ink can be more alike than a stranger's signature, but seldom by this much.
+_CLEAR_LEAD = 2.0
 
 
 class Match(NamedTuple):
@@ -154,7 +156,10 @@ class Verifier:
             return ("like_left_out",)
         if self._may_have_erased(best, thresholds):
             return ("cluttered",)
-        return ("missed_signature",) if self._may_have_missed(scan, enrolment, best) else ()
+        marks = (self._match(mark, form) for mark in scan.passed_over for form in enrolment.forms)
+        if any(self._may_be_the_writers(mark, best, thresholds) for mark in marks):
+            return ("missed_signature",)
+        return ()
 
     def _may_have_erased(self, best: Match, thresholds: Thresholds) -> bool:
         """Whether it would not be rejected with the ink that was erased, such as an underline."""
@@ -163,13 +168,9 @@ class Verifier:
         whole = self._match(best.exhibit, best.form, best.exhibit.unlifted)
         return self._score(whole) > thresholds.reject
 
-    def _may_have_missed(self, scan: Scan, enrolment: Enrolment, best: Match) -> bool:
-        """Whether a mark that the finder passed over is more like the writer than ``best``."""
-        return any(
-            self._match(mark, form).likeness > best.likeness
-            for mark in scan.passed_over
-            for form in enrolment.forms
-        )
+    def _may_be_the_writers(self, mark: Match, best: Match, thresholds: Thresholds) -> bool:
+        """A mark that the finder passed over is often boxed badly, so its score may be low."""
+        return self._score(mark) > thresholds.reject or mark.likeness > best.likeness + _CLEAR_LEAD
 
     def _other(self, match: Match) -> Other:
         return Other(match.exhibit.page, match.exhibit.box, self._score(match))
