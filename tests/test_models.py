@@ -113,6 +113,13 @@ def test_inconclusive_evidence_never_decides(verifier, references):
         assert rates.far is None or (rates.far < 3.1 and rates.genuine_rejected < 3.1)
 
 
+def test_two_or_three_references_accept_on_no_less_than_four(verifier):
+    calibration = verifier.model.calibration
+    two, three, four = (calibration.thresholds(count).accept for count in (2, 3, 4))
+    assert min(two, three) >= four
+    assert calibration.thresholds(3, far=5).accept < four
+
+
 def test_calibration_finds_a_known_likelihood_ratio_and_stops_at_the_sample():
     noise = np.array([NormalDist().inv_cdf((k + 0.5) / 5000) for k in range(5000)])
     scores = {"set": Scores(noise + 7, noise + 4)}

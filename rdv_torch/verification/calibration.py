@@ -29,6 +29,9 @@ DRIFT_ALLOWANCE = 4
 #: The next collection may be worse than the worst so far. So by default a decision also needs
 #: moderate evidence, or this share of the cap where the sample is too small to show that.
 _MODERATE, _SHARE_OF_CAP = 1.0, 0.6
+#: Fewer references than this can look loose by chance, which raises every score against them. So by
+#: default they accept on no less evidence than this many do. A single one has no looseness at all.
+_STEADY = 4
 
 _NORMAL = NormalDist()
 _DEVIATES = [_NORMAL.inv_cdf(share / 100) for share in PERCENTILES]
@@ -161,6 +164,8 @@ class Calibration:
         against, support = (min(_MODERATE, _SHARE_OF_CAP * abs(cap)) for cap in scale.caps)
         highest = [INCONCLUSIVE, support if far is None else 0]
         lowest = [-INCONCLUSIVE, -against if frr is None else 0]
+        if far is None and 1 < references < _STEADY and _STEADY in self.scales:
+            highest.append(self.thresholds(_STEADY).accept)
         for name, kinds in scale.quantiles.items():
             limit = DEFAULT_FRR if frr is None else frr
             if "forged" in kinds:
