@@ -194,9 +194,8 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
         "protocol.alterations=[pen_even]",
     )
     assert len(altered["by_fold"]) == 2
-    assert (
-        altered["by_alteration"]["pen_even"]["frr"] > altered["by_alteration"]["unaltered"]["frr"]
-    )
+    even, plain = (altered["by_alteration"][each] for each in ("pen_even", "unaltered"))
+    assert even["far"] - even["frr"] < plain["far"] - plain["frr"]  # fewer questions are accepted
     with pytest.raises(InputError, match="has to learn"):
         Experiment(compose_config(*on_folder(collection), "protocol=fixed"))
 
