@@ -8,6 +8,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -80,7 +81,9 @@ def noisy_writer(noise, count=10):
 def test_the_key_comes_back_exactly_up_to_the_errors_that_are_forgiven(forgiven, share_of_chaff):
     random = np.random.default_rng(forgiven)
     key, present = random.bytes(GENUINE - forgiven), random.permutation(POINTS) < GENUINE
-    points = fuzzy.hide(key, present)
+    # About one draw of chaff in some hundreds lets the decoder mend one error more.
+    with patch("secrets.randbelow", lambda bound: int(random.integers(bound))):
+        points = fuzzy.hide(key, present)
     for errors in (forgiven, forgiven + 1, 100):
         chaff, picked = round(share_of_chaff * errors), present.copy()
         picked[random.choice(np.flatnonzero(~present), chaff, replace=False)] = True

@@ -3,9 +3,11 @@
 The key is the message of a Reed–Solomon codeword, and each of the word's bytes is a point that
 belongs to one feature. The points of features that the writer's signature has stay as they are;
 the others are replaced by chaff. A signature picks the points of the features that it has. One
-that it misses is an erasure, and chaff that it picks is an error, so the key comes back exactly if
+that it misses is an erasure, and chaff that it picks is an error, so the key comes back if
 
     missed + picked chaff ≤ GENUINE − the key's length.
+
+With one error more, it comes back only by rare luck in the chaff.
 
 Each feature has a single point. With two, one for each sign, the code's parity checks would be
 linear equations in the signs, and anyone could solve them.
