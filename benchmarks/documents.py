@@ -100,7 +100,7 @@ def verification(folder: str, references: int = 5) -> dict[str, float]:
                 if scan:
                     matches = verifier.matches(scan, enrolment)
                     verdict = verifier.verdict(scan, enrolment, matches)
-                    if verdict.copy or verdict.resembles:
+                    if verdict.copy:
                         continue
                     decision, score = verdict.decision, matches[0].likeness
                 scores[signer in page.signers].append(max(score, -99))
