@@ -15,12 +15,12 @@ from statistics import fmean, median
 import numpy as np
 
 from rdv_torch import NoSignatureError, Scan, Verifier
-from rdv_torch.finder.pages import Labelled, read_labels
-from rdv_torch.finder.scoring import average_precision
-from rdv_torch.imaging import boxes
-from rdv_torch.imaging.decoding import decode_page
-from rdv_torch.imaging.finding import Find
-from rdv_torch.imaging.preparation import find_signatures
+from rdv_torch.documents.decoding import decode_page
+from rdv_torch.finder.finding import Find
+from rdv_torch.finder.preparation import find_signatures
+from rdv_torch.finder.training.pages import Labelled, read_labels
+from rdv_torch.finder.training.scoring import average_precision
+from rdv_torch.ink import boxes
 from rdv_torch.protocol.rates import curve
 from rdv_torch.verification.enrolment import enrol
 from rdv_torch.verification.scans import Exhibit

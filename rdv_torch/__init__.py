@@ -14,9 +14,10 @@ from rdv_torch.errors import (
 
 if TYPE_CHECKING:
     from rdv_torch.descriptors import describe
+    from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.geometry import rdv
     from rdv_torch.learners import KernelSVM
-    from rdv_torch.verification import Enrolment, Gallery, Registry, Scan, Verdict, Verifier
+    from rdv_torch.verification import Enrolment, Scan, Verdict, Verifier
 
 __version__ = "0.2.0"
 __all__ = [
@@ -39,7 +40,9 @@ __all__ = [
 
 # Loaded on first use, because importing torch takes seconds.
 _HOMES = dict.fromkeys(__all__, "verification") | {
+    "Gallery": "gallery",
     "KernelSVM": "learners",
+    "Registry": "gallery",
     "describe": "descriptors",
     "rdv": "geometry",
 }

@@ -65,12 +65,12 @@ def _temporary_root() -> Path:
 
 
 @cache
-def source_digest(*folders: str) -> str:
-    """A hash of the package's code in ``folders``, so that edited code outdates what it made."""
+def source_digest(*patterns: str) -> str:
+    """A hash of the package's files that match, so that edited code outdates what it made."""
     files = sorted(
         file
-        for folder in folders
-        for file in (_PACKAGE / folder).rglob("*.*")
+        for pattern in patterns
+        for file in _PACKAGE.glob(pattern)
         if file.suffix in (".py", ".json")
     )
     # Git for Windows changes line ends, which changes no result.

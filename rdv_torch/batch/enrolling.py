@@ -6,11 +6,13 @@ from os.path import isdir
 from pathlib import Path
 
 from rdv_torch.batch.manifest import Manifest, Request
+from rdv_torch.desk.commands import Files, Reply, store
+from rdv_torch.desk.judging import Source, read_references
 from rdv_torch.errors import GalleryError, ImageError, InputError
+from rdv_torch.gallery import Gallery, Registry
+from rdv_torch.reporting import answers
 from rdv_torch.text import counted
-from rdv_torch.verification import Gallery, Registry, Verifier, answers
-from rdv_torch.verification.commands import Files, Reply, store
-from rdv_torch.verification.judging import Source, read_references
+from rdv_torch.verification import Verifier
 
 
 def enroll_all(

@@ -14,12 +14,12 @@ from rdv_torch.batch import review, spreadsheet
 from rdv_torch.batch.journal import Journal, journal_of
 from rdv_torch.batch.manifest import Manifest, Request, Row
 from rdv_torch.batch.outcomes import Outcome, Outcomes
-from rdv_torch.batch.pool import Desk, Pool
+from rdv_torch.desk.commands import Reply
+from rdv_torch.desk.pool import Desk, Pool
 from rdv_torch.errors import InputError, NoSignatureError
+from rdv_torch.reporting import answers, evidence
+from rdv_torch.reporting.answers import Answer
 from rdv_torch.text import counted
-from rdv_torch.verification import answers, evidence
-from rdv_torch.verification.answers import Answer
-from rdv_torch.verification.commands import Reply
 
 #: Each worker may be this many rows ahead, so that a long document does not keep the others idle.
 _AHEAD = 16

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rdv_torch.arguments import parse_box
+from rdv_torch.desk.judging import Source
 from rdv_torch.errors import InputError
-from rdv_torch.verification.gallery import writer_name
-from rdv_torch.verification.judging import Source
+from rdv_torch.gallery.store import writer_name
 
 _REQUIRED, _OPTIONAL = ("file", "writer"), ("page", "crop")
 _DELIMITERS = ",;\t|"

@@ -10,12 +10,13 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from rdv_torch.finder.network import finder_file, load_finder
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.network import finder_file, load_finder
 from rdv_torch.storage import cache_root, replacing, source_digest
 
 Record = dict[str, Tensor]
 
+INK_CODE = ("documents/*", "ink/*", "finder/*")
 _SAVE_EVERY = 256
 _HOST = torch.device("cpu")
 
@@ -75,7 +76,7 @@ class Cache:
 
 def code_digest() -> str:
     """A hash of the code that makes descriptors, and of the finder's weights."""
-    code = source_digest("compute", "geometry", "imaging", "descriptors")
+    code = source_digest("compute/*", "geometry/*", "descriptors/*", "imaging.py", *INK_CODE)
     return sha256(code.encode() + _file_digest(finder_file())).hexdigest()[:16]
 
 

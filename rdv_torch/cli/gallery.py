@@ -39,7 +39,8 @@ def enroll(
 ) -> None:
     """Add a person's genuine signatures to a gallery, or those of all people in a manifest."""
     from rdv_torch.batch import Manifest, enroll_all
-    from rdv_torch.verification import Verifier, commands
+    from rdv_torch.desk import commands
+    from rdv_torch.verification import Verifier
 
     verifier = Verifier.load(model)
     if files:
@@ -58,7 +59,9 @@ def enroll(
 @app.command()
 def writers(gallery: GalleryFile, as_json: Json = False) -> None:
     """List a gallery's writers."""
-    from rdv_torch.verification import Gallery, answers, commands
+    from rdv_torch.desk import commands
+    from rdv_torch.gallery import Gallery
+    from rdv_torch.reporting import answers
 
     with Gallery(gallery) as opened:
         counts = opened.writers()
@@ -70,7 +73,7 @@ def writers(gallery: GalleryFile, as_json: Json = False) -> None:
 @app.command()
 def references(name: str, gallery: GalleryFile, as_json: Json = False) -> None:
     """List a writer's references, each with its id."""
-    from rdv_torch.verification import commands
+    from rdv_torch.desk import commands
 
     answer(commands.references(gallery, name), as_json)
 
@@ -84,7 +87,7 @@ def remove(
     ] = None,
 ) -> None:
     """Erase a writer from a gallery, or one of the writer's references."""
-    from rdv_torch.verification import Gallery
+    from rdv_torch.gallery import Gallery
 
     with Gallery(gallery) as opened:
         left = opened.remove(name, reference)

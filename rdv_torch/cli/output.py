@@ -12,7 +12,7 @@ import typer
 from rdv_torch.text import plain
 
 if TYPE_CHECKING:
-    from rdv_torch.verification.commands import Reply
+    from rdv_torch.desk.commands import Reply
 
 _SECONDS_BETWEEN_LINES = 10
 

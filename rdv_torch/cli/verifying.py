@@ -55,7 +55,9 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
-    from rdv_torch.verification import Verifier, answers, commands, evidence
+    from rdv_torch.desk import commands
+    from rdv_torch.reporting import answers, evidence
+    from rdv_torch.verification import Verifier
 
     try:
         require_one_value("--references", context.meta["words"], files[0])
@@ -87,7 +89,7 @@ def find(
     as_json: Json = False,
 ) -> None:
     """List the signatures on each page."""
-    from rdv_torch.verification import commands
+    from rdv_torch.desk import commands
 
     answer(commands.find(commands.Files(files, page, parse_crop(crop)), output), as_json)
 
@@ -105,7 +107,8 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Rank a gallery's writers for one document."""
-    from rdv_torch.verification import Scan, Verifier, commands
+    from rdv_torch.desk import commands
+    from rdv_torch.verification import Scan, Verifier
 
     scan, limits = Scan.open(file, page, parse_crop(crop)), commands.Limits(far, frr)
     answer(commands.identify(Verifier.load(model), gallery, scan, limits, top), as_json)

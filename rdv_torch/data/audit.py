@@ -11,8 +11,8 @@ from PIL import Image, UnidentifiedImageError
 
 from rdv_torch.compute import auc, map_in_threads
 from rdv_torch.data.dataset import Dataset, Source, load_dataset
-from rdv_torch.imaging import Sample, otsu
-from rdv_torch.imaging.threshold import histogram
+from rdv_torch.imaging import Sample
+from rdv_torch.ink.threshold import histogram, otsu
 
 Cues = Mapping[str, float | str]
 

@@ -13,10 +13,9 @@ from rdv_torch.caching.cache import Cache, Record
 from rdv_torch.compute import map_in_threads
 from rdv_torch.descriptors.covariance import DECODED, Decoded
 from rdv_torch.errors import ImageError
-from rdv_torch.imaging import Sample
-from rdv_torch.imaging.preparation import MAX_SIDE
-from rdv_torch.imaging.sample import OnPage, pixel_digest
-from rdv_torch.imaging.threshold import BLANK, histogram, is_blank
+from rdv_torch.finder.preparation import MAX_SIDE
+from rdv_torch.imaging import OnPage, Sample, pixel_digest
+from rdv_torch.ink.threshold import BLANK, histogram, is_blank
 from rdv_torch.storage import source_digest
 
 
@@ -41,7 +40,7 @@ class _Room:
 
 def inspect(samples: Sequence[Sample], cleaned: bool) -> list[Finding]:
     """With ``cleaned``, each signature is also found and lifted, and the cache keeps its ink."""
-    cache = Cache(f"inspection {cleaned} {source_digest('data')}", torch.device("cpu"))
+    cache = Cache(f"inspection {cleaned} {source_digest('data/*')}", torch.device("cpu"))
     records = cache.get(samples, partial(_records, cleaned, _Room()))
     findings = []
     for sample, record in zip(samples, records, strict=True):

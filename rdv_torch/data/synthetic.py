@@ -89,7 +89,7 @@ class Synthetic:
 
     def find(self) -> Listing:
         writers, genuine, forged = self.size
-        key = f"{writers}x{genuine}+{forged}-seed{self.seed}-{source_digest('synthesis')[:8]}"
+        key = f"{writers}x{genuine}+{forged}-seed{self.seed}-{source_digest('synthesis/*')[:8]}"
         folder = cache_root() / "synthetic" / key
         if not (folder / SYNTHETIC_MARKER).exists():
             write_collection(folder, writers, genuine, forged, seed=self.seed)

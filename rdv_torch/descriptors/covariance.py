@@ -20,11 +20,11 @@ from rdv_torch.compute import (
 from rdv_torch.descriptors import covariance_cpu, covariance_torch
 from rdv_torch.descriptors.base import Described, Form
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
+from rdv_torch.documents.files import ImageLike, is_image_like
 from rdv_torch.geometry.spectral import decompose
-from rdv_torch.imaging import Sample, read_tones
-from rdv_torch.imaging.files import ImageLike, is_image_like
-from rdv_torch.imaging.morphology import SKELETON
-from rdv_torch.imaging.threshold import histogram
+from rdv_torch.imaging import Sample
+from rdv_torch.ink.morphology import SKELETON
+from rdv_torch.ink.threshold import histogram, read_tones
 
 #: Whoever has just decoded a sample's grey may leave it in its memo under this key, for one use.
 DECODED = "decoded grey"

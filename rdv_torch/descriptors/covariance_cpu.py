@@ -11,8 +11,9 @@ from torch import Tensor
 from rdv_torch.compute.lanes import kernel, load, splat, store, work_array
 from rdv_torch.descriptors.planes import FLAT, filter_radius, linear_planes
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
-from rdv_torch.imaging import Tones, morphology_cpu
-from rdv_torch.imaging.morphology import SKELETON
+from rdv_torch.ink import morphology_cpu
+from rdv_torch.ink.morphology import SKELETON
+from rdv_torch.ink.threshold import Tones
 
 Array = np.ndarray
 

@@ -9,7 +9,8 @@ from torch.nn.functional import one_hot
 
 from rdv_torch.descriptors.planes import FLAT, filter_radius, linear_planes
 from rdv_torch.descriptors.settings import GRIDS, PLANES, CovarianceSettings
-from rdv_torch.imaging import Tones, morphology
+from rdv_torch.ink import morphology
+from rdv_torch.ink.threshold import Tones
 
 _PAPER = 256  # the grey value of padding, one past the end of the tone tables
 

@@ -14,8 +14,8 @@ from torch.nn.functional import adaptive_avg_pool2d, pad
 from rdv_torch.compute import Backend, map_in_threads
 from rdv_torch.descriptors.base import Form
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.threshold import ink_threshold
-from rdv_torch.imaging.tracing import ink_pixels
+from rdv_torch.ink.threshold import ink_threshold
+from rdv_torch.ink.tracing import ink_pixels
 
 #: Rows and columns; every grid in use divides them.
 CANVAS = (100, 300)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rdv_torch.descriptors.strokes import Strokes
-from rdv_torch.imaging.tracing import Skeleton
+from rdv_torch.ink.tracing import Skeleton
 
 Array = np.ndarray
 

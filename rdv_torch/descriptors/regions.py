@@ -14,9 +14,9 @@ from rdv_torch.descriptors.covariance import moments_of
 from rdv_torch.descriptors.directions import canvas_of, direction_moments
 from rdv_torch.descriptors.settings import PLANES, CovarianceSettings
 from rdv_torch.errors import InputError
-from rdv_torch.imaging import Sample, read_tones
-from rdv_torch.imaging.threshold import histogram
-from rdv_torch.imaging.tracing import skeleton
+from rdv_torch.imaging import Sample
+from rdv_torch.ink.threshold import histogram, read_tones
+from rdv_torch.ink.tracing import skeleton
 
 #: It keeps the matrices well enough conditioned for float32.
 _RIDGE = 1e-3

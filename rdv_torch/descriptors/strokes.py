@@ -13,7 +13,7 @@ from rdv_torch.descriptors import strokes_cpu
 from rdv_torch.descriptors.base import Form
 from rdv_torch.descriptors.strokes_cpu import REACH, SMOOTHING
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.tracing import Skeleton, trace
+from rdv_torch.ink.tracing import Skeleton, trace
 
 Array = np.ndarray
 

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from rdv_torch.data import Dataset, load_dataset
+from rdv_torch.desk.commands import Limits, Reply
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import terminal
 from rdv_torch.experiment.config import build, compose_config, find_source, labels
 from rdv_torch.experiment.idle import require_effective
 from rdv_torch.protocol import Fixed
+from rdv_torch.reporting import wording
 from rdv_torch.text import counted, plain
-from rdv_torch.verification import Model, wording
-from rdv_torch.verification.commands import Limits, Reply
+from rdv_torch.verification import Model
 from rdv_torch.verification.evaluation import evaluate
 from rdv_torch.verification.fitting import fit_model, require_storable
 

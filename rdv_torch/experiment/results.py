@@ -38,7 +38,7 @@ OUTDATED = "outdated"
 def versions(config: Any = None) -> dict[str, str]:
     """``source`` is a hash of the package's code, so it changes with any edit."""
     libraries = ("torch", "numpy", "numba", "kornia", "geoopt", "pillow", "lightning", "hydra-core")
-    own = {"rdv_torch": __version__, "source": source_digest("")[:16]}
+    own = {"rdv_torch": __version__, "source": source_digest("**/*")[:16]}
     own |= {name: _module_digest(name) for name in _foreign_modules(config)}
     device = resolve_device(config["device"] if config else "cpu")
     own["device"] = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"

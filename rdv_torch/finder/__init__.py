@@ -1,1 +1,1 @@
-"""Teaching the network that finds signatures. See docs/finder.md."""
+"""From a page to the signatures on it, and the ink of each."""

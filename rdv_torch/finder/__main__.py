@@ -8,7 +8,7 @@ from omegaconf import DictConfig
 
 from rdv_torch.errors import InputError
 from rdv_torch.experiment.config import CONF, resolve
-from rdv_torch.finder.training import Training
+from rdv_torch.finder.training.run import Training
 
 
 @hydra.main(config_path=str(CONF), config_name="finder", version_base="1.3")

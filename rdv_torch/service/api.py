@@ -8,16 +8,16 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from rdv_torch.arguments import parse_box
+from rdv_torch.desk.judging import Source
 from rdv_torch.errors import InputError, UnknownReferenceError
+from rdv_torch.gallery.store import writer_name
+from rdv_torch.reporting import answers
+from rdv_torch.reporting.answers import Answer
+from rdv_torch.reporting.evidence import Case
 from rdv_torch.service import jobs, schemas
 from rdv_torch.service.office import Office, source_of
 from rdv_torch.service.refusals import Refusal, refusal_of
 from rdv_torch.service.schemas import answering
-from rdv_torch.verification import answers
-from rdv_torch.verification.answers import Answer
-from rdv_torch.verification.evidence import Case
-from rdv_torch.verification.gallery import writer_name
-from rdv_torch.verification.judging import Source
 
 unguarded = APIRouter()
 #: The gate checks the token. The scheme here only puts that in the OpenAPI document.

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from PIL import Image
 
-from rdv_torch.batch import Desk
-from rdv_torch.imaging.decoding import decode_page, page_count
-from rdv_torch.imaging.files import read
+from rdv_torch.desk.commands import store
+from rdv_torch.desk.judging import Judgement, Source, enrol_once, judge, read_references
+from rdv_torch.desk.pool import Desk
+from rdv_torch.documents.decoding import decode_page, page_count
+from rdv_torch.documents.files import read
 from rdv_torch.pages import data_url
+from rdv_torch.reporting import answers, evidence
+from rdv_torch.reporting.answers import Answer
 from rdv_torch.synthesis.handwriting import signature
-from rdv_torch.verification import answers, evidence
-from rdv_torch.verification.answers import Answer
-from rdv_torch.verification.commands import store
-from rdv_torch.verification.judging import Judgement, Source, enrol_once, judge, read_references
 
 _PREVIEW_SIDE = 1600
 

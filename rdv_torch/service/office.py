@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 from fastapi import UploadFile
 
 from rdv_torch.arguments import parse_box
-from rdv_torch.batch import Pool
+from rdv_torch.desk.judging import Source
+from rdv_torch.desk.pool import Pool
+from rdv_torch.documents.decoding import page_count
 from rdv_torch.errors import ImageError
-from rdv_torch.imaging.decoding import page_count
 from rdv_torch.service.gate import Capacity
 from rdv_torch.service.monitor import Monitor
 from rdv_torch.service.refusals import Refusal
-from rdv_torch.verification.judging import Source
 
 Result = TypeVar("Result")
 

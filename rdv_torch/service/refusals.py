@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from rdv_torch.batch import WorkerError
+from rdv_torch.desk.pool import WorkerError
 from rdv_torch.errors import (
     GalleryError,
     InputError,

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from rdv_torch.verification.registry import SHORTLIST
+from rdv_torch.gallery.registry import SHORTLIST
 
 Box = tuple[int, int, int, int]
 

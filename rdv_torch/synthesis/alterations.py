@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from PIL import Image
 
-from rdv_torch.imaging.decoding import Page
-from rdv_torch.imaging.morphology import stroke_width
-from rdv_torch.imaging.sample import OnPage, Sample
-from rdv_torch.imaging.threshold import ink_threshold
-from rdv_torch.imaging.tracing import skeleton
+from rdv_torch.documents.decoding import Page
+from rdv_torch.imaging import OnPage, Sample
+from rdv_torch.ink.morphology import stroke_width
+from rdv_torch.ink.threshold import ink_threshold
+from rdv_torch.ink.tracing import skeleton
 from rdv_torch.synthesis import overprints
 
 Array = np.ndarray

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
-from rdv_torch.imaging import boxes
-from rdv_torch.imaging.threshold import ink_threshold
+from rdv_torch.ink import boxes
+from rdv_torch.ink.threshold import ink_threshold
 from rdv_torch.synthesis import printing
 
 Array = np.ndarray

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rdv_torch.documents.decoding import decode_page
+from rdv_torch.documents.files import ImageLike, read
 from rdv_torch.errors import InputError, NoSignatureError
-from rdv_torch.imaging.decoding import decode_page
-from rdv_torch.imaging.files import ImageLike, read
+from rdv_torch.reporting import wording
 from rdv_torch.vault import container, fuzzy
 from rdv_torch.vault.container import MAX_BYTES, Container, Puzzle
 from rdv_torch.vault.errors import StaysLockedError, VaultError
 from rdv_torch.vault.features import measure, plain_darkness
 from rdv_torch.vault.selection import DEFAULT_FRR, plan
-from rdv_torch.verification import wording
 from rdv_torch.verification.doubts import MOST_DOUBT
 from rdv_torch.verification.scans import signatures_in
 from rdv_torch.verification.verifier import References, Verifier

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from rdv_torch.imaging import boxes
+from rdv_torch.ink import boxes
 from rdv_torch.verification.enrolment import Enrolment
 from rdv_torch.verification.scans import Exhibit
 from rdv_torch.verification.verdicts import Reason

@@ -8,7 +8,7 @@ That also hides a forger's slips, so the two are compared as they are too, and t
 from statistics import fmean, median
 
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.coarsening import SMALL
+from rdv_torch.ink.coarsening import SMALL
 from rdv_torch.systems import System
 from rdv_torch.systems.base import Template
 from rdv_torch.verification.enrolment import Form

@@ -26,7 +26,7 @@ BUILT_IN = "shape_pressure"
 
 _KEY = "rdv_torch"
 #: The packages between a descriptor and a verdict.
-_JUDGING_CODE = ("caching", "spaces", "learners", "systems", "verification")
+_JUDGING_CODE = ("caching/*", "spaces/*", "learners/*", "systems/*", "verification/*")
 _PARTS = {
     part.kind: part
     for package in (descriptors, spaces, learners, systems)

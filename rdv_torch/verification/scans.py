@@ -10,14 +10,15 @@ import numpy as np
 import torch
 
 from rdv_torch.caching.cache import code_digest
+from rdv_torch.documents.decoding import Box, decode_page, page_count
+from rdv_torch.documents.files import ImageLike, read
+from rdv_torch.documents.resolution import stated_dpi
 from rdv_torch.errors import ImageError, NoSignatureError
-from rdv_torch.imaging import Sample, boxes
-from rdv_torch.imaging.decoding import Box, decode_page, page_count
-from rdv_torch.imaging.files import ImageLike, read
-from rdv_torch.imaging.lifting import Quality
-from rdv_torch.imaging.light import even_darkness
-from rdv_torch.imaging.preparation import Signature, find_signatures, unsure_signatures
-from rdv_torch.verification.resolution import stated_dpi
+from rdv_torch.finder.lifting import Quality
+from rdv_torch.finder.preparation import Signature, find_signatures, unsure_signatures
+from rdv_torch.imaging import Sample
+from rdv_torch.ink import boxes
+from rdv_torch.ink.light import even_darkness
 
 #: A longer document is refused unless a page is chosen. This many take about a minute.
 MAX_PAGES = 200

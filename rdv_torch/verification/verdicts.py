@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from rdv_torch.documents.decoding import Box
 from rdv_torch.errors import ImageError
-from rdv_torch.imaging.decoding import Box
 from rdv_torch.verification.calibration import ErrorRates, Thresholds
 
 Decision = Literal["accept", "review", "reject"]

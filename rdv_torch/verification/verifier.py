@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from rdv_torch.documents.files import FilePath, is_image_like
 from rdv_torch.imaging import Sample
-from rdv_torch.imaging.files import FilePath, is_image_like
 from rdv_torch.systems.turning import strokes_of, turn_towards
 from rdv_torch.verification.calibration import Thresholds
 from rdv_torch.verification.copies import suspicion
@@ -185,6 +185,15 @@ class Verifier:
         raw = raw_score(self.model.system, form, sample, exhibit.quality.span)
         likeness = self.model.calibration.scale(len(form.exhibits)).uncapped(raw)
         return Match(likeness, exhibit, form, turn, sample)
+
+
+class Judgement(NamedTuple):
+    """A verdict and all that it rests on."""
+
+    verifier: Verifier
+    enrolment: Enrolment
+    scan: Scan
+    verdict: Verdict
 
 
 def _original_of(match: Match, enrolment: Enrolment) -> tuple[str | None, str | None]:

@@ -1,0 +1,1 @@
+"""The operations and the workers that the batch, the service and the command line share."""

@@ -1,0 +1,178 @@
+"""Processes that each hold the model and the gallery, and work on one document at a time.
+
+A file that crashes a decoder, or takes all memory, costs one process and one answer.
+"""
+
+import os
+import signal
+import traceback
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from queue import Queue
+from threading import Lock
+from typing import Any, NamedTuple, Self, TypeVar
+
+import torch
+
+from rdv_torch.desk.judging import Judgement, Limits, Source, judge
+from rdv_torch.errors import InputError
+from rdv_torch.gallery import Gallery, Registry
+from rdv_torch.verification import Verifier
+
+Result = TypeVar("Result")
+
+#: A job is given up after this long. The longest document that is allowed takes a few minutes.
+PATIENCE_SECONDS = 900
+
+
+class WorkerError(InputError):
+    """A job came to no answer, through no fault that could be named in its input."""
+
+    code = "failed"
+
+
+class Setup(NamedTuple):
+    """The gallery's file, the model's or None for the built-in one, and the limits on errors."""
+
+    gallery: Path
+    model: Path | None = None
+    limits: Limits = Limits()
+
+
+class Desk:
+    """A ``Setup``, opened. Every job is a function that takes one first."""
+
+    def __init__(self, setup: Setup, create: bool = False) -> None:
+        self.verifier, self.limits = Verifier.load(setup.model), setup.limits
+        self.verifier.model.calibration.thresholds(1, *self.limits)  # refuses what it cannot keep
+        self.gallery = Gallery(setup.gallery, create)
+        self.registry = Registry(self.gallery, self.verifier)
+
+    def judge(self, question: Source, writer: str, box: list[int] | None = None) -> Judgement:
+        return judge(self.verifier, question, self.registry.references(writer), self.limits, box)
+
+
+class Pool:
+    """Workers that start with their first job, and end with this process however it ends.
+
+    Args:
+        setup: What each of them opens.
+        size: How many there are. The default is one for each core.
+        create: Make the gallery if there is none.
+
+    Attributes:
+        desk: This process's own, for what is quick.
+    """
+
+    def __init__(self, setup: Setup, size: int | None = None, create: bool = False) -> None:
+        self.desk, self.size = Desk(setup, create), size or _cores()
+        # Workers inherit this. NumPy would otherwise spin a thread on every core in each of them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        self._workers = [_Worker(setup) for _ in range(self.size)]
+        self._idle: Queue[_Worker] = Queue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(self.size, thread_name_prefix="rdv-pool")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+        self._threads.shutdown()
+        self.desk.gallery.close()
+
+    def submit(self, job: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Run ``job(desk, *arguments)``. It raises ``InputError`` and ``OSError``, and no other."""
+        return self._threads.submit(self._run, job, arguments)
+
+    def _run(self, job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+        worker = self._idle.get()
+        try:
+            return worker.run(job, arguments)
+        finally:
+            self._idle.put(worker)
+
+
+class _Worker:
+    """One process, which is started again whenever it has died."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._lock, self._closed = setup, Lock(), False
+        self._process: BaseProcess | None = None
+        self._connection: Connection
+
+    def run(self, job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+        self._start()
+        try:
+            self._connection.send((job, arguments))
+            if not self._connection.poll(PATIENCE_SECONDS):
+                self._stop()
+                raise WorkerError(f"the work was given up after {PATIENCE_SECONDS} seconds")
+            outcome = self._connection.recv()
+        except (EOFError, OSError):
+            self._stop()
+            raise WorkerError(
+                "the process at work on it died, perhaps for lack of memory"
+            ) from None
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _start(self) -> None:
+        with self._lock:
+            if self._closed:
+                raise WorkerError("the work was stopped")
+            if self._process is None or not self._process.is_alive():
+                # A fork would inherit this process's threads, locks and SQLite connection.
+                context = get_context("spawn")
+                self._connection, far_end = context.Pipe()
+                self._process = context.Process(target=_work, args=(self._setup, far_end))
+                self._process.start()
+                far_end.close()
+
+    def _stop(self) -> None:
+        with self._lock:
+            if self._process is not None:
+                self._process.kill()
+                self._process.join()
+
+
+def _cores() -> int:
+    """Those that this process may use, where the system tells."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _work(setup: Setup, connection: Connection) -> None:
+    """A worker's life. Its pipe closes when the parent ends, even by a kill, and that ends it."""
+    # Ctrl-C and a service manager signal the whole group, and the parent decides what follows.
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_IGN)
+    warnings.filterwarnings("ignore", module="PIL")
+    torch.set_num_threads(1)
+    desk = Desk(setup)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            connection.send(_outcome(desk, *connection.recv()))
+
+
+def _outcome(desk: Desk, job: Callable[..., object], arguments: tuple[Any, ...]) -> object:
+    try:
+        return job(desk, *arguments)
+    except (InputError, OSError) as error:
+        return error
+    except Exception as error:
+        traceback.print_exc()
+        return WorkerError(f"a fault in rdv_torch stopped the work ({type(error).__name__})")

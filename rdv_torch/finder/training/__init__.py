@@ -1,0 +1,1 @@
+"""Teaching the finder. Nothing that finds or verifies imports this package."""

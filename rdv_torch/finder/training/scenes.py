@@ -1,0 +1,311 @@
+"""Pieces of documents, laid out at random: letters, forms, cheques, notebooks and cards."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image, ImageChops, ImageDraw
+
+from rdv_torch.finder.finding import PAGE_PIXELS
+from rdv_torch.finder.training import sheet as inks
+from rdv_torch.finder.training.lettering import pick
+from rdv_torch.finder.training.pages import LoadedPage
+from rdv_torch.finder.training.sheet import Sheet, scaled, turned
+from rdv_torch.finder.training.supplies import TEXT_SIZE, Supplies
+
+#: The range of a signature's long side in pixels: on a whole page, and in a close-up.
+_ON_A_PAGE, _CLOSE_UP = (45, 240), (200, 440)
+
+
+class Scene:
+    """One sheet of ``size``, filled by one of the public methods. Most numbers here are odds."""
+
+    def __init__(
+        self, size: tuple[int, int], close_up: bool, supplies: Supplies, random: Generator
+    ) -> None:
+        self.sheet = Sheet.on(Image.new("RGB", size, inks.paper_colour(random)))
+        self._width, self._height = size
+        self._close_up, self._supplies, self._random = close_up, supplies, random
+        self._span = math.exp(random.uniform(*np.log(_CLOSE_UP if close_up else _ON_A_PAGE)))
+        self._text_size = max(7, self._span * random.uniform(0.045, 0.13))
+        self._toner, self._pen = inks.print_colour(random), inks.pen_colour(random)
+
+    def real_page(self, pages: Sequence[LoadedPage]) -> None:
+        """A part of a real page, often with one more signature."""
+        random, (image, boxes, decoys) = self._random, pick(pages, self._random)
+        zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height)) * random.lognormal(0, 0.22)
+        centre = random.uniform(0.05, 0.95, 2) * image.size
+        is_signature = len(boxes) and self._chance(0.55)
+        if is_signature or (len(decoys) and self._chance(0.75)):
+            box = pick(list(boxes if is_signature else decoys), random)
+            if not is_signature:  # one mark may be a part of a word, or a whole border
+                reach = max(image.size) * random.uniform(0.03, 0.1) * np.array([1, 0.4])
+                middle = random.uniform(box[:2], box[2:])
+                box = np.concatenate([middle - reach, middle + reach])
+            if self._close_up:
+                zoom = min(self._span, 340) / max(box[2] - box[0], 1.5 * (box[3] - box[1]))
+            slack = np.maximum(0, np.divide(self.sheet.pen.size, zoom) - box[2:] + box[:2])
+            centre = (box[:2] + box[2:]) / 2 + slack * random.uniform(-0.5, 0.5, 2)
+        elif self._close_up:
+            zoom *= random.uniform(1.4, 3)
+        zooms = zoom * np.array([1, random.lognormal(0, 0.1)])
+        corner = (centre - (self._width, self._height) / zooms / 2).round()
+        self._lay_page(image, corner, zooms)
+        self.sheet.signatures += [_oval(box, corner, zooms) for box in boxes]
+        # The tall marks on a grey letter are mostly notes, and on a colour page mostly stamps.
+        written = (*boxes, *decoys) if image.mode == "L" else boxes
+        self.sheet.unsorted += [_oval(box, corner, zooms) for box in written]
+        if self._chance(0.15 if self.sheet.signatures else 0.3):
+            self._text_size = 11 * zoom * math.sqrt(image.width * image.height / PAGE_PIXELS)
+            self._signing_field(trimmings=0.35)
+        if self._chance(0.08):
+            self._stamp(*random.uniform(0, self.sheet.pen.size))
+
+    def cut_out(self) -> None:
+        """A signature on its own, as references and benchmarks have it."""
+        self._span = self._random.uniform(200, 370)
+        self._signing_field(trimmings=0.1)
+
+    def overprinted(self) -> None:
+        """A signature with one thing across it: a line hardly longer than itself, or a stamp."""
+        random = self._random
+        self._span = random.uniform(170, 330)
+        mark = self._signature()
+        left, top = random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
+        self.sheet.sign(mark, left, top, self._pen)
+        if self._chance(0.45):
+            self._stamp(left + mark.width * random.uniform(0.2, 1), top + mark.height * 0.6)
+            return
+        before, after = self._span * random.uniform(-0.05, 0.2, 2)
+        line = top + mark.height * random.uniform(0.6, 1.05)
+        self._text_size = self._span * random.uniform(0.05, 0.13)
+        self._rule(left - before, line, before + mark.width + after)
+
+    def fragment(self) -> None:
+        """A piece of a signature that is far too large, as the search of a page meets one."""
+        self._span = self._random.uniform(750, 1300)
+        self._signing_field(trimmings=0.1)
+
+    def card(self) -> None:
+        """Several specimens, one below the other."""
+        self._span, top = min(self._span, 260), self._random.uniform(0, 40)
+        framed, step = self._chance(0.5), self._random.uniform(0.85, 1.6)
+        while top < self._height:
+            mark = self._signature()
+            for left in np.arange(self._random.uniform(5, 70), self._width, 2.2 * self._span):
+                self.sheet.sign(mark, left, top, self._pen)
+                if framed:
+                    self._frame(left - 15, top - 4, self._span + 30, mark.height * max(1, step))
+            top += mark.height * step + 3
+
+    def co_signed(self) -> None:
+        """Two or three people's signatures, close below each other or side by side."""
+        random, stacked = self._random, self._chance(0.6)
+        self._span = min(self._span, 300 if stacked else 165)
+        self._text_size = max(7, self._span * random.uniform(0.045, 0.1))
+        left, top = random.uniform(0, 0.15, 2) * self.sheet.pen.size
+        if stacked:
+            left = random.random() * (self._width - self._span)
+        trimmings = random.choice((0, 0.6, 1))
+        for _ in range(random.integers(2, 4)):
+            mark = self._signature()
+            self.sheet.sign(mark, left, top, self._pen if self._chance(0.5) else self._any_pen())
+            self._trim(left, top, mark.size, trimmings)
+            if stacked:
+                left += mark.width * random.normal(0, 0.15)
+                top += mark.height * random.uniform(0.7, 1.3)
+            else:
+                left += mark.width * random.uniform(1.15, 1.6)
+                top += mark.height * random.normal(0, 0.25)
+
+    def letter(self) -> None:
+        """Paragraphs, emblems or a pattern, and places to sign."""
+        if self._chance(0.35):
+            self._pattern()
+        if self._chance(0.15 if self._close_up else 0.45):
+            self._paragraph(self._random.uniform(-0.4, 0.2) * self._height)
+        for _ in range(self._random.poisson(0.15 if self._close_up else 0.4)):
+            self._emblem()
+        if self._chance(0.1):
+            mark = scaled(self._supplies.tick(self._random), self._span / 450)
+            left, top = self._random.uniform(0, 0.8, 2) * self.sheet.pen.size
+            self.sheet.write(mark, left, top, self._pen)
+        for _ in range(1 if self._close_up else self._random.integers(1, 4)):
+            self._signing_field(trimmings=1, signed=self._chance(0.88))
+
+    def form(self) -> None:
+        """Fields that were filled in by hand, as on a cheque, or a handwritten note."""
+        random, is_note = self._random, self._chance(0.2)
+        if self._chance(0.4):
+            self._pattern()
+        if self._chance(0.3):
+            self._emblem()
+        height = min(75, max(11, self._span * random.uniform(0.12, 0.3)))
+        left, top = (
+            random.uniform(-0.5, 0.25) * self._width,
+            random.uniform(-0.1, 0.3) * self._height,
+        )
+        for _ in range(random.integers(1 + is_note, 5)):
+            self._entry(left, top, height, in_a_field=not is_note)
+            top += height * random.uniform(1.15, 1.5 if is_note else 2.4)
+        if top < self._height - 0.3 * self._span and self._chance(0.8):
+            self._signing_field(trimmings=1, highest=top)
+
+    def _chance(self, share: float) -> bool:
+        return self._random.random() < share
+
+    def _lay_page(self, image: Image.Image, corner: np.ndarray, zooms: np.ndarray) -> None:
+        end = (corner + (self._width, self._height) / zooms).round()
+        first, last = np.maximum(corner, 0), np.maximum(np.minimum(end, image.size), 1)
+        first = np.minimum(first, last - 1)
+        size = np.maximum(1, (last - first) * zooms).round().astype(int).tolist()
+        part = image.crop((*first, *last)).resize(size, Image.Resampling.BILINEAR).convert("RGB")
+        page = Image.new("RGB", (self._width, self._height), part.resize((1, 1)).getpixel((0, 0)))
+        page = page.point(lambda tone: min(255, tone + 20))
+        page.paste(part, tuple(((first - corner) * zooms).round().astype(int).tolist()))
+        if image.mode == "L" and self._chance(0.3):
+            page = ImageChops.screen(page, Image.new("RGB", page.size, self._pen))
+        self.sheet.background = ImageChops.multiply(self.sheet.background, page)
+
+    def _signature(self) -> Image.Image:
+        mark = self._supplies.signature(self._random)
+        span = self._span * self._random.uniform(0.85, 1.1)
+        zoom = min(span / mark.width, min(0.75 * span, max(230, 0.5 * span)) / mark.height)
+        mark = scaled(mark, zoom, self._random.lognormal(0, 0.15))
+        if self._chance(0.5):
+            mark = turned(mark, self._random.normal(*((28, 10) if self._chance(0.3) else (2, 7))))
+        return mark
+
+    def _signing_field(self, trimmings: float, signed: bool = True, highest: float = 0) -> None:
+        """A signature, and with odds in proportion to ``trimmings`` what is printed around it."""
+        random, mark = self._random, self._signature()
+        width, height = mark.size
+        left = random.random() * (self._width - width)
+        top = highest + random.random() * (self._height - height - highest)
+        if not self.sheet.is_free(left, top, width, height):
+            return
+        if signed:
+            self.sheet.sign(mark, left, top, self._pen if self._chance(0.7) else self._any_pen())
+        self._trim(left, top, mark.size, trimmings)
+
+    def _trim(self, left: float, top: float, sides: tuple[int, int], trimmings: float) -> None:
+        """A line, captions, a date, a frame and a stamp for the signature at this place."""
+        random, supplies, size = self._random, self._supplies, self._text_size
+        width, height = sides
+        line = top + height * random.uniform(0.45, 1.15)
+        start = left + width * random.normal(0, 0.15)
+        if self._chance(0.6 * trimmings):
+            length = max(width, self._span) * (1 + random.exponential(0.35))
+            self._rule(left - random.random() * (length - width), line, length)
+        if self._chance(0.5 * trimmings):
+            for row in range(random.choice((1, 1, 2, 3))):
+                text = pick([supplies.caption, supplies.name], random)(random)
+                self._print(text, start, line + size * (0.2 + 1.25 * row))
+        if self._chance(0.22 * trimmings):
+            text = pick([supplies.closing, supplies.name], random)(random)
+            self._print(text, start, top + height * random.uniform(-0.2, 0.3) - size)
+        if self._chance(0.3 * trimmings):
+            text, beside = supplies.caption(random), top + height * random.uniform(0.3, 0.8)
+            self._print(
+                text, left - (text.width / TEXT_SIZE + random.uniform(-1, 2)) * size, beside
+            )
+        if self._chance(0.4 * trimmings):
+            self._date(left + width, top, height)
+        if self._chance(0.15 * trimmings):
+            margins = random.uniform(-0.08, 0.3, 2) * (width, height)
+            self._frame(left - margins[0], top - margins[1], *(sides + 2 * margins))
+        if self._chance((0.3 if self._close_up else 0.2) * trimmings):
+            self._stamp(left + width * random.random(), top + height * random.uniform(0, 1.2))
+
+    def _any_pen(self) -> inks.Colour:
+        return inks.pen_colour(self._random)
+
+    def _date(self, left: float, top: float, height: float) -> None:
+        """Printed or written, beside a signature that ends at ``left``."""
+        random = self._random
+        y = top + height * random.uniform(0.3, 0.8)
+        if self._chance(0.65):
+            self._print(
+                self._supplies.figures(random), left + random.normal(0.7) * self._text_size, y
+            )
+            return
+        mark = self._supplies.date(random)
+        mark = scaled(mark, max(9, self._span * random.uniform(0.08, 0.18)) / mark.height)
+        if self._chance(0.4):
+            left, y = left - self._span * random.uniform(0.6, 1), top + height * 1.05
+        self.sheet.write(mark, left + self._span * random.uniform(0.05, 0.4), y, self._pen)
+
+    def _entry(self, left: float, top: float, height: float, in_a_field: bool) -> None:
+        random, mark = self._random, self._supplies.entry(self._random)
+        mark = scaled(mark, height * random.uniform(0.8, 1.3) / mark.height)
+        if in_a_field:
+            label = self._supplies.field(random)
+            self._print(label, left, top + height - self._text_size)
+            left += label.width * self._text_size / TEXT_SIZE + 3
+            if self._chance(0.8):
+                self._rule(left, top + height * random.uniform(0.85, 1.1), 2 * self._width)
+            else:
+                for cell in range(random.integers(1, 12)):
+                    self._frame(left + cell * 1.1 * height, top, 1.1 * height, 1.2 * height)
+            left += random.uniform(0, 3) * height
+        left = max(left, -mark.width / 2)
+        self.sheet.write(mark, left, top + height - mark.height, self._pen)
+        if left + mark.width < self._width and self._chance(0.4):
+            more = self._supplies.entry(random)
+            more = scaled(more, height / more.height)
+            self.sheet.write(more, left + mark.width + height, top, self._pen)
+
+    def _print(self, text: Image.Image, left: float, top: float) -> None:
+        self.sheet.print(scaled(text, self._text_size / TEXT_SIZE), left, top, self._toner)
+
+    def _paragraph(self, top: float) -> None:
+        left = self._random.uniform(-0.3, 0.2) * self._width
+        for row in range(self._random.integers(1, 8)):
+            y = top + 1.35 * row * self._text_size
+            self._print(self._supplies.sentence(self._random), left, y)
+
+    def _line_width(self) -> int:
+        return max(1, round(self._text_size * self._random.uniform(0.02, 0.11)))
+
+    def _rule(self, left: float, top: float, length: float) -> None:
+        """Solid, dashed or dotted, and often not quite level."""
+        width = self._line_width()
+        along = np.arange(max(2, round(length))) // (width * self._random.integers(1, 6))
+        ink = np.where(along % 2 * self._chance(0.2), 0, 255).astype(np.uint8)
+        mark = Image.fromarray(np.pad(np.tile(ink, (width, 1)), 1))
+        mark = scaled(mark, 1, self._random.uniform(0.6, 1.2))
+        mark = turned(mark, self._random.normal(0, 1.8)) if self._chance(0.6) else mark
+        self.sheet.print(mark, left, top - mark.height / 2, self._toner)
+
+    def _frame(self, left: float, top: float, width: float, height: float) -> None:
+        corners = left, top, left + width, top + height
+        pen = ImageDraw.Draw(self.sheet.background)
+        pen.rectangle(corners, outline=self._toner, width=self._line_width())
+
+    def _stamp(self, x: float, y: float) -> None:
+        mark = self._supplies.stamp(self._random)
+        mark = scaled(mark, min(460, self._span * self._random.uniform(0.4, 1.25)) / mark.width)
+        mark = turned(mark, self._random.normal(0, 15)) if self._chance(0.6) else mark
+        colour = inks.stamp_colour(self._random)
+        self.sheet.print(mark, x - mark.width / 2, y - mark.height / 2, colour)
+
+    def _emblem(self) -> None:
+        mark = self._supplies.emblem(self._random)
+        mark = scaled(mark, min(330, self._span * self._random.uniform(0.25, 1.6)) / mark.width)
+        left, top = self._random.uniform(0, self.sheet.pen.size) - np.divide(mark.size, 2)
+        colour = self._toner if self._chance(0.5) else inks.pattern_colour(self._random)
+        self.sheet.print(mark, left, top, colour)
+
+    def _pattern(self) -> None:
+        mark = self._supplies.pattern(self._random)
+        left, top = self._random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
+        self.sheet.print(mark, left, top, inks.pattern_colour(self._random))
+
+
+def _oval(box: np.ndarray, corner: np.ndarray, zooms: np.ndarray) -> np.ndarray:
+    """Points on a sheet for a page's box. Ink seldom fills the corners, so they lie on an oval."""
+    first, last = (box.reshape(2, 2) - corner) * zooms
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    circle = np.stack([np.cos(angles), np.sin(angles)], 1)
+    return (first + last) / 2 + np.sign(circle) * np.abs(circle) ** 0.6 * (last - first) / 2

@@ -1,0 +1,278 @@
+"""Enrolled writers in one SQLite file. docs/formats.md describes it."""
+
+import os
+import sqlite3
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from threading import RLock
+from typing import Any, Self
+
+from rdv_torch.caching.cache import pack, unpack
+from rdv_torch.documents.files import FilePath
+from rdv_torch.errors import (
+    GalleryError,
+    UnknownReferenceError,
+    UnknownWriterError,
+    WriterNameError,
+)
+from rdv_torch.gallery.formats import (
+    APPLICATION_ID,
+    FORMAT_VERSION,
+    upgrade,
+    version_of,
+)
+from rdv_torch.gallery.records import Row
+from rdv_torch.text import plain
+from rdv_torch.verification.scans import Exhibit
+
+_WAIT_SECONDS = 120
+
+
+def writer_name(name: str) -> str:
+    """One spelling for a name, however its accents were typed."""
+    if not name.strip() or plain(name) != name:
+        raise WriterNameError(f"a writer's name needs letters and no control characters: '{name}'")
+    return unicodedata.normalize("NFC", name.strip())
+
+
+class Gallery:
+    """Writers and their references. ``Registry`` enrols into it and searches it.
+
+    The references' images are the record; descriptors and outlines are only a cache. Any number of
+    threads may share one ``Gallery``, and any number of processes its file.
+
+    Args:
+        path: The gallery's file.
+        create: Make the file, readable by its owner alone, if there is none.
+
+    Raises:
+        GalleryError: The file is missing, foreign, damaged or from a newer version.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder, Gallery(f"{folder}/people.db", create=True) as gallery:
+    ...     gallery.writers()
+    {}
+    """
+
+    def __init__(self, path: FilePath, create: bool = False) -> None:
+        self.path = Path(path)
+        self._checked = self._closed = False
+        self._lock = RLock()
+        if create and not self.path.exists():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+        if self.path.is_dir():
+            raise GalleryError(f"{path} is a folder, and a gallery is one file")
+        if not self.path.is_file():
+            raise GalleryError(f"there is no gallery at {path}; enrolling a writer makes one")
+        self._db = sqlite3.connect(
+            self.path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            self._open(create)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._db.close()
+
+    @contextmanager
+    def transaction(self, write: bool = False, wait: bool = True) -> Iterator[None]:
+        """All of it or none, while other threads wait. One inside another is part of that one.
+
+        Unless it may ``wait``, it fails at once if another process is in its way.
+        """
+        with self._in_use():
+            if self._db.in_transaction:
+                yield
+                return
+            self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS if wait else 0}")
+            try:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                    if write:
+                        self._require_sound()
+                    yield
+            finally:
+                self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        """It changes with every change to the file, by any process."""
+        with self._in_use():
+            return self._db.execute("PRAGMA data_version").fetchone()[0], self._db.total_changes
+
+    def __contains__(self, writer: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM writers WHERE name = ?", writer_name(writer)))
+
+    def writers(self) -> dict[str, int]:
+        """Each writer's number of references."""
+        count = "SELECT count(*) FROM images WHERE writer = writers.id"
+        return dict(self._rows(f"SELECT name, ({count}) FROM writers ORDER BY name"))
+
+    def references(self, writer: str) -> list[Exhibit]:
+        """A writer's references in the order of their enrolment, with what is cached of them."""
+        found = []
+        with self.transaction():
+            for image, row in self._images(writer).items():
+                if not row.is_intact:
+                    raise self._damaged(f"{row.name} of {writer} has changed")
+                exhibit = row.exhibit()
+                cached = self._rows("SELECT recipe, record FROM descriptors WHERE image = ?", image)
+                exhibit.sample.memo.update((k, record) for k, v in cached if (record := unpack(v)))
+                found.append(exhibit)
+        return found
+
+    def picture(self, writer: str, reference: str) -> bytes:
+        """The PNG of the reference with the id ``reference``."""
+        first, *_ = self._with_id(writer, reference).values()
+        return first.picture()
+
+    def digest(self, writer: str) -> str:
+        """A hash of a writer's references, which changes with them and not with the cache."""
+        with self.transaction():
+            rows = [row._replace(content=b"") for row in self._images(writer).values()]
+            return sha256(ascii((rows, self.has_two_forms(writer))).encode()).hexdigest()
+
+    def has_two_forms(self, writer: str) -> bool:
+        """Whether the writer was enrolled as a person with two forms of signature."""
+        with self.transaction():
+            query = "SELECT 1 FROM writers WHERE name = ? AND two_forms"
+            return version_of(self._db) > 1 and bool(self._rows(query, writer_name(writer)))
+
+    def add(self, writer: str, exhibits: Sequence[Exhibit], two_forms: bool = False) -> None:
+        """Store signatures as they are. ``Registry.enroll`` first checks them and drops repeats."""
+        rows = [Row.of(exhibit) for exhibit in exhibits]
+        with self.transaction(write=True):
+            upgrade(self._db)
+            self._rows("INSERT OR IGNORE INTO writers (name) VALUES (?)", writer_name(writer))
+            owner = self._id(writer)
+            query = (
+                "UPDATE writers SET outline_code = NULL, two_forms = two_forms OR ? WHERE id = ?"
+            )
+            self._rows(query, two_forms, owner)
+            columns, marks = ", ".join(Row._fields), ", ?" * len(Row._fields)
+            for row in rows:
+                self._rows(f"INSERT INTO images (writer, {columns}) VALUES (?{marks})", owner, *row)
+
+    def remove(self, writer: str, reference: str | None = None) -> int:
+        """Erase a writer or one reference. SQLite overwrites the freed pages with zeros.
+
+        Args:
+            writer: A name in the gallery.
+            reference: The ``id`` of one of the writer's ``references``. The default is all.
+
+        Returns:
+            How many references the writer has left. A writer with none is erased too.
+        """
+        with self.transaction(write=True):
+            owner, left = self._id(writer), 0
+            if reference is not None:
+                for image in self._with_id(writer, reference):
+                    self._rows("DELETE FROM images WHERE id = ?", image)
+                query = "UPDATE writers SET outline_code = NULL, outline = NULL WHERE id = ?"
+                self._rows(query, owner)
+                ((left,),) = self._rows("SELECT count(*) FROM images WHERE writer = ?", owner)
+            if not left:
+                self._rows("DELETE FROM writers WHERE id = ?", owner)
+        return left
+
+    def cache(self, writer: str, exhibits: Sequence[Exhibit], code: str, outline: bytes) -> None:
+        """Replace what is cached for a writer, all of whose ``exhibits`` are given in order."""
+        with self.transaction(write=True):
+            owner = self._id(writer)
+            images = self._rows("SELECT id FROM images WHERE writer = ? ORDER BY id", owner)
+            for (image,), exhibit in zip(images, exhibits, strict=True):
+                self._rows("DELETE FROM descriptors WHERE image = ?", image)
+                for recipe, record in exhibit.sample.memo.copy().items():
+                    query = "INSERT INTO descriptors VALUES (?, ?, ?)"
+                    self._rows(query, image, recipe, pack(record))
+            query = "UPDATE writers SET outline_code = ?, outline = ? WHERE id = ?"
+            self._rows(query, code, outline, owner)
+
+    def is_cached(self, writer: str, code: str) -> bool:
+        """Whether that code made what is cached for a writer."""
+        query = "SELECT 1 FROM writers WHERE name = ? AND outline_code = ?"
+        return bool(self._rows(query, writer_name(writer), code))
+
+    def outlines(self, code: str) -> dict[str, bytes | None]:
+        """By writer; None where the cached one was made by other code."""
+        query = "SELECT name, CASE WHEN outline_code = ? THEN outline END FROM writers ORDER BY id"
+        return dict(self._rows(query, code))
+
+    def _open(self, create: bool) -> None:
+        for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
+            self._rows(f"PRAGMA {setting}")
+        # Reading rolls back a first enrolment that was killed, so the size is looked at afterwards.
+        if create and not self._rows("PRAGMA page_count")[0][0] and not self.path.stat().st_size:
+            with self.transaction(write=True):
+                if not self.path.stat().st_size:
+                    self.path.chmod(0o600)
+                    upgrade(self._db)
+        if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
+            raise GalleryError(f"{self.path} is not a gallery of rdv_torch; name another file")
+        if (found := self._rows("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
+            raise GalleryError(f"{self.path} has format {found}, from a newer rdv_torch; upgrade")
+
+    def _require_sound(self) -> None:
+        """Check the file's structure once, before the first change."""
+        if not self._checked:
+            (finding,) = self._db.execute("PRAGMA quick_check(1)").fetchone()
+            if finding != "ok":
+                raise self._damaged(finding)
+            self._checked = True
+
+    def _id(self, writer: str) -> int:
+        if rows := self._rows("SELECT id FROM writers WHERE name = ?", writer_name(writer)):
+            return rows[0][0]
+        raise UnknownWriterError(f"the gallery has no writer '{writer}'; check the spelling")
+
+    def _images(self, writer: str) -> dict[int, Row]:
+        """By their keys in the table, in the order of their enrolment."""
+        with self.transaction():
+            columns = ", ".join(Row._fields if version_of(self._db) > 1 else Row._fields[:-1])
+            query = f"SELECT id, {columns} FROM images WHERE writer = ? ORDER BY id"
+            return {key: Row(*values) for key, *values in self._rows(query, self._id(writer))}
+
+    def _with_id(self, writer: str, reference: str) -> dict[int, Row]:
+        """One image, unless the very same one was stored twice."""
+        images = self._images(writer)
+        if found := {key: row for key, row in images.items() if row.exhibit().id == reference}:
+            return found
+        raise UnknownReferenceError(f"{writer} has no reference with the id '{reference}'")
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._in_use():
+            return self._db.execute(query, values).fetchall()
+
+    def _damaged(self, detail: object) -> GalleryError:
+        return GalleryError(f"{self.path} is damaged ({detail}); restore it from a backup")
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        """The connection for this thread alone, with SQLite's errors put into words."""
+        with self._lock:
+            if self._closed:
+                raise GalleryError(f"{self.path} has been closed; open a new Gallery")
+            try:
+                yield
+            except sqlite3.OperationalError as error:
+                raise GalleryError(f"{self.path}: {error}; nothing was changed") from None
+            except sqlite3.ProgrammingError:
+                raise  # a fault of this program, and not of the file
+            except sqlite3.DatabaseError as error:
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
+                    raise GalleryError(f"{self.path} is not a gallery; name another file") from None
+                raise self._damaged(error) from None

@@ -1,0 +1,1 @@
+"""Ink on paper: evening out the light, thresholds, morphology and tracing."""

@@ -1,0 +1,1 @@
+"""Answers for people and programs: JSON, words and the evidence page."""

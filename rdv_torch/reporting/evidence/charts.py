@@ -1,0 +1,39 @@
+"""Where the marks of the report's charts lie, in percent of an axis."""
+
+from typing import Any
+
+import numpy as np
+
+from rdv_torch.reporting.evidence.variation import Measure
+from rdv_torch.verification.calibration import Scale
+from rdv_torch.verification.verdicts import Verdict
+
+
+def scores(scale: Scale, verdict: Verdict) -> dict[str, Any]:
+    """The score among those of the calibration. The axis ends where the scores are capped."""
+    low, high = scale.caps[0] - 0.2, scale.caps[1] + 0.2
+
+    def place(score: float) -> float:
+        return round(100 * (float(np.clip(score, *scale.caps)) - low) / (high - low), 2)
+
+    rows = [
+        (name, kind, [place(scale.quantile(name, kind, share)) for share in (1, 25, 75, 99)])
+        for kind in ("genuine", "forged")
+        for name, kinds in scale.quantiles.items()
+        if kind in kinds
+    ]
+    ticks = [(tick, place(tick)) for tick in range(int(scale.caps[0]), int(scale.caps[1]) + 1)]
+    thresholds = [place(each) for each in verdict.thresholds]
+    return {"rows": rows, "ticks": ticks, "score": place(verdict.score), "thresholds": thresholds}
+
+
+def strip(measure: Measure) -> dict[str, Any]:
+    """The references in the middle of an axis that is wide enough for the question too."""
+    least, most = min(measure.references), max(measure.references)
+    middle = (least + most) / 2
+    reach = max(most - least, 1.1 * abs(measure.questioned - middle), 10**-measure.decimals)
+    questioned, *references = (
+        round(50 + 50 * (value - middle) / reach, 2)
+        for value in (measure.questioned, *measure.references)
+    )
+    return {"questioned": questioned, "references": sorted(references)}

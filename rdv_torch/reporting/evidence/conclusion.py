@@ -1,0 +1,50 @@
+"""A verdict as an examiner states it: as support for one of two propositions."""
+
+from itertools import pairwise
+
+from rdv_torch.reporting import wording
+from rdv_torch.verification.calibration import Calibration
+from rdv_torch.verification.verdicts import Verdict
+
+
+def propositions(calibration: Calibration) -> tuple[str, str]:
+    """The two that the model's likelihood ratio weighs."""
+    how = "in imitation of it" if calibration.against == "skilled" else "in a hand of their own"
+    return (
+        "The writer of the references wrote the questioned signature, in their usual way.",
+        f"Another person wrote it, {how}.",
+    )
+
+
+def conclusion(verdict: Verdict) -> str:
+    if verdict.copy:
+        return (
+            "The questioned signature is a reproduction of a reference. It was not written on this "
+            "document, so neither proposition applies."
+        )
+    strength = wording.strength(verdict)
+    if strength == "inconclusive":
+        return "The comparison supports neither proposition over the other."
+    if verdict.score > 0:
+        return (
+            f"The comparison gives {strength} support to proposition 1, that the writer of the "
+            "references wrote it, over proposition 2."
+        )
+    return (
+        f"The comparison gives {strength} support to proposition 2, that another person wrote it, "
+        "over proposition 1. It cannot exclude that the writer disguised the signature."
+    )
+
+
+def verbal_scale() -> list[tuple[str, str]]:
+    """Each range of likelihood ratios with its words, from the weakest up."""
+    steps = [(f"{10**least:.0f}", word) for least, word in sorted(wording.STRENGTHS)]
+    between = [
+        (f"{low} to {high}", f"{word} support") for (low, word), (high, _) in pairwise(steps)
+    ]
+    (lowest, _), (highest, strongest) = steps[0], steps[-1]
+    return [
+        (f"1 to {lowest}", "inconclusive: supports neither"),
+        *between,
+        (f"{highest} or more", f"{strongest} support"),
+    ]

@@ -1,0 +1,144 @@
+"""Teaching the finder: its examples, its losses and one short training."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+from omegaconf import OmegaConf
+from PIL import ImageFont
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from rdv_torch import InputError, Scan
+from rdv_torch.experiment.config import CONF
+from rdv_torch.finder.network import CELL, WEIGHTS, Seen, load_finder, read_finder
+from rdv_torch.finder.training import lettering
+from rdv_torch.finder.training.examples import Batch, Examples
+from rdv_torch.finder.training.losses import losses
+from rdv_torch.finder.training.module import FinderModule
+from rdv_torch.finder.training.pages import clean_signatures, load, read_labels
+from rdv_torch.finder.training.run import Training
+from rdv_torch.finder.training.supplies import Supplies
+from rdv_torch.synthesis.documents import card
+from tests.support import signed
+
+
+@pytest.fixture(autouse=True)
+def one_font(monkeypatch):
+    """Pillow's own, so that the tests need no font to be installed."""
+    monkeypatch.setattr(lettering, "typeface", lambda *_: ImageFont.load_default)
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    pages = []
+    for writer in range(1, 5):
+        card([signed(1, writer)]).convert("L").save(tmp_path / f"{writer}.png")
+        rows, columns = np.nonzero(signed(1, writer) < 170)
+        box = np.array([columns.min(), rows.min(), columns.max(), rows.max()]) + np.tile(
+            (330, 150), 2
+        )
+        pages.append({"file": f"{writer}.png", "signatures": [{"box": box.tolist()}]})
+    (tmp_path / "pages.json").write_text(json.dumps(pages))
+    return tmp_path
+
+
+def test_the_weights_are_small_and_the_fast_network_is_the_same():
+    assert WEIGHTS.stat().st_size < 3_000_000
+    image = torch.from_numpy(signed(1)[:192, :416] / np.float32(255)).expand(1, 3, -1, -1)
+    with torch.no_grad():
+        fast, plain = load_finder(WEIGHTS)(image), read_finder(WEIGHTS).eval()(image)
+    torch.testing.assert_close(fast, plain, atol=0.01, rtol=1e-3)
+
+
+def test_examples_repeat_with_their_seed_and_their_boxes_hold_handwriting(labelled):
+    pages = [load(page) for page in read_labels(labelled)]
+    assert len(clean_signatures(pages)) == 4
+    first, again = (Examples([], Supplies([], []), 24, [3]).batch() for _ in range(2))
+    assert torch.equal(first.images, again.images)
+    inked = []
+    for share, weight, boxes in zip(*first[1:], strict=True):
+        for left, top, right, bottom, _ in boxes.int().tolist():
+            inked.append(bool((share * weight)[top:bottom, left:right].sum() > 0))
+    assert len(inked) > 10
+    assert np.mean(inked) > 0.9
+
+
+def test_the_right_answer_has_the_least_loss():
+    box = torch.tensor([40.0, 24, 200, 104])
+    batch = Batch(
+        None, torch.ones(1, 128, 256), torch.ones(1, 128, 256), [torch.tensor([[*box, 1]])]
+    )
+
+    def answer(shift, logit):
+        centres = torch.full((1, 128 // CELL, 256 // CELL), -9.0)
+        centres[0, 7:9, 13 + shift : 17 + shift] = 2
+        boxes = (box + CELL * shift).expand(*centres.shape, 4)
+        return losses(Seen(centres, boxes, torch.full((1, 128, 256), logit)), batch)
+
+    right, wrong = answer(0, 9.0), answer(8, -9.0)
+    assert (right["boxes"], right["ink"]) == (
+        pytest.approx(0, abs=1e-3),
+        pytest.approx(0, abs=1e-3),
+    )
+    assert all(right[name] < wrong[name] for name in right)
+
+
+def training(folder, **settings):
+    defaults = {
+        k: v
+        for k, v in OmegaConf.load(CONF / "finder.yaml").items()
+        if k not in ("hydra", "folder")
+    }
+    own = {
+        "pages": [str(folder)],
+        "signatures": [],
+        "start": "shipped",
+        "steps": 4,
+        "batch_size": 2,
+    }
+    return Training(**defaults | own | {"hold_out": 2, "workers": 0, "device": "cpu"} | settings)
+
+
+def test_a_user_goes_on_from_the_shipped_weights(labelled, monkeypatch):
+    weights = training(labelled).run(labelled / "run")
+    before, after = (
+        read_finder(path).state_dict()["down.1.0.0.weight"] for path in (WEIGHTS, weights)
+    )
+    assert 0 < (after - before).norm() < before.norm() / 10
+    curves = EventAccumulator(str(labelled / "run/tensorboard")).Reload()
+    assert {"loss/ink", "loss/boxes", "loss/centres"} < set(curves.Tags()["scalars"])
+    assert curves.Scalars("validation/ap50")[-1].value == 1
+    monkeypatch.setenv("RDV_FINDER", str(weights))
+    assert len(Scan.open(labelled / "1.png").exhibits) == 1
+
+
+def test_a_training_that_was_killed_goes_on_from_its_checkpoint(labelled, monkeypatch):
+    steps, step = [], FinderModule.training_step
+
+    def failing(module, batch):
+        steps.append(module.steps_done)
+        if steps == [0, 1, 2, 3]:
+            raise OSError("power cut")
+        step(module, batch)
+
+    monkeypatch.setattr("rdv_torch.finder.training.run._SAVE_EVERY", 2)
+    monkeypatch.setattr(FinderModule, "training_step", failing)
+    with pytest.raises(OSError, match="power cut"):
+        training(labelled).run(labelled / "run")
+    with pytest.raises(InputError, match="other settings"):
+        training(labelled, seed=1).run(labelled / "run")
+    assert training(labelled).run(labelled / "run").exists()
+    assert steps == [0, 1, 2, 3, 2, 3]
+    (labelled / "pages.json").write_text('[{"file": "1.png", "signatures": []}]')
+    with pytest.raises(InputError, match="or pages"):
+        training(labelled).run(labelled / "run")
+
+
+@pytest.mark.parametrize(
+    "labels", ["{", "[{}]", '[{"file": "a", "signatures": [{"box": [9, 9, 1, 1]}]}]']
+)
+def test_bad_labels_are_named(tmp_path, labels):
+    (tmp_path / "pages.json").write_text(labels)
+    with pytest.raises(InputError, match=r"pages\.json is no list of labelled pages"):
+        read_labels(tmp_path)

@@ -1,0 +1,84 @@
+"""The examiner's report says what was measured."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+from rdv_torch import Gallery, Scan
+from rdv_torch.documents.resolution import stated_dpi
+from rdv_torch.reporting.evidence import conclusion, pictures, variation
+from rdv_torch.reporting.evidence.pictures import Tracing
+from tests.support import saved, signed
+
+
+def scanned(image, dpi):
+    return Scan.open(saved(image, dpi=(dpi, dpi)))
+
+
+def test_measures_follow_the_ink_and_size_needs_both_resolutions(verifier, alice, tmp_path):
+    with Gallery(tmp_path / "g", create=True) as gallery:
+        scans = [scanned(Image.fromarray(signed(index)), 200) for index in (1, 2, 3)]
+        gallery.add("alice", [scan.exhibits[0] for scan in scans])
+        assert [each.dpi for each in gallery.references("alice")] == [pytest.approx(200, 1e-3)] * 3
+
+    def measures(enrolment, scan):
+        (form,), (exhibit,) = enrolment.forms, scan.exhibits
+        habits = variation.Habits(form, [*map(Tracing.of, form.samples)])
+        found = habits.beside(exhibit, exhibit.sample, Tracing.of(exhibit.sample))
+        return {measure.name.split()[0].strip(":"): measure for measure in found}
+
+    known, image = verifier.enroll(scans), Image.fromarray(signed(1))
+    columns = np.flatnonzero(signed(1).min(0) < 180)
+    same = measures(known, scanned(image.resize((880, 440)), 400))
+    assert same["Width"].questioned == pytest.approx(np.ptp(columns) * 25.4 / 200, abs=0.5)
+
+    wider = measures(known, scanned(image.resize((660, 220)), 200))
+    assert wider["Proportion"].questioned / same["Proportion"].questioned == pytest.approx(
+        1.5, 0.04
+    )
+    assert (wider["Width"].standing, same["Difference"].standing) == ("above", "below")
+
+    shear = 1, 0.3, -33, 0, 1, 0  # the top moves to the right
+    leaning = image.transform(image.size, Image.Transform.AFFINE, shear, 3, fillcolor=240)
+    found = measures(known, Scan.open(leaning))
+    assert 4 < found["Slant"].questioned - same["Slant"].questioned < 17
+    assert "Width" not in found
+    assert "Width" not in measures(alice, scans[0])
+
+
+def test_only_a_credible_resolution_counts():
+    image, camera = Image.new("L", (1654, 2339), 255).reduce(2), Image.Exif()
+    camera.get_ifd(IFD.Exif)[Base.FocalLength] = 4.2
+    files = [
+        (saved(image, "JPEG", dpi=(300, 300)), 300),
+        (saved(image, "TIFF", dpi=(204, 98)), 204),
+        (saved(image, "PDF", resolution=100), 300),
+        (saved(image, "PDF"), None),
+        (saved(image, "JPEG", dpi=(96, 96)), None),
+        (saved(image, "JPEG", dpi=(300, 300), exif=camera), None),
+        (saved(image, "TIFF"), None),
+    ]
+    assert [stated_dpi(content, "scan", 1) for content, _ in files] == [dpi for _, dpi in files]
+
+
+def test_an_overlay_undoes_a_shift_a_turn_and_a_change_of_size(alice):
+    fixed = Tracing.of(alice.exhibits[0].sample).skeleton.points
+    cos, sin = np.cos(np.radians(10)), np.sin(np.radians(10))
+    moved = 1.7 * fixed @ [[cos, sin], [-sin, cos]] + (30, -20)
+    linear, shift = pictures._fit(moved, fixed)
+    assert moved @ linear + shift == pytest.approx(fixed, abs=0.01)
+
+
+def test_the_conclusion_names_the_proposition_that_the_printed_scale_supports(verifier, alice):
+    verdict, scale = verifier.verify(signed(6), alice), dict(conclusion.verbal_scale())
+    expected = {
+        1.5: f"{scale['10 to 100']} to proposition 1",
+        -0.7: f"{scale['3 to 10']} to proposition 2",
+        0.2: "supports neither",
+    }
+    for score, words in expected.items():
+        assert words in conclusion.conclusion(replace(verdict, score=score))
+    assert "reproduction" in conclusion.conclusion(replace(verdict, score=-2, copy_of="1.png"))
