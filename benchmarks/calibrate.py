@@ -13,17 +13,16 @@ from pathlib import Path
 
 from benchmarks.documents import ROOT, by_signer
 from rdv_torch import verification
-from rdv_torch.data import Dataset, Writer, Writers, load_dataset
+from rdv_torch.data import Dataset, Writer, load_dataset
 from rdv_torch.data.dataset import Half
 from rdv_torch.experiment.config import build, compose_config, find_source
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol import Fixed
 from rdv_torch.synthesis.handwriting import signature
 from rdv_torch.systems import System
-from rdv_torch.systems.turning import strokes_of
 from rdv_torch.verification import Model
 from rdv_torch.verification.copies import are_copies
-from rdv_torch.verification.fitting import calibrate
+from rdv_torch.verification.fitting import Measured, calibrate, measure
 from rdv_torch.verification.model import BUILT_IN
 
 WITH_FORGERIES = ("cedar", "bengali", "hindi", "dutch", "ssbi")
@@ -41,9 +40,8 @@ def letters() -> list[Writer]:
     writers = []
     for signer, rows in by_signer("letters/learn").items():
         distinct: list[Sample] = []
-        for sample in (exhibit.sample for *_, exhibit in rows if exhibit):
-            strokes = strokes_of([sample, *distinct])
-            if not are_copies(strokes[:1].expand_as(strokes[1:]), strokes[1:]).any():
+        for sample in (Sample.of(letter.signature) for letter in rows if letter.signature):
+            if not distinct or not any(are_copies(distinct, sample)):
                 distinct.append(sample)
         writers.append(Writer(signer, tuple(distinct)))
     return [writer for writer in writers if len(writer.genuine) > 5]
@@ -59,10 +57,12 @@ def tablet(half: Half) -> list[Writer]:
 
 
 @cache
-def collections() -> dict[str, tuple[Writers, str]]:
+def collections() -> dict[str, Measured]:
     halves = {name: dataset(name, "first_half") for name in WITH_FORGERIES}
     found = {name: (data.writers, data.fingerprint) for name, data in halves.items()}
-    return found | {"letters": (letters(), ""), "tablet": (tablet("first_half"), "")}
+    found |= {"letters": (letters(), ""), "tablet": (tablet("first_half"), "")}
+    system, protocol = built_in_system(), Fixed(strangers=1)
+    return {name: measure(system, *own, protocol, skilled=True) for name, own in found.items()}
 
 
 @cache
@@ -70,9 +70,8 @@ def built_in_system() -> System:
     return build(compose_config(f"system={BUILT_IN}", "device=cpu")["system"], without="name")
 
 
-def calibrated(chosen: Mapping[str, tuple[Writers, str]]) -> Model:
-    system = built_in_system()
-    return Model(BUILT_IN, system, calibrate(system, chosen, Fixed(strangers=1), lambda _: None))
+def calibrated(chosen: Mapping[str, Measured]) -> Model:
+    return Model(BUILT_IN, built_in_system(), calibrate(chosen, skilled=True))
 
 
 def witness(system: System) -> list[float]:

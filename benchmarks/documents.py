@@ -8,37 +8,43 @@ import os
 import sys
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from statistics import fmean, median
+from typing import NamedTuple
 
 import numpy as np
 
-from rdv_torch import NoSignatureError, Scan, Verifier
+from rdv_torch import Verifier
+from rdv_torch.data.inspection import inspect
 from rdv_torch.documents.decoding import decode_page
 from rdv_torch.finder.finding import Find
-from rdv_torch.finder.preparation import find_signatures
+from rdv_torch.finder.preparation import find_marks
+from rdv_torch.finder.scan import signatures_among
+from rdv_torch.finder.signature import Signature
 from rdv_torch.finder.training.pages import Labelled, read_labels
 from rdv_torch.finder.training.scoring import average_precision
+from rdv_torch.imaging import Sample
 from rdv_torch.ink import boxes
 from rdv_torch.protocol.rates import curve
 from rdv_torch.verification.enrolment import enrol
-from rdv_torch.verification.scans import Exhibit
+from rdv_torch.verification.verifier import Limits
 
 ROOT = Path(os.environ.get("RDV_DATA", "data"))
 _DRAWS, _STRANGERS = 5, 10
 
 
-def scan_of(page: Labelled) -> Scan | None:
-    try:
-        return Scan.open(page.file)
-    except NoSignatureError:
-        return None
+def marks_on(page: Labelled) -> Sequence[Signature]:
+    """They may be none. The cache keeps them as it does a dataset's."""
+    sample = Sample.from_file(page.file, page.file.name, in_dataset=True)
+    (finding,) = inspect([sample], cleaned=True)
+    return [] if finding.fault else sample.marks()
 
 
 def finds_on(page: Labelled) -> list[Find]:
-    decoded = decode_page(page.file.read_bytes(), page.file.name)
-    return [Find(np.array(each.box, float), each.confidence) for each in find_signatures(decoded)]
+    marks = find_marks(decode_page(page.file.read_bytes(), page.file.name))
+    return [Find(np.array(each.box, float), each.confidence) for each in signatures_among(marks)]
 
 
 def detection(folder: str) -> dict[str, float]:
@@ -67,16 +73,23 @@ def _centre_within(finds: list[Find], labelled: np.ndarray) -> bool:
     return bool(((labelled[:, :2] <= centre) & (centre <= labelled[:, 2:])).all(1).any())
 
 
-def by_signer(folder: str) -> dict[str, list[tuple[Labelled, Scan | None, Exhibit | None]]]:
-    """Each signer's pages, and on each the signature that was found in the signer's box."""
+class Letter(NamedTuple):
+    """A page, the marks on it, and the signature that was found in one signer's box."""
+
+    page: Labelled
+    marks: Sequence[Signature]
+    signature: Signature | None
+
+
+def by_signer(folder: str) -> dict[str, list[Letter]]:
     signed = defaultdict(list)
     for page in read_labels(ROOT / folder):
-        scan = scan_of(page) if any(page.signers) else None
+        marks = marks_on(page) if any(page.signers) else []
         for signer, box in dict(zip(page.signers, page.boxes, strict=True)).items():
-            exhibits = scan.exhibits if scan else ()
-            inside = (e for e in exhibits if boxes.overlap(np.array(e.box), box) > 0.4)
+            found = signatures_among(marks)
+            inside = (each for each in found if boxes.overlap(np.array(each.box), box) > 0.4)
             if signer:
-                signed[signer].append((page, scan, next(inside, None)))
+                signed[signer].append(Letter(page, marks, next(inside, None)))
     return signed
 
 
@@ -89,21 +102,20 @@ def verification(folder: str, references: int = 5) -> dict[str, float]:
     scores: dict[bool, list[float]] = {True: [], False: []}
     decisions: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
     for signer, own in signed.items():
-        usable = [row for row in own if row[2]]
-        others = [row for rows in signed.values() for row in rows if signer not in row[0].signers]
+        usable = [letter for letter in own if letter.signature]
+        others = [row for rows in signed.values() for row in rows if signer not in row.page.signers]
         for _ in range(_DRAWS if len(own) > references <= len(usable) else 0):
             drawn = random.sample(usable, references)
-            enrolment = enrol(verifier.model, [[exhibit] for *_, exhibit in drawn])
+            enrolment = enrol(verifier.model, [[letter.signature] for letter in drawn])
             genuine = [row for row in own if not any(row is each for each in drawn)]
-            for page, scan, _ in genuine + random.sample(others, _STRANGERS):
-                decision, score = "unjudged", -np.inf
-                if scan:
-                    matches = verifier.matches(scan, enrolment)
-                    verdict = verifier.verdict(scan, enrolment, matches)
+            for page, marks, _ in genuine + random.sample(others, _STRANGERS):
+                decision, score = "unjudged", -99.0
+                if marks:
+                    ((verdict,),) = verifier.judge([marks], [enrolment], Limits())
                     if verdict.copy:
                         continue
-                    decision, score = verdict.decision, matches[0].likeness
-                scores[signer in page.signers].append(max(score, -99))
+                    decision, score = verdict.decision, verdict.score
+                scores[signer in page.signers].append(score)
                 decisions[signer in page.signers][decision] += 1
     found = {"eer_random": 100 * curve(*(np.array(scores[own]) for own in (True, False))).eer}
     for own, name in ((True, "genuine"), (False, "strangers")):

@@ -8,17 +8,19 @@ from collections.abc import Sequence
 from functools import cache
 from random import Random
 
-import numpy as np
-
 from benchmarks.calibrate import WITH_FORGERIES, calibrated, collections, dataset, tablet
 from rdv_torch.data import Writer
+from rdv_torch.data.inspection import inspect
 from rdv_torch.imaging import Sample
-from rdv_torch.protocol.probes import UNALTERED, as_found
+from rdv_torch.protocol.probes import UNALTERED
+from rdv_torch.synthesis.alterations import altered
 from rdv_torch.text import counted
 from rdv_torch.verification import Model
-from rdv_torch.verification.evaluation import ACCEPT, REJECT, Deployed, evaluate
+from rdv_torch.verification.draws import enrolled
+from rdv_torch.verification.evaluation import evaluate
+from rdv_torch.verification.verifier import Limits, Verifier
 
-COUNTS = range(1, 11)
+COUNTS = (1, 2, 3, 5, 10)
 _DRAWS, _PEN_WRITERS = 3, 20
 #: How many of five references are a stranger's, and how many are forged.
 _WRONG = {"sound": (0, 0), "a stranger": (1, 0), "a forgery": (0, 1), "two strangers": (2, 0)}
@@ -34,9 +36,15 @@ def blind_to(name: str) -> Model:
 
 def shares(model: Model, cases: Sequence[Case]) -> str:
     """The percentages of the questions that are accepted, and that are rejected."""
-    deployed = Deployed(model)
-    scores = np.concatenate([deployed.score([deployed.enroll(r)], q)[0] for r, q in cases])
-    return f"{100 * np.mean(scores >= ACCEPT):.1f} / {100 * np.mean(scores <= REJECT):.1f}"
+    verifier, decisions = Verifier(model), []
+    for references, questions in cases:
+        if enrolment := enrolled(model, references):
+            (verdicts,) = verifier.judge(
+                [each.marks() for each in questions], [enrolment], Limits()
+            )
+            decisions += [verdict.decision for verdict in verdicts]
+    accepted, rejected = (100 * decisions.count(d) / len(decisions) for d in ("accept", "reject"))
+    return f"{accepted:.1f} / {rejected:.1f}"
 
 
 def with_wrong_references(writers: Sequence[Writer], strangers: int, forgeries: int) -> list[Case]:
@@ -67,7 +75,11 @@ def with_another_pen(writers: Sequence[Writer], alteration: str) -> list[Case]:
     cases: list[Case] = []
     for writer in (each for each in writers if len(each.genuine) >= 8):
         references, questions = writer.genuine[:5], writer.genuine[5:8]
-        if found := [each for each in as_found(questions, alteration, references) if each]:
+        questions = [q if alteration == UNALTERED else altered(q, alteration) for q in questions]
+        findings = inspect(questions, cleaned=True)
+        if found := [
+            q for q, finding in zip(questions, findings, strict=True) if not finding.fault
+        ]:
             cases.append((references, found))
     return cases
 

@@ -12,7 +12,6 @@ from random import Random
 from statistics import median
 
 import numpy as np
-import torch
 from PIL import Image
 
 from benchmarks import inputs
@@ -24,7 +23,6 @@ from rdv_torch.data.synthetic import write_samples
 from rdv_torch.imaging import Sample
 from rdv_torch.synthesis.documents import cheque, form
 from rdv_torch.synthesis.handwriting import signature
-from rdv_torch.systems.turning import strokes_of
 from rdv_torch.verification.copies import are_copies
 
 WRITERS = 10_000
@@ -118,7 +116,7 @@ def gallery() -> dict[str, float]:
 
         for k, (name, writer) in enumerate(people):
             stored.add(
-                str(k), [Scan.open(_content(name, s)).exhibits[0] for s in writer.genuine[:5]]
+                str(k), [Scan.open(_content(name, s)).signatures[0] for s in writer.genuine[:5]]
             )
             if k == 9:
                 time_questions("10")
@@ -158,7 +156,7 @@ def _pasted(sample: Sample, random: Random) -> Sample:
 
 def _is_caught(original: Sample, random: Random) -> bool:
     try:
-        return bool(are_copies(strokes_of([_pasted(original, random)]), strokes_of([original])))
+        return any(are_copies([original], _pasted(original, random)))
     except NoSignatureError:
         return False
 
@@ -166,14 +164,13 @@ def _is_caught(original: Sample, random: Random) -> bool:
 def copies() -> dict[str, dict[str, float]]:
     """Two pasted copies a writer, and all pairs among six of each writer's genuine files."""
     random, found = Random(0), {}
-    later, earlier = torch.tril_indices(6, 6, -1)
     for name in WITH_FORGERIES if inputs.REAL else SETS:
         caught, called = [], []
         data = dataset(name) if inputs.REAL else inputs.dataset(name)
         for writer in (each for each in data.writers if len(each.genuine) > 5):
             caught += [_is_caught(sample, random) for sample in writer.genuine[:2]]
-            own = strokes_of(writer.genuine[:6])
-            called += are_copies(own[later], own[earlier]).tolist()
+            for later in range(1, 6):
+                called += are_copies(writer.genuine[:later], writer.genuine[later])
         found[name] = {
             "copies": len(caught),
             "copies found": sum(caught),

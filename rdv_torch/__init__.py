@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.geometry import rdv
     from rdv_torch.learners import KernelSVM
-    from rdv_torch.verification import Enrolment, Scan, Verdict, Verifier
+    from rdv_torch.verification import Enrolment, JointVerdict, Scan, Verdict, Verifier
 
 __version__ = "0.2.0"
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "GalleryError",
     "ImageError",
     "InputError",
+    "JointVerdict",
     "KernelSVM",
     "NoSignatureError",
     "NotPositiveDefiniteError",

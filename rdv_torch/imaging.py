@@ -1,23 +1,27 @@
 """One signature's image as descriptors and systems see it: known by its content, loaded lazily."""
 
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import torch
 from PIL import Image
+from torch import Tensor
 
-from rdv_torch.documents.decoding import Page, decode_page
+from rdv_torch.documents.decoding import Box, Page, decode_page
 from rdv_torch.documents.files import ImageLike, read
 from rdv_torch.errors import ImageError, InputError, NoSignatureError
-from rdv_torch.finder.preparation import MAX_SIDE, find_signatures
+from rdv_torch.finder.overview import Overview
+from rdv_torch.finder.preparation import MAX_SIDE, find_marks, framed
+from rdv_torch.finder.signature import Signature, ink_recipe, packed, unpacked
+from rdv_torch.ink import boxes
 from rdv_torch.ink.coarsening import coarsened
+from rdv_torch.ink.light import even_darkness
 
 Array = np.ndarray
 
@@ -62,22 +66,51 @@ class Sample:
         """The signature's ink alone, from 0 on paper to 255, uint8 ``(height, width)``."""
         return self.planes.darkness()
 
+    def marks(self) -> Sequence[Signature]:
+        """The image as the verifier sees it: its signatures, and any passed-over marks."""
+        if isinstance(self.planes, Signature):
+            return [self.planes]
+        assert isinstance(self.planes, OnPage)
+        return self.planes.marks
+
     def turned(self, degrees: int) -> "Sample":
         """The same signature, turned clockwise."""
-        if not degrees:
-            return self
-        return Sample(self.name, f"turned {degrees} {self.digest}", _Turned(self.planes, degrees))
+        return self._view(f"turned {degrees}", _Turned(self.planes, degrees)) if degrees else self
 
     def coarsened(self, span: int) -> "Sample":
         """The same signature, whose ink is as coarse as if it were ``span`` pixels long."""
-        return Sample(self.name, f"coarsened {span} {self.digest}", _Coarsened(self.planes, span))
+        return self._view(f"coarsened {span}", _Coarsened(self.planes, span))
+
+    def unlifted(self) -> "Sample":
+        """All the ink in the signature's box, with whatever was erased as print."""
+        return self._view("unlifted", _Unlifted(self.marks()[0]))
+
+    def _view(self, change: str, planes: Planes) -> "Sample":
+        return Sample(self.name, f"{change} {self.digest}", planes, self.in_dataset)
 
     def unprepared(self) -> "Sample":
         """The same image, of which nothing has been computed or cached yet."""
-        planes = self.planes
-        if isinstance(planes, OnPage):
-            planes = OnPage(planes.name, planes.decode)
-        return Sample(self.name, self.digest, planes, path=self.path)
+        if not isinstance(self.planes, OnPage):
+            return Sample(self.name, self.digest, self.planes, path=self.path)
+        return Sample.on_page(self.name, self.digest, self.planes.decode, path=self.path)
+
+    @classmethod
+    def of(cls, signature: Signature) -> "Sample":
+        """A signature that has been found. Both share one memo."""
+        digest = f"{signature.sha256} {signature.page} {signature.box}"
+        return cls(signature.name, digest, signature, signature.in_dataset, signature.memo)
+
+    @classmethod
+    def on_page(
+        cls,
+        name: str,
+        digest: str,
+        decode: Callable[[], Page],
+        in_dataset: bool = False,
+        path: Path | None = None,
+    ) -> "Sample":
+        """The surest signature on the page that ``decode`` gives."""
+        return cls(name, digest, OnPage(name, digest, decode, in_dataset), in_dataset, path=path)
 
     @classmethod
     def from_file(
@@ -92,7 +125,7 @@ class Sample:
             decode = partial(_decode_unchanged, path, name, digest)
         else:
             decode = partial(decode_page, content, name)
-        return cls(name, digest, OnPage(name, decode), in_dataset, path=path)
+        return cls.on_page(name, digest, decode, in_dataset, path)
 
     @classmethod
     def from_pixels(cls, pixels: Array, name: str) -> "Sample":
@@ -100,38 +133,93 @@ class Sample:
         return cls.from_file(pixels, name)
 
 
+def distinct(samples: Iterable[Sample]) -> list[Sample]:
+    """One sample for each digest, in the order in which they first come."""
+    return list({sample.digest: sample for sample in samples}.values())
+
+
+@dataclass(eq=False)
 class OnPage:
-    """The planes of the surest signature on a page, which is prepared once, when first needed.
+    """The planes of the surest signature on a page, which is searched once, when first needed.
 
     A small image's grey is the whole image, so the paper's method never waits for the finder.
+
+    Attributes:
+        record: The marks' places and their packed ink, without the pixels. The cache may fill it.
     """
 
-    def __init__(self, name: str, decode: Callable[[], Page]) -> None:
-        self.name, self.decode = name, decode
-        #: By name, the planes that preparation gave, compressed. The cache may fill this.
-        self.packed: dict[str, Array] = {}
+    name: str
+    digest: str
+    decode: Callable[[], Page]
+    in_dataset: bool
+    record: dict[str, Tensor] = field(default_factory=dict)
 
     def grey(self) -> Array:
-        if "grey" not in self.packed:
+        if "grey" not in self.record:
             page = self.decode()
             if max(page.grey.shape) <= MAX_SIDE:
                 return page.grey
             self.prepare(page)
-        return _unpacked(self.packed["grey"])
+        return unpacked(self.record["grey"])
 
     def darkness(self) -> Array:
-        if "darkness" not in self.packed:
+        return self.marks[0].darkness()
+
+    @cached_property
+    def marks(self) -> list[Signature]:
+        if "boxes" not in self.record:
             self.prepare(self.decode())
-        return _unpacked(self.packed["darkness"])
+        return [self._mark(place) for place in range(len(self.record["boxes"]))]
 
     def prepare(self, page: Page) -> None:
-        """Find and lift the signature on ``page``, which is what ``decode`` gave."""
-        signatures = find_signatures(page)
-        if not signatures:
+        """Find and lift the marks on ``page``, which is what ``decode`` gave."""
+        marks = find_marks(page)
+        if not marks:
             raise NoSignatureError(self.name)
-        self.packed["darkness"] = _packed(signatures[0].ink.darkness)
+        record = {
+            "boxes": torch.tensor([[mark.box, mark.frame, mark.cut_out()[1]] for mark in marks]),
+            "confidences": torch.tensor([mark.confidence for mark in marks]),
+            "flags": torch.tensor([[mark.passed_over, mark.crowded] for mark in marks]),
+        }
+        for place, mark in enumerate(marks):
+            record |= {f"{name} {place}": value for name, value in mark.lifted().items()}
         if max(page.grey.shape) > MAX_SIDE:
-            self.packed["grey"] = _packed(signatures[0].cutout.grey)
+            record["grey"] = packed(marks[0].grey())
+        self.record = record
+
+    def _mark(self, place: int) -> Signature:
+        box, frame, inner_box = map(tuple, self.record["boxes"][place].tolist())
+        passed_over, crowded = self.record["flags"][place].tolist()
+        lifted = {name: self.record[f"{name} {place}"] for name in ("darkness", "quality")}
+        return Signature(
+            page=1,
+            box=box,
+            confidence=float(self.record["confidences"][place]),
+            source=partial(self._cut_out, frame, inner_box),
+            frame=frame,
+            passed_over=passed_over,
+            crowded=crowded,
+            file=self.name,
+            name=self.name,
+            sha256=self.digest,
+            in_dataset=self.in_dataset,
+            memo={ink_recipe(): lifted},
+        )
+
+    def _cut_out(self, frame: Box, inner_box: Box) -> tuple[Array, Box]:
+        dark_on_light = Overview.of(Image.fromarray(self.decode().pixels)).image
+        return framed(dark_on_light, frame), inner_box
+
+
+class _Unlifted(NamedTuple):
+    signature: Signature
+
+    def grey(self) -> Array:
+        return self.signature.grey()
+
+    def darkness(self) -> Array:
+        grey, (_, box) = self.grey(), self.signature.cut_out()
+        return even_darkness(grey) * boxes.mask_of(np.array(box), grey.shape[::-1])
 
 
 class _Turned(NamedTuple):
@@ -160,17 +248,6 @@ class _Coarsened(NamedTuple):
 
     def darkness(self) -> Array:
         return coarsened(self.planes.darkness(), self.span)
-
-
-def _packed(plane: Array) -> Array:
-    """As bytes. Ink on blank paper takes about a twentieth of its memory."""
-    file = BytesIO()
-    np.save(file, plane)
-    return np.frombuffer(bytearray(zlib.compress(file.getvalue(), 1)), np.uint8)
-
-
-def _unpacked(packed: Array) -> Array:
-    return np.load(BytesIO(zlib.decompress(packed.tobytes())))
 
 
 def pixel_digest(pixels: Array) -> str:

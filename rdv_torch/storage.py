@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,8 @@ from tempfile import mkdtemp
 from uuid import uuid4
 
 _PACKAGE = Path(__file__).parent
+#: In formatted Python: a docstring, a string or a comment.
+_TEXT = re.compile(r'""".*?"""|"(?:[^"\\\n]|\\.)*"|#[^\n]*', re.DOTALL)
 
 
 @contextmanager
@@ -66,12 +69,25 @@ def _temporary_root() -> Path:
 
 @cache
 def source_digest(*patterns: str) -> str:
-    """A hash of the package's files that match, so that edited code outdates what it made."""
+    """A hash of the package's files that match, so that edited code outdates what it made.
+
+    Comments, docstrings and messages do not count, because they change no result.
+    """
     files = sorted(
         file
         for pattern in patterns
         for file in _PACKAGE.glob(pattern)
         if file.suffix in (".py", ".json")
     )
-    # Git for Windows changes line ends, which changes no result.
-    return sha256(b"".join(file.read_bytes().replace(b"\r", b"") for file in files)).hexdigest()
+    code = "".join(_without_prose(file.read_text(encoding="utf-8")) for file in files)
+    return sha256(code.encode()).hexdigest()
+
+
+def _without_prose(code: str) -> str:
+    """A string counts as prose if it has a space.
+
+    >>> _without_prose('run("fast", "Please wait")  # Why not.')
+    'run("fast", )'
+    """
+    bare = _TEXT.sub(lambda found: "" if " " in found[0] else found[0], code)
+    return "\n".join(line.rstrip() for line in bare.splitlines() if line.strip(" f"))

@@ -70,18 +70,19 @@ def test_a_stored_reference_keeps_its_id_and_can_be_shown_and_removed(tmp_path, 
 
 def test_a_model_of_version_1(zoe):
     verifier, (*references, question) = Verifier.load(STORED / "model_1.safetensors"), zoe
-    (match,) = verifier.matches(question, verifier.enroll(references))
-    assert match.likeness == pytest.approx(1.52, abs=0.05)
+    verdict = verifier.verify(question, references)
+    assert verdict.ruling.comparison.likeness == pytest.approx(1.52, abs=0.05)
+    assert not verifier.model.calibration.scale(2).bends
 
 
 def test_a_gallery_and_a_model_of_version_2(tmp_path):
     verifier = Verifier.load(STORED / "model_2.safetensors")
     with opened("gallery_2.db", tmp_path) as gallery:
         enrolment = Registry(gallery, verifier).references("Zoë")
-    assert [len(form.exhibits) for form in enrolment.forms] == [2, 2]
-    assert (enrolment.exhibits[0].name, enrolment.exhibits[0].page) == ("cheque.png", 1)
-    (match,) = verifier.matches(Scan.open(signed(6)), enrolment)
-    assert match.likeness == pytest.approx(3.5, abs=0.1)
+    assert [len(form.signatures) for form in enrolment.forms] == [2, 2]
+    assert (enrolment.signatures[0].name, enrolment.signatures[0].page) == ("cheque.png", 1)
+    verdict = verifier.verify(signed(6), enrolment)
+    assert verdict.ruling.comparison.likeness == pytest.approx(3.5, abs=0.1)
 
 
 def test_results_of_version_1(tmp_path):

@@ -6,8 +6,8 @@ from os.path import isdir
 from pathlib import Path
 
 from rdv_torch.batch.manifest import Manifest, Request
-from rdv_torch.desk.commands import Files, Reply, store
-from rdv_torch.desk.judging import Source, read_references
+from rdv_torch.desk.commands import Reply, store
+from rdv_torch.desk.sources import Files, Source, read_references
 from rdv_torch.errors import GalleryError, ImageError, InputError
 from rdv_torch.gallery import Gallery, Registry
 from rdv_torch.reporting import answers
@@ -64,6 +64,6 @@ def _files(sources: list[Source]) -> Iterator[Source | ImageError]:
     """A row may name a folder of references."""
     for source in sources:
         if isinstance(source.file, Path) and isdir(source.file):  # noqa: PTH112, it never raises
-            yield from Files([source.file], source.page, source.crop).reference_sources()
+            yield from Files([source.file], source.page, source.crop).as_references()
         else:
             yield source

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rdv_torch.errors import InputError
-from rdv_torch.reporting.answers import Answer
+from rdv_torch.verification.verdict import Answer
 
 
 class Journal:

@@ -15,11 +15,12 @@ from rdv_torch.batch.journal import Journal, journal_of
 from rdv_torch.batch.manifest import Manifest, Request, Row
 from rdv_torch.batch.outcomes import Outcome, Outcomes
 from rdv_torch.desk.commands import Reply
-from rdv_torch.desk.pool import Desk, Pool
+from rdv_torch.desk.desk import Desk
+from rdv_torch.desk.pool import Pool
 from rdv_torch.errors import InputError, NoSignatureError
 from rdv_torch.reporting import answers, evidence
-from rdv_torch.reporting.answers import Answer
 from rdv_torch.text import counted
+from rdv_torch.verification.verdict import Answer
 
 #: Each worker may be this many rows ahead, so that a long document does not keep the others idle.
 _AHEAD = 16
@@ -117,15 +118,17 @@ def _key(desk: Desk, request: Request) -> str:
 
 def _judge_row(desk: Desk, request: Request, page: Path | None) -> Answer:
     """A worker's job. It writes the evidence to ``page`` if a person will want it."""
+    parties = desk.registry.parties([request.writer])
     try:
-        judgement = desk.judge(request.source, request.writer)
+        scan = request.source.scan()
     except NoSignatureError as error:
         return answers.unjudged(request.source.name, error)
-    answer = answers.judged(judgement)
+    joint = desk.judge(scan, parties)
+    answer = joint.as_json()
     if page and _needs_evidence(answer):
         # It is drawn before the file is opened, so that a kill leaves no draft behind.
-        parts = list(evidence.render_one(judgement, evidence.Case(request.writer)))
-        pages.write_privately(page, parts)
+        drawn = evidence.render_one(scan, joint, evidence.Case(request.writer))
+        pages.write_privately(page, [drawn])
     return answer
 
 

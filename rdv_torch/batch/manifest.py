@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rdv_torch.arguments import parse_box
-from rdv_torch.desk.judging import Source
+from rdv_torch.desk.sources import Source
 from rdv_torch.errors import InputError
 from rdv_torch.gallery.store import writer_name
 

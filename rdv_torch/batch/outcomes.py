@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from rdv_torch.reporting.answers import Answer
+from rdv_torch.verification.verdict import Answer
 
 DECISIONS = ("accept", "review", "reject", "unjudged")
 

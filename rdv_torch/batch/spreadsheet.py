@@ -7,8 +7,8 @@ from pathlib import Path
 
 from rdv_torch.batch.manifest import Manifest, column_name
 from rdv_torch.errors import InputError
-from rdv_torch.reporting.answers import Answer
 from rdv_torch.storage import replacing_privately
+from rdv_torch.verification.verdict import Answer
 
 COLUMNS = ("decision", "reasons", "score", "page", "box", "error")
 

@@ -1,7 +1,7 @@
 """Tensors computed from images, kept in memory and on disk by image content and settings."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
@@ -10,13 +10,12 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from rdv_torch.finder.network import finder_file, load_finder
+from rdv_torch.finder.network import finder_digest
 from rdv_torch.imaging import Sample
 from rdv_torch.storage import cache_root, replacing, source_digest
 
 Record = dict[str, Tensor]
 
-INK_CODE = ("documents/*", "ink/*", "finder/*")
 _SAVE_EVERY = 256
 _HOST = torch.device("cpu")
 
@@ -32,18 +31,17 @@ class Cache:
     def __init__(self, recipe: str | None, device: torch.device) -> None:
         self._on_disk = recipe is not None
         recipe = uuid4().hex if recipe is None else recipe
-        self._key = sha256((recipe + code_digest()).encode()).hexdigest()[:24]
+        self.key = sha256((recipe + code_digest()).encode()).hexdigest()[:24]
         self._device = device
-        self._folder = cache_root() / "descriptors" / self._key
+        self._folder = cache_root() / "descriptors" / self.key
 
     def get(
         self, samples: Sequence[Sample], compute: Callable[[list[Sample]], Sequence[Record]]
     ) -> list[Record]:
         """Each sample's record, calling ``compute`` for those that are missing or damaged."""
-        unseen = [sample for sample in samples if self._key not in sample.memo]
+        unseen = [sample for sample in samples if self.key not in sample.memo]
         distinct = {sample.digest: sample for sample in unseen}
-        kept = [digest for digest, sample in distinct.items() if self._keeps(sample)]
-        stored = {digest: record for digest in kept if (record := self._read(digest))}
+        stored = {digest: record for digest, s in distinct.items() if (record := self.read(s))}
         found = dict(zip(stored, _moved(list(stored.values()), self._device), strict=True))
         missing = [sample for digest, sample in distinct.items() if digest not in found]
         for start in range(0, len(missing), _SAVE_EVERY):
@@ -51,39 +49,34 @@ class Cache:
             records = compute(batch)
             for sample, record, on_host in zip(batch, records, _moved(records, _HOST), strict=True):
                 found[sample.digest] = record
-                if self._keeps(sample):
-                    self._write(sample.digest, on_host)
+                self.write(sample, on_host)
         for sample in unseen:
-            sample.memo[self._key] = found[sample.digest]
-        return [sample.memo[self._key] for sample in samples]
+            sample.memo[self.key] = found[sample.digest]
+        return [sample.memo[self.key] for sample in samples]
 
-    def _keeps(self, sample: Sample) -> bool:
-        return self._on_disk and sample.in_dataset
+    def read(self, sample: Sample) -> Record | None:
+        """The sample's record on disk, unless it is missing or damaged."""
+        if self._on_disk and sample.in_dataset:
+            with suppress(FileNotFoundError):
+                return unpack(self._file(sample).read_bytes())
+        return None
 
-    def _read(self, digest: str) -> Record | None:
-        try:
-            content = (self._folder / digest).read_bytes()
-        except FileNotFoundError:
-            return None
-        return unpack(content)
+    def write(self, sample: Sample, record: Record) -> None:
+        """Put the record on disk, if the sample is a dataset's."""
+        if self._on_disk and sample.in_dataset:
+            # Descriptors are biometric data, so their folder is for its owner alone.
+            self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with replacing(self._file(sample), durable=False) as draft:
+                draft.write_bytes(pack(record))
 
-    def _write(self, digest: str, record: Record) -> None:
-        # Descriptors are biometric data, so their folder is for its owner alone.
-        self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(self._folder / digest, durable=False) as draft:
-            draft.write_bytes(pack(record))
+    def _file(self, sample: Sample) -> Path:
+        return self._folder / sha256(sample.digest.encode()).hexdigest()
 
 
 def code_digest() -> str:
     """A hash of the code that makes descriptors, and of the finder's weights."""
-    code = source_digest("compute/*", "geometry/*", "descriptors/*", "imaging.py", *INK_CODE)
-    return sha256(code.encode() + _file_digest(finder_file())).hexdigest()[:16]
-
-
-@cache
-def _file_digest(path: Path) -> bytes:
-    load_finder(path)  # which explains a file that is missing or damaged
-    return sha256(path.read_bytes()).digest()
+    code = source_digest("compute/*", "geometry/*", "descriptors/*", "imaging.py")
+    return sha256((code + finder_digest()).encode()).hexdigest()[:16]
 
 
 def pack(record: Record) -> bytes:

@@ -40,11 +40,12 @@ def enroll(
     """Add a person's genuine signatures to a gallery, or those of all people in a manifest."""
     from rdv_torch.batch import Manifest, enroll_all
     from rdv_torch.desk import commands
+    from rdv_torch.desk.sources import Files
     from rdv_torch.verification import Verifier
 
     verifier = Verifier.load(model)
     if files:
-        references = commands.Files(files, page, parse_crop(crop))
+        references = Files(files, page, parse_crop(crop))
         answer(commands.enroll(verifier, gallery, name, references, two_forms, replace), as_json)
     if not Path(name).is_file():
         raise InputError(f"there is no manifest {name}; if that is a writer, name the files too")

@@ -33,8 +33,9 @@ def batch(
 ) -> None:
     """Judge each row of a manifest. Exits 0 if all are accepted, 1 if not, 2 with no result."""
     from rdv_torch.batch import Manifest, judge_all
-    from rdv_torch.desk.judging import Limits
-    from rdv_torch.desk.pool import Pool, Setup
+    from rdv_torch.desk.desk import Setup
+    from rdv_torch.desk.pool import Pool
+    from rdv_torch.verification.verifier import Limits
 
     rows = Manifest(manifest, encoding)
     with (
@@ -64,8 +65,8 @@ def serve(
     if not all(map(find_spec, _SERVE_EXTRA)):
         raise InputError('rdv serve needs the extra `serve`: pip install ".[serve]"')
     from rdv_torch import service
-    from rdv_torch.desk.judging import Limits
-    from rdv_torch.desk.pool import Setup
+    from rdv_torch.desk.desk import Setup
+    from rdv_torch.verification.verifier import Limits
 
     setup = Setup(gallery, model, Limits(far, frr))
     capacity = service.Capacity(max_megabytes, max_pages, queue)

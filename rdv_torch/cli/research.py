@@ -47,8 +47,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a model's error rates on a collection."""
-    from rdv_torch.desk.commands import Limits
     from rdv_torch.experiment import models, terminal
+    from rdv_torch.verification.verifier import Limits
 
     results = models.load_and_evaluate(dataset, model, references, writers, Limits(far, frr))
     (print_json if as_json else terminal.show_evaluation)(results)

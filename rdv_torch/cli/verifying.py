@@ -41,7 +41,12 @@ def verify(
         list[Path] | None, typer.Option(help="A folder of genuine signatures, or one; repeatable.")
     ] = None,
     gallery: Annotated[Path | None, typer.Option(help="Or a gallery, with --writer.")] = None,
-    writer: str | None = None,
+    writers: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--writer", help="A name in the gallery. Repeat it, and all must have signed."
+        ),
+    ] = None,
     two_forms: TwoForms = False,
     report: Annotated[Path | None, typer.Option(help="Write the evidence as an HTML page.")] = None,
     case: Annotated[str | None, typer.Option(help="The case's name, for the report.")] = None,
@@ -56,21 +61,32 @@ def verify(
 ) -> None:
     """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
     from rdv_torch.desk import commands
+    from rdv_torch.desk.sources import Files, enrol_once
+    from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.reporting import answers, evidence
-    from rdv_torch.verification import Verifier
+    from rdv_torch.verification.verifier import Limits, Verifier
 
     try:
         require_one_value("--references", context.meta["words"], files[0])
-        if (references and (gallery or writer)) or not (references or (gallery and writer)):
+        if (references and (gallery or writers)) or not (references or (gallery and writers)):
             raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
         if two_forms and gallery:
             raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
         if (case or examiner or date) and not report:
             raise InputError("--case, --examiner and --date head a report; give --report FILE too")
-        known = (gallery, writer) if gallery and writer else commands.Files(references or [])
-        questions, limits = commands.Files(files, page, parse_crop(crop)), commands.Limits(far, frr)
-        verifier, head = Verifier.load(model), evidence.Case(writer, case, examiner, date)
-        reply = commands.verify(verifier, questions, known, limits, report, two_forms, head)
+        questions = Files(files, page, parse_crop(crop)).as_questions(but=report)
+        verifier, limits = Verifier.load(model), Limits(far, frr)
+        if gallery and writers:
+            with Gallery(gallery) as opened:
+                parties = Registry(opened, verifier).parties(writers)
+        else:
+            sources = Files(references or []).as_references()
+            parties = {"": enrol_once(verifier.model, sources, two_forms)}
+        if report:
+            head = evidence.Case(", ".join(parties), case, examiner, date)
+            reply = commands.verify_with_report(verifier, questions, parties, limits, report, head)
+        else:
+            reply = commands.verify(verifier, questions, parties, limits)
     except (InputError, OSError) as error:
         rows = [answers.unjudged(str(file), error) for file in files]
         reply = commands.Reply(rows, [], [str(error)])
@@ -90,8 +106,9 @@ def find(
 ) -> None:
     """List the signatures on each page."""
     from rdv_torch.desk import commands
+    from rdv_torch.desk.sources import Files
 
-    answer(commands.find(commands.Files(files, page, parse_crop(crop)), output), as_json)
+    answer(commands.find(Files(files, page, parse_crop(crop)), output), as_json)
 
 
 @app.command()
@@ -109,6 +126,7 @@ def identify(
     """Rank a gallery's writers for one document."""
     from rdv_torch.desk import commands
     from rdv_torch.verification import Scan, Verifier
+    from rdv_torch.verification.verifier import Limits
 
-    scan, limits = Scan.open(file, page, parse_crop(crop)), commands.Limits(far, frr)
+    scan, limits = Scan.open(file, page, parse_crop(crop)), Limits(far, frr)
     answer(commands.identify(Verifier.load(model), gallery, scan, limits, top), as_json)

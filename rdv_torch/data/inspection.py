@@ -44,9 +44,9 @@ def inspect(samples: Sequence[Sample], cleaned: bool) -> list[Finding]:
     records = cache.get(samples, partial(_records, cleaned, _Room()))
     findings = []
     for sample, record in zip(samples, records, strict=True):
-        arrays = {name: value.numpy() for name, value in record.items()}
-        findings.append(Finding(*(arrays.pop(name).tobytes().decode() for name in Finding._fields)))
-        _planes(sample).packed.update(arrays)
+        texts = (record[name].numpy().tobytes().decode() for name in Finding._fields)
+        findings.append(Finding(*texts))
+        _planes(sample).record |= {k: v for k, v in record.items() if k not in Finding._fields}
     return findings
 
 
@@ -63,8 +63,8 @@ def _records(cleaned: bool, room: _Room, samples: list[Sample]) -> list[Record]:
     for sample, finding, blank in zip(samples, findings, blanks, strict=True):
         if blank and not cleaned and not finding.fault:
             finding = Finding(fault=BLANK)
-        planes = {name: torch.from_numpy(plane) for name, plane in _planes(sample).packed.items()}
-        records.append(planes | {name: _bytes_of(text) for name, text in finding._asdict().items()})
+        texts = {name: _bytes_of(text) for name, text in finding._asdict().items()}
+        records.append(_planes(sample).record | texts)
     return records
 
 

@@ -1,37 +1,30 @@
 """What ``rdv verify``, ``enroll``, ``identify``, ``find`` and ``references`` do and say."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from PIL import Image
 
 from rdv_torch import pages
-from rdv_torch.desk.judging import (
-    Judgement,
-    Limits,
-    Source,
-    attempt,
-    enrol_once,
-    judge,
-    read_references,
-)
+from rdv_torch.desk.sources import Files, Source, attempt, read_references
 from rdv_torch.errors import ImageError
-from rdv_torch.finder.preparation import Signature
-from rdv_torch.gallery.registry import Registry
-from rdv_torch.gallery.store import Gallery, writer_name
+from rdv_torch.finder.scan import Scan
+from rdv_torch.finder.signature import Signature
+from rdv_torch.gallery import Gallery, Registry
+from rdv_torch.gallery.store import writer_name
 from rdv_torch.reporting import answers, evidence, wording
 from rdv_torch.storage import replacing_privately
 from rdv_torch.text import counted
-from rdv_torch.verification.enrolment import Enrolment
-from rdv_torch.verification.folders import questions_in, references_in
-from rdv_torch.verification.scans import Exhibit, Scan
-from rdv_torch.verification.verifier import Verifier
+from rdv_torch.verification import Enrolment, Verifier
+from rdv_torch.verification.explanation import about_references, place
+from rdv_torch.verification.verifier import Limits
 
-_NO_CASE = evidence.Case()
+#: A report of more characters than this waits on disk until it is whole.
+_REPORT_IN_MEMORY = 2**25
 
 
 @dataclass
@@ -44,75 +37,58 @@ class Reply:
     all_accepted: bool = True
 
 
-class Files(NamedTuple):
-    """Files and folders, and the page and the field of each file to search."""
-
-    places: Sequence[Path]
-    page: int | None = None
-    crop: Sequence[int] | None = None
-
-    def as_questions(self, but: Path | None = None) -> list[Source | ImageError]:
-        """They are listed at once, so that no file that the command writes is among them."""
-        skipped = but and but.absolute()
-        listed = (path for place in self.places for path in questions_in(place))
-        kept = (p for p in listed if isinstance(p, ImageError) or p.absolute() != skipped)
-        return [attempt(self._source_of, path) for path in kept]
-
-    def as_references(self) -> tuple[list[Sequence[Exhibit]], list[ImageError]]:
-        """The signatures on each usable document, and what is wrong with the others."""
-        return read_references(self.reference_sources())
-
-    def reference_sources(self) -> Iterator[Source | ImageError]:
-        for place in self.places:
-            paths = attempt(references_in, place)
-            yield from [paths] if isinstance(paths, ImageError) else map(self._source_of, paths)
-
-    def _source_of(self, path: Path) -> Source:
-        return Source(str(path), path, self.page, self.crop)
-
-
 def verify(
     verifier: Verifier,
-    questions: Files,
-    references: Files | tuple[Path, str],
+    questions: Sequence[Source | ImageError],
+    parties: Mapping[str, Enrolment],
     limits: Limits,
-    report: Path | None,
-    two_forms: bool = False,
-    case: evidence.Case = _NO_CASE,
+    report: evidence.Report | None = None,
 ) -> Reply:
-    """``references`` are files, or a gallery and a writer. One question is in memory at a time."""
-    if report:
-        pages.require_replaceable(report, evidence.TITLE)
-    enrolment, unusable = _enrolment(verifier, references, two_forms)
-    calibration, notes = verifier.model.calibration, wording.about_references(enrolment)
-    reply, closing = Reply(errors=[*map(str, unusable)]), list[str]()
-    sources = questions.as_questions(but=report)
-
-    def judge_each() -> Iterator[Judgement]:
-        for source in sources:
-            judgement = attempt(lambda each: judge(verifier, each, enrolment, limits), source)
-            if isinstance(judgement, ImageError):
-                reply.errors.append(str(judgement))
-                reply.document.append(answers.unjudged(judgement.name, judgement))
-                continue
-            verdict, answer = judgement.verdict, answers.judged(judgement, unusable)
-            reply.all_accepted &= verdict.accepted
-            reply.document.append(answer)
-            reply.lines.append(f"{verdict.file}: {wording.decision(verdict).upper()}")
-            reply.lines += [f"  {line}" for line in answer["explanation"]]
-            closing[:] = ["", *notes, *wording.reliability(verdict, calibration)]
-            yield judgement
-
-    judged = judge_each()
-    if report:
+    """Judge each question, and add it to the ``report``. One question is in memory at a time."""
+    reply = Reply(errors=[str(error) for own in parties.values() for error in own.unusable])
+    reliability: list[str] = []
+    for source in questions:
         try:
-            page = evidence.render(verifier, enrolment, judged, case, reply.errors)
-            pages.write_privately(report, page)
-            closing.append(f"The evidence is in {report}")
+            if isinstance(source, ImageError):
+                raise source
+            scan = source.scan()
+            joint = verifier.judge_parties(scan.marks, parties, limits)
+        except ImageError as error:
+            reply.errors.append(str(error))
+            reply.document.append(answers.unjudged(error.name, error))
+            continue
+        reply.all_accepted &= joint.accepted
+        reply.document.append(joint.as_json())
+        reply.lines += wording.judged(joint)
+        reliability = wording.reliability(joint.parties[joint.writer])
+        if report:
+            report.add(scan, joint)
+    if reliability:
+        notes = [note for own in parties.values() for note in about_references(own)]
+        reply.lines += ["", *notes, *reliability]
+    return reply
+
+
+def verify_with_report(
+    verifier: Verifier,
+    questions: Sequence[Source | ImageError],
+    parties: Mapping[str, Enrolment],
+    limits: Limits,
+    path: Path,
+    case: evidence.Case,
+) -> Reply:
+    """``verify``, and write the evidence to ``path``."""
+    pages.require_replaceable(path, evidence.TITLE)
+    with SpooledTemporaryFile(
+        _REPORT_IN_MEMORY, "w+", encoding="utf-8", errors="backslashreplace"
+    ) as spool:
+        report = evidence.Report(verifier.model, parties, case, spool)
+        reply = verify(verifier, questions, parties, limits, report)
+        try:
+            pages.write_privately(path, report.parts(reply.errors))
+            reply.lines.append(f"The evidence is in {path}")
         except OSError as error:
-            reply.errors.append(f"{report}: cannot be written ({error.strerror})")
-    deque(judged, maxlen=0)  # whatever the report has not asked for
-    reply.lines += closing
+            reply.errors.append(f"{path}: cannot be written ({error.strerror})")
     return reply
 
 
@@ -125,7 +101,7 @@ def enroll(
     replaced: str | None = None,
 ) -> Reply:
     """The gallery is made only once there is something to put in it."""
-    name, read = writer_name(writer), references.as_references()
+    name, read = writer_name(writer), read_references(references.as_references())
     with Gallery(path, create=replaced is None) as gallery:
         return store(Registry(gallery, verifier), name, *read, two_forms, replaced)
 
@@ -133,7 +109,7 @@ def enroll(
 def store(
     registry: Registry,
     writer: str,
-    documents: Sequence[Sequence[Exhibit]],
+    documents: Sequence[Sequence[Signature]],
     unusable: Sequence[ImageError],
     two_forms: bool = False,
     replaced: str | None = None,
@@ -154,11 +130,11 @@ def identify(verifier: Verifier, path: Path, scan: Scan, limits: Limits, top: in
 
 def references(path: Path, writer: str) -> Reply:
     with Gallery(path) as gallery:
-        rows = [answers.reference(exhibit) for exhibit in gallery.references(writer)]
+        rows = [answers.reference(signature) for signature in gallery.references(writer)]
     lines = []
     for row in rows:
-        place = wording.place(row["page"], row["box"]) if row["box"] else "the whole file"
-        lines.append(f"{row['id']}  {row['file']}: {place}")
+        where = place(row["page"], row["box"]) if row["box"] else "the whole file"
+        lines.append(f"{row['id']}  {row['file']}: {where}")
     return Reply(rows, lines)
 
 
@@ -173,9 +149,9 @@ def find(files: Files, folder: Path | None) -> Reply:
         if not signatures:
             reply.lines.append(f"{source.name}: no signature")
         for signature in signatures:
-            row = answers.found(source.name, signature)
-            place = wording.place(signature.page, signature.box)
-            line = f"{source.name}: {place}, confidence {signature.confidence:.2f}"
+            row = answers.found(signature)
+            where = place(signature.page, signature.box)
+            line = f"{source.name}: {where}, confidence {signature.confidence:.2f}"
             if folder:
                 row["ink"] = str(_save_ink(signature, folder, Path(source.name).stem))
                 line += f", saved as {row['ink']}"
@@ -189,15 +165,5 @@ def _save_ink(signature: Signature, folder: Path, stem: str) -> Path:
     names = (folder / f"{stem}_page{signature.page}_{number}.png" for number in count(1))
     path = next(name for name in names if not name.exists())
     with replacing_privately(path) as draft:
-        Image.fromarray(~signature.ink.darkness).save(draft)
+        Image.fromarray(~signature.darkness()).save(draft)
     return path
-
-
-def _enrolment(
-    verifier: Verifier, references: Files | tuple[Path, str], two_forms: bool
-) -> tuple[Enrolment, Iterable[ImageError]]:
-    if isinstance(references, Files):
-        return enrol_once(verifier, references.reference_sources(), two_forms)
-    path, writer = references
-    with Gallery(path) as gallery:
-        return Registry(gallery, verifier).references(writer), []

@@ -13,17 +13,14 @@ from contextlib import suppress
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 from queue import Queue
 from threading import Lock
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import torch
 
-from rdv_torch.desk.judging import Judgement, Limits, Source, judge
+from rdv_torch.desk.desk import Desk, Setup
 from rdv_torch.errors import InputError
-from rdv_torch.gallery import Gallery, Registry
-from rdv_torch.verification import Verifier
 
 Result = TypeVar("Result")
 
@@ -35,27 +32,6 @@ class WorkerError(InputError):
     """A job came to no answer, through no fault that could be named in its input."""
 
     code = "failed"
-
-
-class Setup(NamedTuple):
-    """The gallery's file, the model's or None for the built-in one, and the limits on errors."""
-
-    gallery: Path
-    model: Path | None = None
-    limits: Limits = Limits()
-
-
-class Desk:
-    """A ``Setup``, opened. Every job is a function that takes one first."""
-
-    def __init__(self, setup: Setup, create: bool = False) -> None:
-        self.verifier, self.limits = Verifier.load(setup.model), setup.limits
-        self.verifier.model.calibration.thresholds(1, *self.limits)  # refuses what it cannot keep
-        self.gallery = Gallery(setup.gallery, create)
-        self.registry = Registry(self.gallery, self.verifier)
-
-    def judge(self, question: Source, writer: str, box: list[int] | None = None) -> Judgement:
-        return judge(self.verifier, question, self.registry.references(writer), self.limits, box)
 
 
 class Pool:

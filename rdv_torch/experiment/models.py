@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rdv_torch.data import Dataset, load_dataset
-from rdv_torch.desk.commands import Limits, Reply
+from rdv_torch.desk.commands import Reply
 from rdv_torch.errors import InputError
 from rdv_torch.experiment import terminal
 from rdv_torch.experiment.config import build, compose_config, find_source, labels
@@ -16,6 +16,7 @@ from rdv_torch.text import counted, plain
 from rdv_torch.verification import Model
 from rdv_torch.verification.evaluation import evaluate
 from rdv_torch.verification.fitting import fit_model, require_storable
+from rdv_torch.verification.verifier import Limits
 
 _FEW = 10
 _NOT_FOR_FITTING = ("protocol", "data", "test_data", "export")
@@ -65,8 +66,9 @@ def load_and_evaluate(
 ) -> dict[str, Any]:
     model = Model.load(path) if path else Model.built_in()
     data = _load(name, writers, cleaned=True)
-    with terminal.console(stderr=True).status("Scoring"):
-        return evaluate(model, data, references, *limits)
+    with terminal.progress() as bar:
+        task = bar.add_task("Judging each writer's signatures", total=len(data.writers))
+        return evaluate(model, data, references, *limits, advance=lambda: bar.advance(task))
 
 
 def _load(name: str, writers: Any, cleaned: bool, drop_copies: bool = True) -> Dataset:

@@ -178,10 +178,9 @@ def _with_threshold(protocol: Protocol, system: System) -> Protocol:
     own = None
     with suppress(InputError):  # a system that fits in no model file is no built-in one
         own = _scoring(system.state()[0])
-    for name in (BUILT_IN, "shape"):
-        model = Model.built_in(name=name)
-        if _scoring(model.system.state()[0]) == own:
-            return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
+    model = Model.built_in()
+    if _scoring(model.system.state()[0]) == own:
+        return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
     raise InputError(
         f"only the systems {BUILT_IN} and shape as they ship have a threshold; give "
         "protocol.threshold"

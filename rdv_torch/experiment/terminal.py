@@ -94,6 +94,8 @@ def show_evaluation(results: Mapping[str, Any]) -> None:
     show_results(results)
     if "cllr" in results["metrics"]:
         console().print(f"Cllr {results['metrics']['cllr']:.3f} (0 is perfect, and 1 says nothing)")
+    if refused := results["refused_draws"]:
+        console().print(f"The verifier refused {refused} of the draws of references.")
     if results["fitted_on_this"]:
         console().print("The model was fitted on writers of this collection, which flatters it.")
 

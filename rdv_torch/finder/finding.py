@@ -70,10 +70,14 @@ _AS_SURE = 0.85
 
 
 class Find(NamedTuple):
-    """A ``box`` in the image's pixels, and the ``confidence`` in it from 0 to 1."""
+    """A ``box`` in the image's pixels, and the ``confidence`` in it from 0 to 1.
+
+    One that ``is_sure`` counts as a signature.
+    """
 
     box: Array
     confidence: float
+    is_sure: bool = True
 
 
 def find_boxes(overview: Overview, finder: Finder, least: float = SURE) -> list[Find]:
@@ -98,7 +102,9 @@ def find_on_a_page(
     image = overview.image
     finds = [_by_its_place(find, image.size) for find in _in_detail(finder, overview, glance)]
     finds = _distinct([find for find in finds if find.confidence >= least])
-    return _distinct([part for find in finds for part in _parted(finder, image, find)])
+    sure = [find for find in finds if find.confidence >= SURE]
+    unsure = [find._replace(is_sure=False) for find in finds if find.confidence < SURE]
+    return _distinct([part for find in sure for part in _parted(finder, image, find)]) + unsure
 
 
 def _parted(finder: Finder, image: Image.Image, find: Find) -> list[Find]:

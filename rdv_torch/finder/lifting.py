@@ -66,15 +66,11 @@ class Quality(NamedTuple):
     span: float
 
 
-class Lifted(NamedTuple):
-    """``darkness`` is the signature's alone, from 0 on paper to 255."""
+def lift(image: Image.Image, box: Array, finder: Finder) -> tuple[Array, Quality]:
+    """The darkness of the signature in ``box`` alone, and how well it could be seen.
 
-    darkness: Array
-    quality: Quality
-
-
-def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
-    """The ink of the signature in ``box``. Where nothing crosses it, it stays as it was scanned."""
+    Where nothing crosses the ink, it stays as it was scanned.
+    """
     scanned = everything = even_darkness(np.asarray(image.convert("L")))
     shares = pen_shares(image, box, finder)
     if image.mode == "RGB" and (cleared := without_other_ink(image, shares)):
@@ -104,9 +100,7 @@ def lift(image: Image.Image, box: Array, finder: Finder) -> Lifted:
     doubtful = ((marks * undecided)[near].sum() + 2 * beside) / own
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
     doubt = doubtful + unsure + _covered(image, box, near, darkness)
-    darkness = legible(darkness, span)
-    darkness.setflags(write=False)
-    return Lifted(darkness, Quality(float(doubt), float(erased), span))
+    return legible(darkness, span), Quality(float(doubt), float(erased), span)
 
 
 def _holds_print(

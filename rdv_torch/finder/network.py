@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -13,6 +14,7 @@ from torch.nn.functional import interpolate, max_pool2d, pixel_shuffle
 from torch.nn.utils import fuse_conv_bn_eval
 
 from rdv_torch.errors import InputError
+from rdv_torch.storage import source_digest
 
 WEIGHTS = Path(__file__).with_name("finder.safetensors")
 #: Both sides of an input are multiples of this, the stride of the deepest features.
@@ -86,6 +88,18 @@ class Finder(nn.Module):
 def finder_file() -> Path:
     """``$RDV_FINDER``, or the weights that ship."""
     return Path(os.environ.get("RDV_FINDER") or WEIGHTS).expanduser()
+
+
+def finder_digest() -> str:
+    """A hash of the weights in use, and of the code that leads from a file to lifted ink."""
+    return _digest(finder_file())
+
+
+@cache
+def _digest(weights: Path) -> str:
+    load_finder(weights)  # which explains a file that is missing or damaged
+    code = source_digest("documents/*", "ink/*", "finder/*")
+    return sha256(code.encode() + weights.read_bytes()).hexdigest()[:16]
 
 
 def read_finder(path: Path) -> Finder:

@@ -2,6 +2,8 @@
 
 import sqlite3
 
+from rdv_torch.gallery.records import Row, WholeFileRow
+
 FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"rdvG")
 
@@ -31,6 +33,18 @@ _STEPS = (
 def version_of(database: sqlite3.Connection) -> int:
     """0 for an empty file."""
     return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def read_writer(database: sqlite3.Connection, writer: int) -> tuple[dict[int, Row], bool]:
+    """In any format: a writer's rows by their keys, oldest first, and its ``two_forms``."""
+    cutout, two_forms = ("cutout", "two_forms") if version_of(database) > 1 else ("NULL", "0")
+    columns = f"id, name, sha256, page, crop, content, {cutout}"
+    images = database.execute(
+        f"SELECT {columns} FROM images WHERE writer = ? ORDER BY id", [writer]
+    )
+    rows = {key: (Row if values[-1] else WholeFileRow)(*values) for key, *values in images}
+    query = f"SELECT {two_forms} FROM writers WHERE id = ?"
+    return rows, bool(database.execute(query, [writer]).fetchone()[0])
 
 
 def upgrade(database: sqlite3.Connection) -> None:

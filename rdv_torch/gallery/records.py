@@ -1,21 +1,22 @@
 """A reference as a row of a gallery, and back."""
 
 import json
-from functools import cache, partial
 from hashlib import sha256
 from io import BytesIO
 from pathlib import PureWindowsPath
 from typing import NamedTuple, cast
 
+import numpy as np
 from PIL import Image
 
 from rdv_torch.documents.decoding import Box, decode_page
-from rdv_torch.finder.preparation import Cutout, Signature, lift_ink, sole_signature
+from rdv_torch.finder.overview import Overview
+from rdv_torch.finder.preparation import sole_signature, with_margin
+from rdv_torch.finder.signature import UNKNOWN_BOX, Signature
+from rdv_torch.ink import boxes
 from rdv_torch.text import plain
-from rdv_torch.verification.scans import Exhibit
 
-#: The box of a reference that was stored as a whole file, where nobody has looked for one.
-UNKNOWN_BOX = (0, 0, 0, 0)
+Array = np.ndarray
 
 
 class Row(NamedTuple):
@@ -26,23 +27,22 @@ class Row(NamedTuple):
     page: int | None
     crop: str | None
     content: bytes
-    cutout: str | None = None
+    cutout: str
 
     @classmethod
-    def of(cls, exhibit: Exhibit) -> "Row":
+    def of(cls, signature: Signature) -> "Row":
         """Only the signature and its margin: the rest of a document is none of a gallery's."""
-        signature, file = exhibit.prepared(), BytesIO()
-        Image.fromarray(signature.cutout.blanked()).save(file, "PNG")
+        pixels, box = signature.cut_out()
+        content = _png(_blanked(pixels, box))
         cutout = {
-            "document": exhibit.sha256,
-            "box": signature.cutout.box,
+            "document": signature.sha256,
+            "box": box,
             "confidence": signature.confidence,
-            "dpi": exhibit.dpi,
+            "dpi": signature.dpi,
         }
-        name = plain(PureWindowsPath(exhibit.name).name)  # without folders of either system
-        digest = sha256(file.getvalue()).hexdigest()
-        place = json.dumps(exhibit.box)
-        return cls(name, digest, exhibit.page, place, file.getvalue(), json.dumps(cutout))
+        name = plain(PureWindowsPath(signature.name).name)  # without folders of either system
+        digest, place = sha256(content).hexdigest(), json.dumps(signature.box)
+        return cls(name, digest, signature.page, place, content, json.dumps(cutout))
 
     @property
     def is_intact(self) -> bool:
@@ -54,28 +54,52 @@ class Row(NamedTuple):
 
     def picture(self) -> bytes:
         """A PNG of what is stored."""
-        if self.cutout is not None:
-            return self.content
-        page, file = decode_page(self.content, self.name, self.page, self.box), BytesIO()
-        Image.fromarray(page.pixels).save(file, "PNG")
-        return file.getvalue()
+        return self.content
 
-    def exhibit(self) -> Exhibit:
-        crop = self.box
-        if self.cutout is None:
-            document, dpi, prepare = self.sha256, None, partial(self._from_whole_file, crop)
-        else:
-            cutout = json.loads(self.cutout)
-            document, dpi = cutout["document"], cutout.get("dpi")
-            prepare = partial(
-                self._from_cutout, crop or UNKNOWN_BOX, tuple(cutout["box"]), cutout["confidence"]
-            )
-        page, box = self.page or 1, crop or UNKNOWN_BOX
-        return Exhibit(self.name, self.name, document, page, box, cache(prepare), dpi)
+    def signature(self) -> Signature:
+        cutout = self._details()
+        return Signature(
+            page=self.page or 1,
+            box=self.box or UNKNOWN_BOX,
+            confidence=cutout["confidence"],
+            source=self._cut_out,
+            file=self.name,
+            name=self.name,
+            sha256=cutout["document"],
+            dpi=cutout.get("dpi"),
+        )
 
-    def _from_cutout(self, on_page: Box, in_cutout: Box, confidence: float) -> Signature:
-        cutout = Cutout(decode_page(self.content, self.name).pixels, in_cutout)
-        return Signature(self.page or 1, on_page, confidence, cutout, lift_ink(cutout))
+    def _details(self) -> dict:
+        return json.loads(self.cutout)
 
-    def _from_whole_file(self, crop: Box | None) -> Signature:
-        return sole_signature(decode_page(self.content, self.name, self.page, crop))
+    def _cut_out(self) -> tuple[Array, Box]:
+        return decode_page(self.content, self.name).pixels, tuple(self._details()["box"])
+
+
+class WholeFileRow(Row):
+    """A row of format 1. Its ``content`` is the whole file, and it has no ``cutout``."""
+
+    def picture(self) -> bytes:
+        return _png(decode_page(self.content, self.name, self.page, self.box).pixels)
+
+    def _details(self) -> dict:
+        return {"document": self.sha256, "confidence": 1.0}
+
+    def _cut_out(self) -> tuple[Array, Box]:
+        return sole_signature(decode_page(self.content, self.name, self.page, self.box)).cut_out()
+
+
+def _blanked(pixels: Array, box: Box) -> Array:
+    """Without any ink beyond the margin, which an image that was kept whole may have."""
+    image, frame = Image.fromarray(pixels), with_margin(np.array(box, float))
+    if Overview.of(image).share_in([frame]) == 1:
+        return pixels
+    blanked = pixels.copy()
+    blanked[~boxes.mask_of(frame, image.size)] = np.median(pixels, (0, 1))
+    return blanked
+
+
+def _png(pixels: Array) -> bytes:
+    file = BytesIO()
+    Image.fromarray(pixels).save(file, "PNG")
+    return file.getvalue()

@@ -14,15 +14,18 @@ from torch.nn.functional import normalize
 
 from rdv_torch.caching.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
-from rdv_torch.errors import GalleryError, InputError, UnknownWriterError
-from rdv_torch.gallery import prepared
+from rdv_torch.errors import GalleryError, InputError, UnknownWriterError, WriterNameError
+from rdv_torch.finder.scan import Document, as_scan
+from rdv_torch.finder.signature import Signature
 from rdv_torch.gallery.store import Gallery, writer_name
-from rdv_torch.systems.turning import posed_outlines, strokes_of
+from rdv_torch.imaging import Sample
+from rdv_torch.systems.pairwise import strokes_of
+from rdv_torch.systems.turning import posed_outlines
+from rdv_torch.verification.comparison import compare
 from rdv_torch.verification.copies import are_copies
-from rdv_torch.verification.enrolment import Enrolment, enrol
-from rdv_torch.verification.scans import Document, Exhibit, as_scan
-from rdv_torch.verification.verdicts import Verdict
-from rdv_torch.verification.verifier import References, Verifier, exhibits_in
+from rdv_torch.verification.enrolment import Enrolment, Prepared, enrol
+from rdv_torch.verification.verdict import Verdict
+from rdv_torch.verification.verifier import Limits, References, Verifier, signatures_on
 
 #: This many writers, the closest by outline, are matched in full.
 SHORTLIST = 20
@@ -76,7 +79,7 @@ class Registry:
         Raises:
             InputError: The references, with those already stored, are not of one hand.
         """
-        return self.add(writer, exhibits_in(references), two_forms, strict=True)
+        return self.add(writer, signatures_on(references), two_forms, strict=True)
 
     def replace(self, writer: str, reference: str, references: References) -> Enrolment:
         """Put new references in the place of one. If none of them can be stored, the old one stays.
@@ -86,12 +89,12 @@ class Registry:
             reference: The ``id`` of one of ``Gallery.references``.
             references: As ``Verifier.enroll`` takes them.
         """
-        return self.add(writer, exhibits_in(references), False, strict=True, replaced=reference)
+        return self.add(writer, signatures_on(references), False, strict=True, replaced=reference)
 
     def add(
         self,
         writer: str,
-        documents: Sequence[Sequence[Exhibit]],
+        documents: Sequence[Sequence[Signature]],
         two_forms: bool,
         strict: bool,
         replaced: str | None = None,
@@ -107,14 +110,14 @@ class Registry:
             if replaced is not None:
                 self.gallery.remove(writer, replaced)
             old = self.gallery.references(writer) if writer in self.gallery else []
-            every = [*([exhibit] for exhibit in old), *documents]
+            every = [*([signature] for signature in old), *documents]
             enrolment = enrol(self.verifier.model, every, two_forms, distinct=len(old))
             if strict and enrolment.unusable:
                 raise enrolment.unusable[0]
             # New references that outvote all the stored ones would hand the name to another person.
-            if not enrolment.agree or (old and not {*old} & {*enrolment.exhibits}):
+            if not enrolment.agree or (old and not {*old} & {*enrolment.signatures}):
                 raise _disagreement(writer, two_forms).coded("references_disagree")
-            added = [exhibit for exhibit in new if exhibit in enrolment.exhibits]
+            added = [signature for signature in new if signature in enrolment.signatures]
             if replaced is not None and not added:
                 raise InputError(
                     f"the new signature repeats a reference of {writer} or is unlike the others, "
@@ -133,13 +136,23 @@ class Registry:
                 self._ready.move_to_end(digest)
                 return self._ready[digest]
             stored, two_forms = self.gallery.references(writer), self.gallery.has_two_forms(writer)
-        enrolment = prepared.recall(stored, self.verifier.model, digest)
-        enrolment = enrolment or self._prepare(writer, stored, two_forms, digest)
+            prepared = self.gallery.prepared(writer, self.verifier.model.version)
+        if prepared:
+            enrolment = self._enrolled(stored, two_forms, prepared)
+        else:
+            enrolment = self._prepare(writer, stored, two_forms, digest)
         with self.gallery.transaction():
             self._ready[digest] = enrolment
             if len(self._ready) > _READY:
                 self._ready.popitem(last=False)
         return enrolment
+
+    def parties(self, writers: Sequence[str]) -> dict[str, Enrolment]:
+        """Several writers' references by name, ready for ``Verifier.verify_all``."""
+        names = [writer_name(writer) for writer in writers]
+        if len(set(names)) < len(names):
+            raise WriterNameError("a writer is named twice; name each party once")
+        return {name: self.references(name) for name in names}
 
     def identify(
         self, questioned: Document, far: float | None = None, top: int = 5, frr: float | None = None
@@ -149,55 +162,58 @@ class Registry:
         The other arguments are those of ``Verifier.verify``.
         """
         scan = as_scan(questioned)
-        writers = self._closest(scan.exhibits, SHORTLIST)
+        writers = self._closest(scan.signatures, SHORTLIST)
         if not writers:
             raise UnknownWriterError("the gallery holds no writers; enrol one first")
-        rows = []
+        enrolments = {}
         for writer in writers:
             with suppress(UnknownWriterError):  # another thread has just removed the writer
-                enrolment = self.references(writer)
-                rows.append((writer, enrolment, self.verifier.matches(scan, enrolment)))
-        rows.sort(key=lambda row: row[2][0].likeness, reverse=True)
+                enrolments[writer] = self.references(writer)
+        tables = compare(self.verifier.model, scan.signatures, list(enrolments.values()))
+        compared = dict(zip(enrolments, tables, strict=True))
+        ranked = sorted(compared, key=lambda name: -max(c.likeness for c in compared[name]))
+        limits = Limits(far, frr)
         return [
-            Candidate(writer, self.verifier.verdict(scan, enrolment, matches, far, frr))
-            for writer, enrolment, matches in rows[:top]
+            Candidate(
+                name, self.verifier.verdict(scan.marks, compared[name], enrolments[name], limits)
+            )
+            for name in ranked[:top]
         ]
 
-    def _enrolled(self, stored: Sequence[Exhibit], two_forms: bool) -> Enrolment:
+    def _enrolled(
+        self, stored: Sequence[Signature], two_forms: bool, prepared: Prepared | None = None
+    ) -> Enrolment:
         documents = [[each] for each in stored]
-        return enrol(self.verifier.model, documents, two_forms, distinct=len(stored))
+        return enrol(self.verifier.model, documents, two_forms, len(stored), prepared)
 
     def _prepare(
-        self, writer: str, stored: Sequence[Exhibit], two_forms: bool, digest: str
+        self, writer: str, stored: Sequence[Signature], two_forms: bool, digest: str
     ) -> Enrolment:
         """Vet a writer's references, and cache the outcome if that can be done at once."""
         if not self.gallery.is_cached(writer, code_digest()):
             _forget(stored)
         enrolment = self._enrolled(stored, two_forms)
-        if prepared.remember(enrolment, stored, self.verifier.model, digest):
-            with suppress(GalleryError), self.gallery.transaction(write=True, wait=False):
-                if self.gallery.digest(writer) == digest:
-                    self._cache(writer, stored, enrolment)
+        with suppress(GalleryError), self.gallery.transaction(write=True, wait=False):
+            if self.gallery.digest(writer) == digest:
+                self._cache(writer, stored, enrolment)
         return enrolment
 
-    def _holders(self, exhibits: Sequence[Exhibit], writer: str) -> dict[str, str]:
-        """From the name of each of ``exhibits`` that another writer holds to that writer."""
+    def _holders(self, signatures: Sequence[Signature], writer: str) -> dict[str, str]:
+        """From the name of each of ``signatures`` that another writer holds to that writer."""
         found = {}
         self._current_index()  # after an upgrade this is long, and must not be one transaction
-        for exhibit in exhibits:
-            own = strokes_of([exhibit.sample])
+        for signature in signatures:
             with self.gallery.transaction(write=True):
-                others = {*self._closest([exhibit], _NEIGHBOURS)} - {writer}
+                others = {*self._closest([signature], _NEIGHBOURS)} - {writer}
                 stored = {other: self.gallery.references(other) for other in others}
             for other, references in stored.items():
-                known = strokes_of([reference.sample for reference in references])
-                if are_copies(own.expand_as(known), known).any():
-                    found[exhibit.name] = other
+                if any(are_copies(list(map(Sample.of, references)), Sample.of(signature))):
+                    found[signature.name] = other
         return found
 
-    def _closest(self, exhibits: Sequence[Exhibit], count: int) -> list[str]:
-        """The writers whose outline best fits one of ``exhibits``, any way up."""
-        poses = torch.cat([*map(posed_outlines, strokes_of([each.sample for each in exhibits]))])
+    def _closest(self, signatures: Sequence[Signature], count: int) -> list[str]:
+        """The writers whose outline best fits one of ``signatures``, any way up."""
+        poses = torch.cat([*map(posed_outlines, strokes_of([*map(Sample.of, signatures)]))])
         index = self._current_index()
         fits = (index.outlines @ poses.T).amax(1)
         ranked = fits.topk(min(2 * count, len(fits))).indices.tolist()
@@ -224,21 +240,20 @@ class Registry:
             enrolment = self._enrolled(stored, self.gallery.has_two_forms(writer))
             return self._cache(writer, stored, enrolment)
 
-    def _cache(self, writer: str, stored: Sequence[Exhibit], enrolment: Enrolment) -> bytes:
-        for exhibit in stored:
-            _ = exhibit.quality  # which puts it among what is cached
-        prepared.remember(enrolment, stored, self.verifier.model, self.gallery.digest(writer))
+    def _cache(self, writer: str, stored: Sequence[Signature], enrolment: Enrolment) -> bytes:
         means = torch.stack([outline(strokes_of(form.samples)).mean(0) for form in enrolment.forms])
         vectors = normalize(means).numpy().astype("<f2").tobytes()
         if os.access(self.gallery.path, os.W_OK):
             self.gallery.cache(writer, stored, code_digest(), vectors)
+            assert enrolment.prepared is not None
+            self.gallery.keep_prepared(writer, self.verifier.model.version, enrolment.prepared)
         return vectors
 
 
-def _forget(stored: Sequence[Exhibit]) -> None:
+def _forget(stored: Sequence[Signature]) -> None:
     """Drop what other code made of the images, so that it is not cached again."""
-    for exhibit in stored:
-        exhibit.sample.memo.clear()
+    for signature in stored:
+        signature.memo.clear()
 
 
 def _disagreement(writer: str, two_forms: bool) -> InputError:

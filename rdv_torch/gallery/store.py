@@ -18,17 +18,20 @@ from rdv_torch.errors import (
     UnknownWriterError,
     WriterNameError,
 )
+from rdv_torch.finder.signature import Signature
 from rdv_torch.gallery.formats import (
     APPLICATION_ID,
     FORMAT_VERSION,
+    read_writer,
     upgrade,
-    version_of,
 )
 from rdv_torch.gallery.records import Row
 from rdv_torch.text import plain
-from rdv_torch.verification.scans import Exhibit
+from rdv_torch.verification.enrolment import Prepared
 
 _WAIT_SECONDS = 120
+#: The recipe of a prepared enrolment in the table ``descriptors`` starts with this.
+_PREPARED = "enrolment"
 
 
 def writer_name(name: str) -> str:
@@ -122,17 +125,18 @@ class Gallery:
         count = "SELECT count(*) FROM images WHERE writer = writers.id"
         return dict(self._rows(f"SELECT name, ({count}) FROM writers ORDER BY name"))
 
-    def references(self, writer: str) -> list[Exhibit]:
+    def references(self, writer: str) -> list[Signature]:
         """A writer's references in the order of their enrolment, with what is cached of them."""
         found = []
         with self.transaction():
             for image, row in self._images(writer).items():
                 if not row.is_intact:
                     raise self._damaged(f"{row.name} of {writer} has changed")
-                exhibit = row.exhibit()
+                signature = row.signature()
                 cached = self._rows("SELECT recipe, record FROM descriptors WHERE image = ?", image)
-                exhibit.sample.memo.update((k, record) for k, v in cached if (record := unpack(v)))
-                found.append(exhibit)
+                records = {k: unpack(v) for k, v in cached if not k.startswith(_PREPARED)}
+                signature.memo.update((k, record) for k, record in records.items() if record)
+                found.append(signature)
         return found
 
     def picture(self, writer: str, reference: str) -> bytes:
@@ -149,12 +153,11 @@ class Gallery:
     def has_two_forms(self, writer: str) -> bool:
         """Whether the writer was enrolled as a person with two forms of signature."""
         with self.transaction():
-            query = "SELECT 1 FROM writers WHERE name = ? AND two_forms"
-            return version_of(self._db) > 1 and bool(self._rows(query, writer_name(writer)))
+            return writer in self and read_writer(self._db, self._id(writer))[1]
 
-    def add(self, writer: str, exhibits: Sequence[Exhibit], two_forms: bool = False) -> None:
+    def add(self, writer: str, signatures: Sequence[Signature], two_forms: bool = False) -> None:
         """Store signatures as they are. ``Registry.enroll`` first checks them and drops repeats."""
-        rows = [Row.of(exhibit) for exhibit in exhibits]
+        rows = [Row.of(signature) for signature in signatures]
         with self.transaction(write=True):
             upgrade(self._db)
             self._rows("INSERT OR IGNORE INTO writers (name) VALUES (?)", writer_name(writer))
@@ -189,18 +192,36 @@ class Gallery:
                 self._rows("DELETE FROM writers WHERE id = ?", owner)
         return left
 
-    def cache(self, writer: str, exhibits: Sequence[Exhibit], code: str, outline: bytes) -> None:
-        """Replace what is cached for a writer, all of whose ``exhibits`` are given in order."""
+    def cache(
+        self, writer: str, references: Sequence[Signature], code: str, outline: bytes
+    ) -> None:
+        """Replace what is cached for a writer, all of whose ``references`` are given in order."""
         with self.transaction(write=True):
-            owner = self._id(writer)
-            images = self._rows("SELECT id FROM images WHERE writer = ? ORDER BY id", owner)
-            for (image,), exhibit in zip(images, exhibits, strict=True):
+            for image, reference in zip(self._images(writer), references, strict=True):
                 self._rows("DELETE FROM descriptors WHERE image = ?", image)
-                for recipe, record in exhibit.sample.memo.copy().items():
+                for recipe, record in reference.memo.copy().items():
                     query = "INSERT INTO descriptors VALUES (?, ?, ?)"
                     self._rows(query, image, recipe, pack(record))
             query = "UPDATE writers SET outline_code = ?, outline = ? WHERE id = ?"
-            self._rows(query, code, outline, owner)
+            self._rows(query, code, outline, self._id(writer))
+
+    def keep_prepared(self, writer: str, model: str, prepared: Prepared) -> None:
+        """Cache what the version ``model`` measured among all of a writer's references."""
+        with self.transaction(write=True):
+            query = "REPLACE INTO descriptors VALUES (?, ?, ?)"
+            self._rows(query, *self._place_of_prepared(writer, model), pack(prepared.as_record()))
+
+    def prepared(self, writer: str, model: str) -> Prepared | None:
+        """None unless it was kept for this very model and these very references."""
+        with self.transaction():
+            query = "SELECT record FROM descriptors WHERE image = ? AND recipe = ?"
+            rows = self._rows(query, *self._place_of_prepared(writer, model))
+        record = unpack(rows[0][0]) if rows else None
+        return Prepared.from_record(record) if record else None
+
+    def _place_of_prepared(self, writer: str, model: str) -> tuple[int | None, str]:
+        first_image = min(self._images(writer), default=None)
+        return first_image, f"{_PREPARED} {self.digest(writer)} {plain(model)}"
 
     def is_cached(self, writer: str, code: str) -> bool:
         """Whether that code made what is cached for a writer."""
@@ -242,14 +263,12 @@ class Gallery:
     def _images(self, writer: str) -> dict[int, Row]:
         """By their keys in the table, in the order of their enrolment."""
         with self.transaction():
-            columns = ", ".join(Row._fields if version_of(self._db) > 1 else Row._fields[:-1])
-            query = f"SELECT id, {columns} FROM images WHERE writer = ? ORDER BY id"
-            return {key: Row(*values) for key, *values in self._rows(query, self._id(writer))}
+            return read_writer(self._db, self._id(writer))[0]
 
     def _with_id(self, writer: str, reference: str) -> dict[int, Row]:
         """One image, unless the very same one was stored twice."""
         images = self._images(writer)
-        if found := {key: row for key, row in images.items() if row.exhibit().id == reference}:
+        if found := {key: row for key, row in images.items() if row.signature().id == reference}:
             return found
         raise UnknownReferenceError(f"{writer} has no reference with the id '{reference}'")
 

@@ -69,10 +69,10 @@ def evaluate_fold(
 ) -> FoldResult:
     """Fix the threshold on the learning writers, if any, then test. ``advance`` counts writers."""
     plans = [
-        _plan(protocol, fold.name, validation, fold.validation, train)
+        plan(protocol, fold.name, validation, fold.validation, train)
         for train, validation in zip(fold.train, fold.validation, strict=True)
     ]
-    plans += [_plan(protocol, fold.name, writer, fold.test) for writer in fold.test]
+    plans += [plan(protocol, fold.name, writer, fold.test) for writer in fold.test]
     done = _trials(system, plans, advance)
     held_out, trials = done[: len(fold.train)], done[len(fold.train) :]
     if isinstance(protocol, Fixed) and protocol.threshold is not None:
@@ -90,19 +90,7 @@ def evaluate_fold(
     return FoldResult(fold.name, trials, np.array(thresholds), column, outcomes)
 
 
-def trial(
-    system: System,
-    protocol: Protocol,
-    fold: str,
-    writer: Writer,
-    everyone: Writers,
-    source: Writer | None = None,
-) -> Trial:
-    """Question ``writer`` against references from ``source``, or from its own genuine samples."""
-    return _trials(system, [_plan(protocol, fold, writer, everyone, source)], lambda: None)[0]
-
-
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """A ``Trial`` that is not scored yet."""
 
     writer: str
@@ -110,9 +98,10 @@ class _Plan(NamedTuple):
     kinds: Array
 
 
-def _plan(
+def plan(
     protocol: Protocol, fold: str, writer: Writer, everyone: Writers, source: Writer | None = None
-) -> _Plan:
+) -> Plan:
+    """Draw references from ``source``, or from the writer's own genuine samples, and questions."""
     random = protocol.random("test" if source is None else "threshold", fold, writer.name)
     pool = (source or writer).genuine
     size = min(protocol.references, len(pool))
@@ -130,12 +119,12 @@ def _plan(
     if source is None:
         np.put_along_axis(kinds, np.array(draws), Kind.REFERENCE, axis=1)
     references = [[pool[index] for index in draw] for draw in draws]
-    return _Plan(writer.name, Case(references, questions), kinds)
+    return Plan(writer.name, Case(references, questions), kinds)
 
 
-def _trials(system: System, plans: list[_Plan], advance: Callable[[], None]) -> list[Trial]:
+def _trials(system: System, plans: list[Plan], advance: Callable[[], None]) -> list[Trial]:
     tables = []
-    for table in score_cases(system, [plan.case for plan in plans]):
+    for table in score_cases(system, [each.case for each in plans]):
         tables.append(table)
         advance()
     # One transfer for all, as each makes the host wait for the device.

@@ -8,16 +8,16 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from rdv_torch.arguments import parse_box
-from rdv_torch.desk.judging import Source
+from rdv_torch.desk.sources import Source
 from rdv_torch.errors import InputError, UnknownReferenceError
 from rdv_torch.gallery.store import writer_name
 from rdv_torch.reporting import answers
-from rdv_torch.reporting.answers import Answer
 from rdv_torch.reporting.evidence import Case
 from rdv_torch.service import jobs, schemas
 from rdv_torch.service.office import Office, source_of
 from rdv_torch.service.refusals import Refusal, refusal_of
 from rdv_torch.service.schemas import answering
+from rdv_torch.verification.verdict import Answer
 
 unguarded = APIRouter()
 #: The gate checks the token. The scheme here only puts that in the OpenAPI document.
@@ -70,9 +70,10 @@ async def verify(
     except (InputError, Refusal) as error:
         refusal = refusal_of(error)
         refusal.body = answers.unjudged(form.file.filename or "upload", error) | refusal.body
-        office.monitor.judged("verdict", client, refusal.body | {"writer": form.writer})
+        office.monitor.judged("verdict", client, refusal.body | {"writer": form.names})
         raise refusal from None
-    office.monitor.judged("verdict", client, verdict | {"writer": form.writer})
+    for each in verdict.get("parties", [verdict]):
+        office.monitor.judged("verdict", client, {"writer": form.names} | each)
     return verdict
 
 
@@ -87,9 +88,9 @@ async def _judged(form: schemas.VerifyForm, office: Office) -> Answer:
     references = [await source_of(upload) for upload in form.references]
     await office.admit([question, *references])
     box = parse_box("box", form.box) if form.box else None
-    case = Case(form.writer, form.case, form.examiner, form.date) if form.report else None
+    case = Case(form.names, form.case, form.examiner, form.date) if form.report else None
     if form.writer:
-        return await office.run(jobs.verify_writer, question, box, case, form.writer)
+        return await office.run(jobs.verify_writers, question, box, case, form.writer)
     return await office.run(jobs.verify_references, question, box, case, references, form.two_forms)
 
 

@@ -1,18 +1,19 @@
 """The work that the service hands to its workers. Each job answers in JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from PIL import Image
 
 from rdv_torch.desk.commands import store
-from rdv_torch.desk.judging import Judgement, Source, enrol_once, judge, read_references
-from rdv_torch.desk.pool import Desk
+from rdv_torch.desk.desk import Desk
+from rdv_torch.desk.sources import Source, enrol_once, read_references
 from rdv_torch.documents.decoding import decode_page, page_count
 from rdv_torch.documents.files import read
 from rdv_torch.pages import data_url
 from rdv_torch.reporting import answers, evidence
-from rdv_torch.reporting.answers import Answer
 from rdv_torch.synthesis.handwriting import signature
+from rdv_torch.verification import Enrolment
+from rdv_torch.verification.verdict import Answer
 
 _PREVIEW_SIDE = 1600
 
@@ -23,11 +24,14 @@ def warm_up(desk: Desk) -> None:
     desk.verifier.verify(question, references)
 
 
-def verify_writer(
-    desk: Desk, question: Source, box: list[int] | None, case: evidence.Case | None, writer: str
+def verify_writers(
+    desk: Desk,
+    question: Source,
+    box: list[int] | None,
+    case: evidence.Case | None,
+    writers: Sequence[str],
 ) -> Answer:
-    judgement = desk.judge(question, writer, box)
-    return answers.judged(judgement) | _report(judgement, case)
+    return _verify(desk, question, box, case, desk.registry.parties(writers))
 
 
 def verify_references(
@@ -38,13 +42,12 @@ def verify_references(
     references: Sequence[Source],
     two_forms: bool,
 ) -> Answer:
-    enrolment, unusable = enrol_once(desk.verifier, references, two_forms)
-    judgement = judge(desk.verifier, question, enrolment, desk.limits, box)
-    return answers.judged(judgement, unusable) | _report(judgement, case)
+    enrolment = enrol_once(desk.verifier.model, references, two_forms)
+    return _verify(desk, question, box, case, {"": enrolment})
 
 
 def find(_: Desk, document: Source) -> list[Answer]:
-    return [answers.found(document.name, each) for each in document.signatures()]
+    return [answers.found(signature) for signature in document.signatures()]
 
 
 def identify(desk: Desk, question: Source, top: int) -> list[Answer]:
@@ -75,5 +78,14 @@ def preview(_: Desk, document: Source) -> Answer:
     }
 
 
-def _report(judgement: Judgement, case: evidence.Case | None) -> Answer:
-    return {} if case is None else {"report": "".join(evidence.render_one(judgement, case))}
+def _verify(
+    desk: Desk,
+    question: Source,
+    box: list[int] | None,
+    case: evidence.Case | None,
+    parties: Mapping[str, Enrolment],
+) -> Answer:
+    scan = question.scan()
+    joint = desk.judge(scan, parties, box)
+    report = {} if case is None else {"report": evidence.render_one(scan, joint, case)}
+    return joint.as_json() | report

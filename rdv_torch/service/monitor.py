@@ -14,7 +14,7 @@ from prometheus_client import (
     generate_latest,
 )
 
-from rdv_torch.reporting.answers import Answer
+from rdv_torch.verification.verdict import Answer
 
 #: What the log keeps of a verdict.
 _LOGGED = ("writer", "file", "sha256", "page", "box", "decision", "reasons", "score", "model")

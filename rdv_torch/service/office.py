@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 from fastapi import UploadFile
 
 from rdv_torch.arguments import parse_box
-from rdv_torch.desk.judging import Source
 from rdv_torch.desk.pool import Pool
+from rdv_torch.desk.sources import Source
 from rdv_torch.documents.decoding import page_count
 from rdv_torch.errors import ImageError
 from rdv_torch.service.gate import Capacity

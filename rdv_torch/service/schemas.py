@@ -35,14 +35,18 @@ class IdentifyForm(DocumentForm):
 
 
 class VerifyForm(DocumentForm):
-    writer: str | None = Field(None, description="An enrolled writer; or else give `references`.")
-    references: list[UploadFile] = Field([], description="Genuine signatures, which are not kept.")
+    writer: list[str] = Field([], description="Each enrolled writer who must have signed.")
+    references: list[UploadFile] = Field([], description="Or genuine signatures; none is kept.")
     two_forms: bool = Field(False, description="The `references` are of two forms of signature.")
     box: str | None = Field(None, description="Judge the signature that /v1/find gave this box.")
     report: bool = Field(False, description="Add the examiner's report to the verdict.")
     case: str | None = Field(None, description="For the head of the report.")
     examiner: str | None = Field(None, description="For the head of the report.")
     date: str | None = Field(None, description="For the head of the report.")
+
+    @property
+    def names(self) -> str | None:
+        return ", ".join(self.writer) or None
 
 
 class EnrolForm(_FieldForm):
@@ -59,6 +63,16 @@ class Error(_Answer):
     reasons: list[str] = Field(description="Stable codes, such as `no_signature` or `busy`.")
 
 
+class Signature(_Answer):
+    page: int
+    box: Box
+    decision: Literal["accept", "review", "reject"]
+    reasons: list[str]
+    score: float
+    attempt: bool = Field(description="Whether it is in this writer's name.")
+    decisive: bool = Field(description="Whether the document's verdict rests on it.")
+
+
 class Verdict(_Answer):
     """As `rdv verify --json` gives it. One that is `unjudged` comes with an error's status."""
 
@@ -70,6 +84,8 @@ class Verdict(_Answer):
     threshold: float | None = Field(description="The least score that is accepted.")
     page: int | None
     box: Box | None
+    signatures: list[Signature] = Field([], description="Each signature, judged by itself.")
+    parties: list["Candidate"] = Field([], description="With several writers, each one's verdict.")
     explanation: list[str] = []
     reference_warnings: list[str] = []
     report: str | None = Field(None, description="A self-contained page of HTML, if asked for.")

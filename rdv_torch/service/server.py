@@ -13,7 +13,8 @@ from starlette.formparsers import MultiPartParser
 from starlette.routing import Route
 
 from rdv_torch import __version__
-from rdv_torch.desk.pool import Pool, Setup
+from rdv_torch.desk.desk import Setup
+from rdv_torch.desk.pool import Pool
 from rdv_torch.errors import InputError
 from rdv_torch.service import api, jobs, refusals
 from rdv_torch.service.gate import Capacity, Gate

@@ -14,10 +14,11 @@ import torch
 from PIL import Image
 
 from rdv_torch.documents.decoding import Page
-from rdv_torch.imaging import OnPage, Sample
+from rdv_torch.imaging import Sample
 from rdv_torch.ink.morphology import stroke_width
 from rdv_torch.ink.threshold import ink_threshold
 from rdv_torch.ink.tracing import skeleton
+from rdv_torch.storage import source_digest
 from rdv_torch.synthesis import overprints
 
 Array = np.ndarray
@@ -139,9 +140,10 @@ SHARED = ("shared_stamp",)
 
 def altered(sample: Sample, alteration: str) -> Sample:
     """The signature as it is found on the altered image. Random choices follow from the content."""
-    name, digest = f"{sample.name} ({alteration})", f"{alteration} {sample.digest}"
+    name, seed = f"{sample.name} ({alteration})", f"{alteration} {sample.digest}"
+    digest = f"{source_digest('synthesis/*')} {seed}"
 
     def decode() -> Page:
-        return Page.of(ALTERATIONS[alteration](sample.load(), Random(digest)))
+        return Page.of(ALTERATIONS[alteration](sample.load(), Random(seed)))
 
-    return Sample(name, digest, OnPage(name, decode))
+    return Sample.on_page(name, digest, decode, sample.in_dataset)

@@ -69,12 +69,16 @@ class CrossTable(Protocol):
     def template(self, among: Sequence[int]) -> Template:
         """What ``enroll`` gives for those ``among``."""
 
+    def measured(self) -> Weights:
+        """What took time to compute. With it, ``compare`` gives this table again at once."""
+
 
 @runtime_checkable
 class Comparing(Protocol):
     """A system that can set references against each other. Every system in a model is one."""
 
-    def compare(self, references: Sequence[Sample]) -> CrossTable: ...
+    def compare(self, references: Sequence[Sample], known: Weights | None = None) -> CrossTable:
+        """``known`` is what an earlier table of the same references ``measured``."""
 
 
 @runtime_checkable

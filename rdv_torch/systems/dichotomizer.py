@@ -1,27 +1,29 @@
 """Writer-independent systems: one classifier of pairs serves all writers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
+from rdv_torch.caching.pairs import PairCache
 from rdv_torch.compute import items_at_once, send
 from rdv_torch.data import Writers
 from rdv_torch.errors import InputError
-from rdv_torch.imaging import Sample
+from rdv_torch.imaging import Sample, distinct
 from rdv_torch.learners import Learner, Nearness, Step, Weights
 from rdv_torch.spaces import Space
 from rdv_torch.spaces.base import pairs_at_once
 from rdv_torch.spaces.spaces import pair_vectors
+from rdv_torch.storage import source_digest
 from rdv_torch.systems.base import Settings, Size
 from rdv_torch.systems.cases import Case, grouped
 from rdv_torch.systems.fusion import Fusion, best_of, fused, own_score
-from rdv_torch.systems.memo import ScoreMemo
 from rdv_torch.systems.representation import Representation
 from rdv_torch.systems.state import below, nested, settings_of
 
@@ -76,7 +78,7 @@ class Dichotomizer:
 
     def __post_init__(self) -> None:
         self._judge = fused(self.learner, self.fusion, self.a, equalise=self.level_segments)
-        self._memo = ScoreMemo(self.representation.place)
+        self._pair_caches: dict[int | None, PairCache] = {}
 
     @property
     def column(self) -> int:
@@ -122,9 +124,10 @@ class Dichotomizer:
         excess = own_score(table, chosen, self.best, self.outvote) - self.typical
         return self.normalise * (count - 1) / count * excess.nan_to_num()
 
-    def compare(self, references: Sequence[Sample]) -> "_Compared":
+    def compare(self, references: Sequence[Sample], known: Weights | None = None) -> "_Compared":
         level = self.representation.store.level(references)
-        return _Compared(self, references, level, self._table(references, references, level))
+        table = known["table"] if known else self._table(references, references, level)
+        return _Compared(self, references, level, table.to(self.representation.place))
 
     def score(self, templates: Sequence[References], questioned: Sequence[Sample]) -> Tensor:
         return self.score_by_a(templates, questioned)[..., self.column]
@@ -141,11 +144,11 @@ class Dichotomizer:
         budget = _pairs_at_once(store.get(cases[0].draws[0][:1]))
         for group in grouped(cases, budget):
             # Whatever the levels and the scores will need is described in one batch.
-            store.get(_distinct(s for case in group for s in case.samples))
+            store.get(distinct(s for case in group for s in case.samples))
             levels = [[store.level(draw) for draw in case.draws] for case in group]
             for level in set(chain(*levels)):
                 wanted = (case for case, own in zip(group, levels, strict=True) if level in own)
-                store.get(_distinct(s for case in wanted for s in case.samples), level)
+                store.get(distinct(s for case in wanted for s in case.samples), level)
             yield from self._scores(
                 [
                     (list(map(self._template, case.draws, own)), case.questioned)
@@ -204,7 +207,7 @@ class Dichotomizer:
 
     def _tables(self, blocks: Sequence[Block], level: int | None) -> list[Tensor]:
         """``_table`` of each block. A pair that comes up twice is scored once."""
-        samples = _distinct(chain.from_iterable(chain(*block) for block in blocks))
+        samples = distinct(chain.from_iterable(chain(*block) for block in blocks))
         descriptors = self.representation.store.get(samples, level)
         index = {sample.digest: k for k, sample in enumerate(samples)}
         sides = [[torch.tensor([index[s.digest] for s in side]) for side in b] for b in blocks]
@@ -221,8 +224,9 @@ class Dichotomizer:
             return self._pair_scores(descriptors, left, right)[send(again, place)]
 
         if not self.learns and all(sample.in_dataset for sample in samples):
+            cache = self._pair_cache(level)
             found = [
-                self._memo.scores(*block, level, partial(scores, own))
+                send(cache.get(list(product(*block)), partial(scores, own)), place)
                 for block, own in zip(blocks, pairs, strict=True)
             ]
         else:
@@ -231,6 +235,16 @@ class Dichotomizer:
             table.view(len(prototypes), len(questioned), -1)
             for table, (prototypes, questioned) in zip(found, blocks, strict=True)
         ]
+
+    def _pair_cache(self, level: int | None) -> PairCache:
+        """If nothing is learned, a pair scores the same in every draw, fold and run."""
+        if level not in self._pair_caches:
+            recipe = None
+            with suppress(InputError):  # nothing can tell when a user's own parts have changed
+                code = source_digest("spaces/*", "learners/*", "systems/*")
+                recipe = repr((settings_of(self), level, self.representation.place.type, code))
+            self._pair_caches[level] = PairCache(recipe)
+        return self._pair_caches[level]
 
     def _pair_scores(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
         size = _pairs_at_once(descriptors)
@@ -246,12 +260,8 @@ def _pairs_at_once(descriptors: Tensor) -> int:
     return items_at_once(descriptors.device, pair_bytes, pairs_at_once(descriptors))
 
 
-def _distinct(samples: Iterable[Sample]) -> list[Sample]:
-    return list({sample.digest: sample for sample in samples}.values())
-
-
 def _prototypes(templates: dict[int, References]) -> list[Sample]:
-    return _distinct(sample for template in templates.values() for sample in template.prototypes)
+    return distinct(sample for template in templates.values() for sample in template.prototypes)
 
 
 class _Compared(NamedTuple):
@@ -271,6 +281,9 @@ class _Compared(NamedTuple):
         chosen = self.system.representation.prototypes(references, self.level)
         prototypes = tuple(references[k] for k in chosen)
         return References(prototypes, self.level, self._baseline(among, chosen))
+
+    def measured(self) -> Weights:
+        return {"table": self.table}
 
     def _baseline(self, among: Sequence[int], chosen: Sequence[int]) -> Tensor:
         table = self.table[[among[k] for k in chosen]][:, list(among)]

@@ -74,9 +74,12 @@ class Ensemble:
         """One score from the members' scores, by name."""
         return torch.stack([self.shares[name] * own for name, own in scores.items()]).sum(0)
 
-    def compare(self, references: Sequence[Sample]) -> "_Compared":
-        members = cast(Mapping[str, Comparing], self.members)
-        return _Compared(self, {name: m.compare(references) for name, m in members.items()})
+    def compare(self, references: Sequence[Sample], known: Weights | None = None) -> "_Compared":
+        tables = {
+            name: cast(Comparing, member).compare(references, below(name, known or {}))
+            for name, member in self.members.items()
+        }
+        return _Compared(self, tables)
 
     def size(self, template: Templates) -> Size:
         sizes = [member.size(template[name]) for name, member in self.members.items()]
@@ -103,3 +106,6 @@ class _Compared(NamedTuple):
 
     def template(self, among: Sequence[int]) -> Templates:
         return {name: table.template(among) for name, table in self.tables.items()}
+
+    def measured(self) -> Weights:
+        return nested({name: table.measured() for name, table in self.tables.items()})

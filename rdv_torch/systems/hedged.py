@@ -71,8 +71,8 @@ class Hedged:
         scores = self.system.score([each.template for each in templates], questioned)
         return self.hedge(scores, scores.new_tensor([[each.references] for each in templates]))
 
-    def compare(self, references: Sequence[Sample]) -> "_Compared":
-        return _Compared(self, cast(Comparing, self.system).compare(references))
+    def compare(self, references: Sequence[Sample], known: Weights | None = None) -> "_Compared":
+        return _Compared(self, cast(Comparing, self.system).compare(references, known))
 
     def hedge(self, scores: Tensor, references: Tensor | int) -> Tensor:
         """The mixture's log ratio for the cue's ``scores``, in the other members' units."""
@@ -102,3 +102,6 @@ class _Compared(NamedTuple):
 
     def template(self, among: Sequence[int]) -> _Counted:
         return _Counted(self.table.template(among), len(among))
+
+    def measured(self) -> Weights:
+        return self.table.measured()

@@ -102,7 +102,7 @@ class Metric:
                 scores[batch] = self._distance.scores(references, points)
         return scores
 
-    def compare(self, references: Sequence[Sample]) -> "_Compared":
+    def compare(self, references: Sequence[Sample], known: Weights | None = None) -> "_Compared":
         matrices = self._store.get(references)
         return _Compared(self._distance, matrices, self._points(matrices))
 
@@ -133,3 +133,6 @@ class _Compared(NamedTuple):
 
     def template(self, among: Sequence[int]) -> Tensor:
         return self.matrices[list(among)]
+
+    def measured(self) -> Weights:
+        return {}  # this metric compares no pairs

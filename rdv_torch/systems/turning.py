@@ -5,17 +5,17 @@ signature is turned only if that makes it clearly more alike, as it does no upri
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from rdv_torch.caching import Store
-from rdv_torch.descriptors import Pressure
 from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.descriptors.strokes import turned
 from rdv_torch.imaging import Sample
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
+from rdv_torch.systems.pairwise import PairMeasure, strokes_of
 
 #: The poses that are tried, in degrees clockwise. Matching makes up for what lies between them.
 POSES = torch.arange(0, 360, 10)
@@ -26,14 +26,7 @@ _NEARLY_UPRIGHT = 15
 _GAIN = 0.95
 #: A pose is compared in full with this many references, those whose outline it fits best.
 _CLOSEST = 3
-
-# The built-in model reads this descriptor too, so an image is traced once for both.
-_DESCRIBED = Store(Pressure(), torch.device("cpu"), "auto")
-
-
-def strokes_of(samples: Sequence[Sample]) -> Tensor:
-    """``(samples, points, 5)``, computed once for each sample."""
-    return _DESCRIBED.get(samples)[..., :5]
+_MODULE = "systems/turning.py"
 
 
 def posed_outlines(strokes: Tensor) -> Tensor:
@@ -41,35 +34,62 @@ def posed_outlines(strokes: Tensor) -> Tensor:
     return outline(turned(strokes, POSES.deg2rad()))
 
 
-def turn_towards(sample: Sample, references: Sequence[Sample]) -> int:
-    """The degrees clockwise by which ``sample`` must turn to stand as the references do, or 0."""
-    own, known = strokes_of([sample])[0], strokes_of(references)
-    fits = posed_outlines(own) @ outline(known).T
-    fit = fits.topk(min(_CLOSEST, len(known)), 1).values.mean(1)
-    best = int(fit.argmax())
-    if not _NEARLY_UPRIGHT < POSES[best] < 360 - _NEARLY_UPRIGHT:
-        return 0
-    # An outline can look much the same upside down, so matching decides between the two.
-    candidates = torch.stack([POSES[0], POSES[best], (POSES[best] + 180) % 360])
-    closest = known[fits[best].argsort(descending=True)[:_CLOSEST]]
-    distances = distance_matrix(Matching(), closest, turned(own, candidates.deg2rad())).mean(0)
-    distances[0] *= _GAIN
-    return int(candidates[distances.argmin()])
+def turns_towards(samples: Sequence[Sample], groups: Sequence[Sequence[Sample]]) -> Tensor:
+    """The degrees clockwise by which each sample must turn to stand as each group of references.
+
+    The result is ``(groups, samples)``, and 0 where a sample stands well as it is.
+    """
+    turns = torch.zeros(len(groups), len(samples), dtype=torch.int64)
+    tables = PairMeasure("outline fits", _MODULE, _outline_fits).tables(groups, samples)
+    for row, (references, fits) in enumerate(zip(groups, tables, strict=True)):
+        best = fits.topk(min(_CLOSEST, len(references)), 0).values.mean(0).argmax(1)
+        is_askew = (POSES[best] > _NEARLY_UPRIGHT) & (POSES[best] < 360 - _NEARLY_UPRIGHT)
+        for column in is_askew.nonzero()[:, 0].tolist():
+            order = fits[:, column, best[column]].argsort(descending=True)
+            closest = [references[k] for k in order[:_CLOSEST].tolist()]
+            turns[row, column] = _best_turn(samples[column], closest, int(POSES[best[column]]))
+    return turns
 
 
 def facing(sample: Sample, references: Sequence[Sample]) -> Sample:
     """``sample``, turned if need be."""
-    return sample.turned(turn_towards(sample, references))
+    return sample.turned(int(turns_towards([sample], [references])))
 
 
-def aligned(references: Sequence[Sample]) -> list[Sample]:
-    """The references, with those that lie another way up than most turned to match."""
+def aligning_turns(references: Sequence[Sample]) -> list[int]:
+    """The turns that make the references which lie another way up stand as most do."""
     if len(references) < 2:
-        return list(references)
+        return [0] * len(references)
     strokes = strokes_of(references)
     outlines = outline(strokes)
     support = (outlines @ outlines.T).sum(1)
     # Between two, or two equal camps, the one that is wider than tall is the likelier upright.
     spreads = strokes[..., :2].square().mean(1)
     lead = references[int((support + 0.01 * (spreads[:, 0] - spreads[:, 1])).argmax())]
-    return [each if each is lead else facing(each, [lead]) for each in references]
+    return turns_towards(references, [[lead]])[0].tolist()
+
+
+def _outline_fits(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    """``(pairs, poses)``: the cosine of the two outlines, with the question in each pose."""
+    references, reference = reference.unique(return_inverse=True)
+    questions, questioned = questioned.unique(return_inverse=True)
+    known = outline(strokes[references])
+    fits = torch.stack([posed_outlines(own) @ known.T for own in strokes[questions]])
+    return fits[questioned, :, reference]
+
+
+def _best_turn(sample: Sample, references: Sequence[Sample], pose: int) -> int:
+    """An outline can look much the same upside down, so matching decides between the two."""
+    candidates = [0, pose, (pose + 180) % 360]
+    measure = PairMeasure(f"turned {pose}", _MODULE, partial(_posed_distances, candidates))
+    distances = measure.table(references, [sample])[:, 0].mean(0)
+    distances[0] *= _GAIN
+    return candidates[distances.argmin()]
+
+
+def _posed_distances(
+    turns: list[int], strokes: Tensor, reference: Tensor, questioned: Tensor
+) -> Tensor:
+    """``(pairs, turns)``, for pairs that all have the same question."""
+    poses = turned(strokes[questioned[0]], torch.tensor(turns).deg2rad())
+    return distance_matrix(Matching(), strokes[reference], poses)

@@ -4,6 +4,7 @@ import re
 import secrets
 from base64 import b32decode, b32encode
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,14 +12,14 @@ import numpy as np
 from rdv_torch.documents.decoding import decode_page
 from rdv_torch.documents.files import ImageLike, read
 from rdv_torch.errors import InputError, NoSignatureError
-from rdv_torch.reporting import wording
+from rdv_torch.finder.scan import Scan
 from rdv_torch.vault import container, fuzzy
 from rdv_torch.vault.container import MAX_BYTES, Container, Puzzle
 from rdv_torch.vault.errors import StaysLockedError, VaultError
 from rdv_torch.vault.features import measure, plain_darkness
 from rdv_torch.vault.selection import DEFAULT_FRR, plan
-from rdv_torch.verification.doubts import MOST_DOUBT
-from rdv_torch.verification.scans import signatures_in
+from rdv_torch.verification.comparison import MOST_DOUBT
+from rdv_torch.verification.explanation import about_references
 from rdv_torch.verification.verifier import References, Verifier
 
 Array = np.ndarray
@@ -156,12 +157,12 @@ def _measure_references(references: References) -> tuple[Array, list[str]]:
         raise VaultError(
             "the references are too unsteady, or not of one hand; check whose they are"
         )
-    form, notes = enrolment.forms[0], wording.about_references(enrolment)
+    form, notes = enrolment.forms[0], about_references(enrolment)
     measured = []
-    for exhibit, sample in zip(form.exhibits, form.samples, strict=True):
+    for reference, sample in zip(form.signatures, form.samples, strict=True):
         # A vault that learned a stamp would open for the stamp, and fail once it can be erased.
-        if exhibit.quality.doubt > MOST_DOUBT:
-            notes.append(f"{exhibit.name} has print or other ink across it, and was left out.")
+        if reference.quality.doubt > MOST_DOUBT:
+            notes.append(f"{reference.name} has print or other ink across it, and was left out.")
         else:
             measured.append(measure(sample.darkness())[0])
     return np.array(measured), notes
@@ -174,9 +175,11 @@ def _attempts(document: ImageLike, page: int | None, crop: Sequence[int] | None)
     a vault in that way will do so whatever becomes of them.
     """
     name, content = read(document)
-    signatures = signatures_in(content, name, page, crop)
+    signatures = []
+    with suppress(NoSignatureError):
+        signatures = Scan(name, content, page, crop).signatures
     for signature in signatures:
-        yield from measure(signature.ink.darkness, TURNS)
+        yield from measure(signature.darkness(), TURNS)
     yield from measure(plain_darkness(decode_page(content, name, page or 1, crop).grey), SIDES)
     if not signatures:
         raise NoSignatureError(name)

@@ -1,9 +1,9 @@
 """From a document and a writer's references to a verdict."""
 
+from rdv_torch.finder.scan import Scan
 from rdv_torch.verification.enrolment import Enrolment
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.scans import Scan
-from rdv_torch.verification.verdicts import Verdict
+from rdv_torch.verification.verdict import JointVerdict, Verdict
 from rdv_torch.verification.verifier import Verifier
 
-__all__ = ["Enrolment", "Model", "Scan", "Verdict", "Verifier"]
+__all__ = ["Enrolment", "JointVerdict", "Model", "Scan", "Verdict", "Verifier"]

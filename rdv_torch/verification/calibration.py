@@ -30,7 +30,7 @@ DRIFT_ALLOWANCE = 4
 #: moderate evidence, or this share of the cap where the sample is too small to show that.
 _MODERATE, _SHARE_OF_CAP = 1.0, 0.6
 #: Fewer references than this can look loose by chance, which raises every score against them. So by
-#: default they accept on no less evidence than this many do. A single one has no looseness at all.
+#: default their threshold is never lower than it is with this many. One alone cannot look loose.
 _STEADY = 4
 
 _NORMAL = NormalDist()
@@ -80,7 +80,7 @@ class Scale:
     slope: float
     caps: tuple[float, float]
     quantiles: Mapping[str, Mapping[str, list[float]]]
-    bends: bool = False
+    bends: bool = True
 
     def uncapped(self, raw: Any) -> Any:
         """The likeness."""
@@ -125,7 +125,7 @@ class Scale:
             }
             for name, own in scores.items()
         }
-        return cls(centre, slope, caps, quantiles, bends=True)
+        return cls(centre, slope, caps, quantiles)
 
 
 @dataclass(frozen=True)
@@ -156,28 +156,41 @@ class Calibration:
             far: The most forgeries to accept, in percent.
             frr: The most genuine signatures to reject, in percent.
         """
-        scale = self.scale(references)
         if far is not None and self.against != "skilled":
             raise InputError("this model never saw a skilled forgery, so no far can be promised")
         self._require_support("far", far, "forged")
         self._require_support("frr", frr, "genuine")
-        against, support = (min(_MODERATE, _SHARE_OF_CAP * abs(cap)) for cap in scale.caps)
-        highest = [INCONCLUSIVE, support if far is None else 0]
-        lowest = [-INCONCLUSIVE, -against if frr is None else 0]
-        if far is None and 1 < references < _STEADY and _STEADY in self.scales:
-            highest.append(self.thresholds(_STEADY).accept)
-        for name, kinds in scale.quantiles.items():
-            limit = DEFAULT_FRR if frr is None else frr
-            if "forged" in kinds:
-                highest.append(scale.quantile(name, "forged", 100 - (far or DEFAULT_FAR)))
-            else:
-                limit *= DRIFT_ALLOWANCE
-            lowest.append(scale.quantile(name, "genuine", limit))
-        accept, reject = (
-            math.ceil(round(100 * max(highest), 6)),
-            math.floor(round(100 * min(lowest), 6)),
+        accept = self._accept_threshold(references, far)
+        reject = self._reject_threshold(references, frr)
+        # Thresholds are quoted to two decimals, so both are rounded to the strict side.
+        return Thresholds(
+            math.ceil(round(100 * accept, 6)) / 100, math.floor(round(100 * reject, 6)) / 100
         )
-        return Thresholds(accept / 100, reject / 100)
+
+    def _accept_threshold(self, references: int, far: float | None) -> float:
+        scale = self.scale(references)
+        forgery_limit = max(
+            scale.quantile(name, "forged", 100 - (far or DEFAULT_FAR))
+            for name, kinds in scale.quantiles.items()
+            if "forged" in kinds
+        )
+        if far is not None:
+            return max(INCONCLUSIVE, forgery_limit)
+        least_evidence = max(INCONCLUSIVE, min(_MODERATE, _SHARE_OF_CAP * scale.caps[1]))
+        if 1 < references < _STEADY and _STEADY in self.scales:
+            least_evidence = max(least_evidence, self._accept_threshold(_STEADY, far))
+        return max(least_evidence, forgery_limit)
+
+    def _reject_threshold(self, references: int, frr: float | None) -> float:
+        scale, percent = self.scale(references), frr or DEFAULT_FRR
+        genuine_limit = min(
+            scale.quantile(name, "genuine", percent * (1 if "forged" in kinds else DRIFT_ALLOWANCE))
+            for name, kinds in scale.quantiles.items()
+        )
+        if frr is not None:
+            return min(-INCONCLUSIVE, genuine_limit)
+        least_evidence = max(INCONCLUSIVE, min(_MODERATE, _SHARE_OF_CAP * -scale.caps[0]))
+        return min(-least_evidence, genuine_limit)
 
     def rates(self, references: int, thresholds: Thresholds) -> dict[str, ErrorRates]:
         """For each collection. No rate is given as less than one image in its sample."""

@@ -1,6 +1,7 @@
 """Finding a signature that lies on another more closely than a hand repeats itself."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,6 +10,8 @@ from torch.nn.functional import pad
 
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods, outline
 from rdv_torch.descriptors.strokes import turned
+from rdv_torch.imaging import Sample
+from rdv_torch.systems.pairwise import PairMeasure
 
 #: A pair is one signature twice if its ``misfit`` is below this for each radius of the path's
 #: length, because a hand repeats a short and simple path far more closely than a long one.
@@ -32,39 +35,59 @@ _FITTING = 0.8
 #: The least cosine between two copies' outlines.
 _ALIKE = 0.7
 #: A copy is within the bounds after two rounds, and later ones take off a few percent. So the fit
-#: stops there if no pair has come below this misfit.
+#: of a pair stops there unless it has come below this misfit.
 _EARLY_ROUNDS, _HOPELESS = 2, _WORN * MISFIT_BOUNDS[1]
 
 
 class Suspicion(NamedTuple):
-    """The ``place`` of the reference that a signature may be a copy of, and whether it must be."""
+    """The ``name`` of the reference that a signature may be a copy of, and whether it must be."""
 
-    place: int
+    name: str
     is_certain: bool
 
 
-def are_copies(first: Tensor, second: Tensor) -> Tensor:
-    """For each pair of strokes, ``(pairs, points, 5)`` twice."""
-    return _misfits(first, second) < _limits(second)
+def are_copies(references: Sequence[Sample], sample: Sample) -> list[bool]:
+    """For each reference, whether ``sample`` is the same signature once more."""
+    misfits, limits = _MISFIT.table(references, [sample])[:, 0].unbind(-1)
+    return (misfits < limits).tolist()
 
 
-def suspicion(questioned: Tensor, span: float, references: Tensor) -> Suspicion | None:
-    """None unless the question, ``span`` pixels long, is or may be a copy of a reference."""
-    misfits = _misfits(questioned.expand_as(references), references)
-    in_limits = misfits / _limits(references)
-    place = int(in_limits.argmin())
+def suspicions(
+    groups: Sequence[Sequence[Sample]], samples: Sequence[Sample], spans: Sequence[float]
+) -> list[list[Suspicion | None]]:
+    """For each group of references, what each sample, of ``spans`` pixels, may be a copy of."""
+    found: list[list[Suspicion | None]] = []
+    for references, table in zip(groups, _MISFIT.tables(groups, samples), strict=True):
+        misfits, limits = table.unbind(-1)
+        found.append([None] * len(samples))
+        for k in (misfits < _WORN * limits).any(0).nonzero()[:, 0].tolist():
+            found[-1][k] = _suspicion(references, misfits[:, k], limits[:, k], spans[k])
+    return found
+
+
+def _suspicion(
+    references: Sequence[Sample], misfits: Tensor, limits: Tensor, span: float
+) -> Suspicion | None:
+    """For a question that fits some reference within ``_WORN`` times the limit."""
+    place = int((misfits / limits).argmin())
     others = misfits[torch.arange(len(references)) != place]
     lead = float(others.median() / misfits[place]) if len(others) else math.inf
-    if in_limits[place] < 1:
-        return Suspicion(place, is_certain=lead > _APART)
+    if misfits[place] < limits[place]:
+        return Suspicion(references[place].name, is_certain=lead > _APART)
     # A lone reference cannot show how steady the hand is, so only few pixels excuse a loose fit.
     stands_out = lead > _APART_IF_SMALL if span < _SMALL else len(others) and lead > _APART
-    return Suspicion(place, is_certain=False) if in_limits[place] < _WORN and stands_out else None
+    return Suspicion(references[place].name, is_certain=False) if stands_out else None
 
 
-def _misfits(first: Tensor, second: Tensor) -> Tensor:
-    parts = zip(first.split(_PAIRS_AT_ONCE), second.split(_PAIRS_AT_ONCE), strict=True)
-    return torch.cat([misfit(*part) for part in parts])
+def _misfits_and_limits(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    """``(pairs, 2)``."""
+    parts = zip(questioned.split(_PAIRS_AT_ONCE), reference.split(_PAIRS_AT_ONCE), strict=True)
+    misfits = torch.cat([misfit(strokes[moved], strokes[fixed]) for moved, fixed in parts])
+    references, reference = reference.unique(return_inverse=True)
+    return torch.stack([misfits, _limits(strokes[references])[reference]], 1)
+
+
+_MISFIT = PairMeasure("misfit", "verification/copies.py", _misfits_and_limits)
 
 
 def _limits(strokes: Tensor) -> Tensor:
@@ -132,10 +155,13 @@ def _aligned_misfit(points: Tensor, fixed: Tensor, spread: Tensor) -> Tensor:
     count = int(_FITTING * points.shape[1])
     # Single precision would lose small distances in these products.
     fixed, points = fixed.double(), points.double()
-    targets, damping = fixed[..., :2], 1e-3 * torch.eye(10).to(fixed)
-    halves, columns = targets.square().sum(-1)[:, None] / 2, targets.mT.contiguous()
+    found, hopeful = spread.clone(), torch.arange(len(points))
+    damping = 1e-3 * torch.eye(10).to(fixed)
     for rounds in range(1, _ROUNDS + 1):
-        nearest = fixed.take_along_dim(halves.baddbmm(points, columns, alpha=-1).argmin(2, True), 1)
+        targets = fixed[..., :2]
+        halves = targets.square().sum(-1)[:, None] / 2
+        closest = halves.baddbmm(points, targets.mT.contiguous(), alpha=-1).argmin(2, True)
+        nearest = fixed.take_along_dim(closest, 1)
         normal = torch.stack([-nearest[..., 2].sin(), nearest[..., 2].cos()], -1)
         # The two products follow the keystone of a photo.
         terms = pad(torch.cat([points, points * points[..., :1]], -1), (0, 1), value=1)
@@ -144,10 +170,22 @@ def _aligned_misfit(points: Tensor, fixed: Tensor, spread: Tensor) -> Tensor:
         # Sliding is not free, or a point beyond a stroke's end would fit it.
         squared = across.square() + 0.1 * offset.square().sum(-1)
         fitting = squared <= squared.kthvalue(count, 1, keepdim=True).values
-        found = ((squared * fitting).sum(1) / fitting.sum(1)).sqrt().float() / spread
-        if rounds >= _EARLY_ROUNDS and (found > _HOPELESS).all():
-            break
+        distance = ((squared * fitting).sum(1) / fitting.sum(1)).sqrt().float()
+        # Any signature fits once it is folded onto a single stroke, so its own spread counts too.
+        found[hopeful] = distance / spread[hopeful].minimum(_spread(points, fitting))
         slopes = (terms[..., None] * normal[..., None, :]).flatten(2) * fitting[..., None]
         step = torch.linalg.solve(slopes.mT @ slopes + damping, slopes.mT @ across[..., None])
         points = points + terms @ step.view(-1, 5, 2)
+        if rounds >= _EARLY_ROUNDS:
+            goes_on = found[hopeful] <= _HOPELESS
+            hopeful, points, fixed = hopeful[goes_on], points[goes_on], fixed[goes_on]
+        if not len(hopeful):
+            break
     return found
+
+
+def _spread(points: Tensor, chosen: Tensor) -> Tensor:
+    """The geometric mean of the ``chosen`` points' spreads along their two axes."""
+    shares = (chosen / chosen.sum(1, keepdim=True))[..., None]
+    centred = points - (shares * points).sum(1, keepdim=True)
+    return ((shares * centred).mT @ centred).det().clamp(min=1e-20).float() ** 0.25

@@ -3,18 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median
 from typing import NamedTuple, cast
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from rdv_torch.errors import ImageError, InputError
+from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
+from rdv_torch.systems import System
 from rdv_torch.systems.base import Comparing, Template
-from rdv_torch.systems.turning import aligned, strokes_of
+from rdv_torch.systems.state import below, nested
+from rdv_torch.systems.turning import aligning_turns
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.scans import Exhibit
-from rdv_torch.verification.vetting import hands, likenesses, vet
+from rdv_torch.verification.vetting import hands, resemblances, vet
 
 Array = np.ndarray
 
@@ -25,17 +31,51 @@ MAX_REFERENCES = 300
 _SUSPECTS = 4
 
 
-class Form(NamedTuple):
-    """One form of a writer's signature. The ``samples`` are the ``exhibits``, all one way up."""
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One form of a writer's signature. The ``samples`` are the ``signatures``, all one way up."""
 
-    exhibits: list[Exhibit]
+    signatures: list[Signature]
     samples: list[Sample]
     template: Template
     #: The templates that small questions have needed so far, by their length in pixels.
-    coarser: dict[int, Template]
+    coarser: dict[int, Template] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, system: System, signatures: list[Signature]) -> "Form":
+        """From references that are known to be sound."""
+        samples = _aligned(signatures, aligning_turns(list(map(Sample.of, signatures))))
+        return cls(signatures, samples, system.enroll(samples))
+
+    @cached_property
+    def span(self) -> float:
+        """A typical reference's length in pixels."""
+        return median(signature.quality.span for signature in self.signatures)
 
 
-@dataclass(frozen=True)
+class Prepared(NamedTuple):
+    """All that takes time to measure among some references. A gallery keeps it in its cache.
+
+    Attributes:
+        turns: The degrees by which each is turned to stand as the others do.
+        resemblance: ``(references, references)``, how alike each two are in shape.
+        scores: What the model's ``CrossTable`` measured.
+    """
+
+    turns: list[int]
+    resemblance: Array
+    scores: dict[str, Tensor]
+
+    def as_record(self) -> dict[str, Tensor]:
+        own = {"turns": torch.tensor(self.turns), "resemblance": torch.tensor(self.resemblance)}
+        return own | nested({"scores": self.scores})
+
+    @classmethod
+    def from_record(cls, record: dict[str, Tensor]) -> "Prepared":
+        return cls(record["turns"].tolist(), record["resemblance"].numpy(), below("scores", record))
+
+
+@dataclass(frozen=True, eq=False)
 class Enrolment:
     """One writer's references, prepared once for any number of questions.
 
@@ -46,29 +86,38 @@ class Enrolment:
         repeats: From the name of each copy of another reference to that one's. It counts once.
         left_out: The references that are unlike the others, with their scores against them.
         co_signers: The signatures that are taken for other people's, on the writer's documents.
-        unusable: The documents that were left out because several people signed them.
+        unusable: The documents that were left out, such as those that several people signed.
         held_by: After ``Registry.enroll``, the references that another writer holds too.
+        prepared: What was measured among all the signatures that were given.
     """
 
     forms: list[Form]
     agree: bool = True
     repeats: Mapping[str, str] = field(default_factory=dict)
-    left_out: Mapping[Exhibit, float] = field(default_factory=dict)
-    co_signers: Sequence[Exhibit] = ()
+    left_out: Mapping[Signature, float] = field(default_factory=dict)
+    co_signers: Sequence[Signature] = ()
     unusable: Sequence[ImageError] = ()
     held_by: Mapping[str, str] = field(default_factory=dict)
+    prepared: Prepared | None = field(default=None, repr=False)
 
-    @property
-    def exhibits(self) -> list[Exhibit]:
+    @cached_property
+    def signatures(self) -> list[Signature]:
         """The references in use."""
-        return [exhibit for form in self.forms for exhibit in form.exhibits]
+        return [signature for form in self.forms for signature in form.signatures]
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """The references in use, and then those that were left out."""
+        in_use = [sample for form in self.forms for sample in form.samples]
+        return in_use + list(map(Sample.of, self.left_out))
 
 
 def enrol(
     model: Model,
-    documents: Sequence[Sequence[Exhibit]],
+    documents: Sequence[Sequence[Signature]],
     two_forms: bool = False,
     distinct: int = 0,
+    prepared: Prepared | None = None,
 ) -> Enrolment:
     """The model compares each pair of signatures once, and all else is read from those scores.
 
@@ -77,43 +126,52 @@ def enrol(
         documents: The signatures on each document.
         two_forms: Whether the writer has two forms of signature.
         distinct: How many of the first signatures are known to be no copies of each other.
+        prepared: What this model measured when it last enrolled these very signatures.
     """
-    exhibits = [exhibit for document in documents for exhibit in document]
-    if not 0 < len(exhibits) <= MAX_REFERENCES:
-        raise InputError(f"a writer needs 1 to {MAX_REFERENCES} references, not {len(exhibits)}")
-    samples = aligned([exhibit.sample for exhibit in exhibits])
-    table = cast(Comparing, model.system).compare(samples)
-    likeness = likenesses(samples)
+    signatures = [signature for document in documents for signature in document]
+    if not 0 < len(signatures) <= MAX_REFERENCES:
+        raise InputError(f"a writer needs 1 to {MAX_REFERENCES} references, not {len(signatures)}")
+    turns = prepared.turns if prepared else aligning_turns(list(map(Sample.of, signatures)))
+    samples = _aligned(signatures, turns)
+    table = cast(Comparing, model.system).compare(samples, prepared.scores if prepared else None)
+    prepared = prepared or Prepared(turns, resemblances(samples), table.measured())
 
-    originals = _originals(samples, likeness, distinct)
-    places = [place for place in range(len(exhibits)) if place not in originals]
+    originals = _originals(samples, prepared.resemblance, distinct)
+    places = [place for place in range(len(signatures)) if place not in originals]
     owners = np.repeat(range(len(documents)), [len(document) for document in documents])
-    groups, doubtful = _writers_own(hands(likeness, places), owners)
+    groups, doubtful = _writers_own(hands(prepared.resemblance, places), owners)
     unusable = [_several_signers(documents[owner]) for owner in doubtful]
     if not groups:
         raise unusable[0]
     vetted = vet(table, model.calibration, groups, two_forms)
-    forms = [
-        Form([exhibits[k] for k in form], [samples[k] for k in form], table.template(form), {})
-        for form in vetted.forms
-    ]
-    repeats = {exhibits[k].name: exhibits[first].name for k, first in originals.items()}
-    left_out = {exhibits[k]: score for k, score in vetted.left_out.items()}
     own = {place for group in groups for place in group}
-    others = [exhibits[k] for k in places if k not in own and owners[k] not in doubtful]
-    return Enrolment(forms, vetted.agree, repeats, left_out, others, unusable)
+    return Enrolment(
+        forms=[
+            Form([signatures[k] for k in form], [samples[k] for k in form], table.template(form))
+            for form in vetted.forms
+        ],
+        agree=vetted.agree,
+        repeats={signatures[k].name: signatures[first].name for k, first in originals.items()},
+        left_out={signatures[k]: score for k, score in vetted.left_out.items()},
+        co_signers=[signatures[k] for k in places if k not in own and owners[k] not in doubtful],
+        unusable=unusable,
+        prepared=prepared,
+    )
 
 
-def _originals(samples: Sequence[Sample], likeness: Array, distinct: int) -> dict[int, int]:
+def _aligned(signatures: Sequence[Signature], turns: Sequence[int]) -> list[Sample]:
+    return [Sample.of(each).turned(turn) for each, turn in zip(signatures, turns, strict=True)]
+
+
+def _originals(samples: Sequence[Sample], resemblance: Array, distinct: int) -> dict[int, int]:
     """For each sample that is a copy of an earlier one, that one's place."""
-    strokes = strokes_of(samples)
     originals: dict[int, int] = {}
     for place in range(max(1, distinct), len(samples)):
-        earlier = [k for k in np.argsort(-likeness[place, :place]).tolist() if k not in originals]
-        suspects = strokes[earlier[:_SUSPECTS]]
-        copied = are_copies(strokes[place].expand_as(suspects), suspects).tolist()
+        closest = np.argsort(-resemblance[place, :place]).tolist()
+        suspects = [k for k in closest if k not in originals][:_SUSPECTS]
+        copied = are_copies([samples[k] for k in suspects], samples[place])
         if any(copied):
-            originals[place] = earlier[copied.index(True)]
+            originals[place] = suspects[copied.index(True)]
     return originals
 
 
@@ -139,7 +197,7 @@ def _writers_own(groups: list[list[int]], owners: Array) -> tuple[list[list[int]
     return sorted(filter(None, kept), key=len, reverse=True), sorted(shared - still_used)
 
 
-def _several_signers(document: Sequence[Exhibit]) -> ImageError:
+def _several_signers(document: Sequence[Signature]) -> ImageError:
     places = "; ".join(f"page {each.page}, {','.join(map(str, each.box))}" for each in document)
     reason = f"is signed in more than one hand ({places}); choose the writer's by page and crop"
     return ImageError(document[0].file, reason)

@@ -1,19 +1,28 @@
 """Making a model from collections: learning if it has to, and calibrating."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from rdv_torch.data import Dataset, Writers, join
+import numpy as np
+
+from rdv_torch.data import Dataset, Writer, Writers, join
 from rdv_torch.data.dataset import distinct_names
+from rdv_torch.data.inspection import inspect
 from rdv_torch.errors import DatasetError
+from rdv_torch.imaging import Sample
 from rdv_torch.protocol import Fixed
-from rdv_torch.protocol.evaluation import Kind, column_of, pooled, trial
+from rdv_torch.protocol.evaluation import Kind, Plan, Trial, plan, pooled
 from rdv_torch.systems import System
+from rdv_torch.systems.cases import Case
 from rdv_torch.systems.state import settings_of
 from rdv_torch.text import counted
 from rdv_torch.verification.calibration import Calibration, Scale, Scores
+from rdv_torch.verification.comparison import compare
+from rdv_torch.verification.draws import measure_ahead, surest, unvetted
 from rdv_torch.verification.model import Model, require_replaceable
 
 Report = Callable[[str], None]
@@ -26,6 +35,8 @@ _FOR_PAIRS = 4
 #: A collection of fewer writers than the first figure gets more draws of references, up to the
 #: second figure times as many. A threshold lies in the scores' tail, which few draws place by luck.
 _MANY_WRITERS, _MOST_REPEATS = 60, 5
+#: Under this calibration, a likeness is the system's raw score.
+_RAW = Calibration("skilled", {}, {1: Scale(0, 1, (-math.inf, math.inf), {}, bends=False)})
 
 
 def require_storable(system: System, path: Path) -> None:
@@ -49,7 +60,7 @@ def fit_model(
             raise DatasetError(f"{data.listing.root} has no writer with two usable genuine samples")
         protocol.random("held back", len(writers)).shuffle(writers)
         count = max(2, len(writers) // _HELD_BACK) if system.learns else len(writers)
-        held_back[label] = writers[:count], data.fingerprint
+        held_back[label] = _with_signatures(writers[:count]), data.fingerprint
         learning += [writer for writer in writers[count:] if len(writer.genuine) >= _FOR_PAIRS]
     if system.learns:
         if len(learning) < 2:
@@ -61,42 +72,86 @@ def fit_model(
         fold = protocol.fold("model", learning, ())
         for _ in system.fit(fold.train, fold.validation):
             pass
-    return Model(name, system, calibrate(system, held_back, protocol, report))
+    skilled = any(writer.forged for writers, _ in held_back.values() for writer in writers)
+    measured = {
+        label: measure(system, writers, fingerprint, protocol, skilled, report)
+        for label, (writers, fingerprint) in held_back.items()
+    }
+    return Model(name, system, calibrate(measured, skilled))
 
 
-def calibrate(
-    system: System, collections: Mapping[str, tuple[Writers, str]], protocol: Fixed, report: Report
-) -> Calibration:
-    """``collections`` gives each one's writers and fingerprint, by name."""
-    skilled = any(writer.forged for writers, _ in collections.values() for writer in writers)
-    negative, scales = Kind.SKILLED if skilled else Kind.RANDOM, {}
-    sizes: dict[str, dict[str, Any]] = {}
+class Measured(NamedTuple):
+    """A collection's raw ``scores`` and its ``sizes``, each by the number of references."""
+
+    scores: dict[int, Scores]
+    sizes: dict[int, dict[str, Any]]
+
+
+def measure(
+    system: System,
+    writers: Writers,
+    fingerprint: str,
+    protocol: Fixed,
+    skilled: bool,
+    report: Report = lambda _: None,
+) -> Measured:
+    """Score one collection. Its negatives are ``skilled`` forgeries, or else other writers."""
+    measured, kinds = Measured({}, {}), (Kind.GENUINE, Kind.SKILLED if skilled else Kind.RANDOM)
     for count in COUNTS:
-        report(f"Calibrating with {counted(count, 'reference')}")
-        scores = {}
-        images = {Kind.GENUINE: 0, negative: 0}
-        for name, (writers, fingerprint) in collections.items():
-            able = [writer for writer in writers if len(writer.genuine) > count]
-            settings = replace(protocol, references=count, draws=_draws(protocol, len(able)))
-            trials = [trial(system, settings, "calibration", w, writers) for w in able]
-            seen = {kind: len({q for t in trials for q in t.asked(kind)}) for kind in images}
-            # A few prolific writers do not speak for a collection.
-            # One without forgeries still shows how genuine signatures vary.
-            if 2 * len(able) >= len(writers) and seen[Kind.GENUINE]:
-                scores[name] = Scores(*(pooled(trials, kind, column_of(system)) for kind in images))
-                images = {kind: images[kind] + seen[kind] for kind in images}
-                found = {
-                    "writers": len(able),
-                    "genuine": seen[Kind.GENUINE],
-                    "forged": seen[negative],
-                }
-                sizes.setdefault(name, found | {"fingerprint": fingerprint})
-        if not images[negative]:
+        able = [writer for writer in writers if len(writer.genuine) > count]
+        # A few prolific writers do not speak for a collection.
+        if not able or 2 * len(able) < len(writers):
             break
-        scales[count] = Scale.fit(scores, (images[Kind.GENUINE], images[negative]), not skilled)
+        report(f"Calibrating with {counted(count, 'reference')}")
+        settings = replace(protocol, references=count, draws=_draws(protocol, len(able)))
+        plans = (plan(settings, "calibration", writer, writers) for writer in able)
+        trials = [_trial(system, each, kinds) for each in plans]
+        genuine, forged = (len({q for t in trials for q in t.asked(kind)}) for kind in kinds)
+        size = {"writers": len(able), "genuine": genuine, "forged": forged}
+        measured.sizes[count] = size | {"fingerprint": fingerprint}
+        measured.scores[count] = Scores(*(pooled(trials, kind, 0) for kind in kinds))
+    return measured
+
+
+def calibrate(collections: Mapping[str, Measured], skilled: bool) -> Calibration:
+    """A collection without forgeries still shows how genuine signatures vary."""
+    scales = {}
+    for count in COUNTS:
+        reached = {name: own for name, own in collections.items() if count in own.scores}
+        genuine, forged = (
+            sum(own.sizes[count][kind] for own in reached.values()) for kind in Scores._fields
+        )
+        if not forged:
+            break
+        scores = {name: own.scores[count] for name, own in reached.items()}
+        scales[count] = Scale.fit(scores, (genuine, forged), blind=not skilled)
     if not scales:
         raise DatasetError("calibration needs forgeries, or at least two writers")
+    sizes = {name: own.sizes[1] for name, own in collections.items() if own.sizes}
     return Calibration("skilled" if skilled else "random", sizes, scales)
+
+
+def _trial(system: System, planned: Plan, kinds: Sequence[Kind]) -> Trial:
+    """The raw scores of one writer's questions of some ``kinds``, as the verifier measures them.
+
+    Vetting needs the calibration that is being made, so the references are taken to be sound.
+    """
+    writer, (draws, questions), all_kinds = planned
+    model, wanted = Model("uncalibrated", system, _RAW), np.isin(all_kinds, kinds).sum(0) > 0
+    questions = list(compress(questions, wanted))
+    measure_ahead(model, Case(draws, questions))
+    tables = compare(model, surest(questions), [unvetted(model, each) for each in draws])
+    scores = np.array([[comparison.likeness for comparison in row] for row in tables])
+    return Trial(writer, questions, all_kinds[:, wanted], scores[..., None])
+
+
+def _with_signatures(writers: Writers) -> list[Writer]:
+    """Without the images on which the verifier would find no signature."""
+
+    def found(samples: Sequence[Sample]) -> tuple[Sample, ...]:
+        return tuple(compress(samples, (not each.fault for each in inspect(samples, cleaned=True))))
+
+    return [Writer(name, found(genuine), found(forged)) for name, genuine, forged in writers]
 
 
 def _draws(protocol: Fixed, writers: int) -> int:

@@ -5,7 +5,9 @@ The finer side is therefore made as coarse as the other, and the references' own
 That also hides a forger's slips, so the two are compared as they are too, and the mean counts.
 """
 
-from statistics import fmean, median
+from collections.abc import Sequence
+
+import numpy as np
 
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.coarsening import SMALL
@@ -21,25 +23,34 @@ _FINER = 1.4
 _MOST_REFERENCES = 14
 
 
-def raw_score(system: System, form: Form, sample: Sample, span: float) -> float:
-    """The system's score for a question that is ``span`` pixels long."""
-    pairs = [(form.template, sample), *_levelled(system, form, sample, span)]
-    return fmean(float(system.score([template], [asked])) for template, asked in pairs)
+def raw_scores(
+    system: System, forms: Sequence[Form], samples: Sequence[Sample], spans: Sequence[float]
+) -> np.ndarray:
+    """``(forms, samples)``: the system's scores for questions that are ``spans`` pixels long."""
+    scores = system.score([form.template for form in forms], samples).cpu().double().numpy()
+    # What a system has learned about fine ink, it may not know of coarse ink.
+    for row, form in enumerate([] if system.learns else forms):
+        for column, (sample, span) in enumerate(zip(samples, spans, strict=True)):
+            if levelled := _levelled(system, form, sample, span):
+                template, coarse = levelled
+                scores[row, column] += float(system.score([template], [coarse]))
+                scores[row, column] /= 2
+    return scores
 
 
 def _levelled(
     system: System, form: Form, sample: Sample, span: float
-) -> list[tuple[Template, Sample]]:
+) -> tuple[Template, Sample] | None:
     """The template and the question at one resolution, if theirs differ enough to matter."""
-    theirs = median(exhibit.quality.span for exhibit in form.exhibits)
-    shorter, longer = sorted((span, theirs))
+    shorter, longer = sorted((span, form.span))
+    if shorter >= SMALL:
+        return None
     step = min(_SPANS, key=lambda each: abs(each - shorter))
-    # What a system has learned about fine ink, it may not know of coarse ink.
-    if system.learns or shorter >= SMALL or longer < _FINER * max(shorter, step):
-        return []
-    if span > theirs:
-        return [(form.template, sample.coarsened(step))]
+    if longer < _FINER * max(shorter, step):
+        return None
+    if span > form.span:
+        return form.template, sample.coarsened(step)
     if step not in form.coarser:
         references = form.samples[:_MOST_REFERENCES]
         form.coarser[step] = system.enroll([each.coarsened(step) for each in references])
-    return [(form.coarser[step], sample)]
+    return form.coarser[step], sample

@@ -25,8 +25,19 @@ FORMAT_VERSION = 2
 BUILT_IN = "shape_pressure"
 
 _KEY = "rdv_torch"
-#: The packages between a descriptor and a verdict.
-_JUDGING_CODE = ("caching/*", "spaces/*", "learners/*", "systems/*", "verification/*")
+#: The code between a descriptor and a decision. What only words a verdict, stores it or fits a
+#: model is left out.
+_JUDGING_CODE = (
+    *(f"{package}/*" for package in ("caching", "spaces", "learners", "systems")),
+    "verification/calibration.py",
+    "verification/comparison.py",
+    "verification/copies.py",
+    "verification/decision.py",
+    "verification/enrolment.py",
+    "verification/levelling.py",
+    "verification/verifier.py",
+    "verification/vetting.py",
+)
 _PARTS = {
     part.kind: part
     for package in (descriptors, spaces, learners, systems)
@@ -65,9 +76,10 @@ class Model:
             draft.write_bytes(save(_storable(weights), metadata))
 
     @classmethod
-    def built_in(cls, device: str = "cpu", name: str = BUILT_IN) -> "Model":
-        """``shape_pressure``, or ``shape``. Neither has weights."""
-        return _assemble(json.loads((files(__package__) / f"{name}.json").read_bytes()), {}, device)
+    def built_in(cls, device: str = "cpu") -> "Model":
+        """``shape_pressure``, which has no weights."""
+        document = json.loads((files(__package__) / f"{BUILT_IN}.json").read_bytes())
+        return _assemble(document, {}, device)
 
     @classmethod
     def load(cls, path: Path, device: str = "cpu") -> "Model":
@@ -81,7 +93,7 @@ class Model:
                 raise InputError(f"{path} has format {found}, from a newer rdv_torch; upgrade")
             if metadata["sha256"] != _checksum(document, weights):
                 raise InputError(f"{path} is damaged: its checksum is wrong; copy or fit it again")
-            return _assemble(document, weights, device)
+            return _assemble(_from_format_1(document) if found == 1 else document, weights, device)
         except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
             raise InputError(
                 f"{path} is damaged, or no model of this rdv_torch ({error}); rdv fit makes one"
@@ -108,6 +120,13 @@ def _checksum(document: Mapping[str, Any], weights: Weights) -> str:
             f"{name} {value.dtype} {list(value.shape)}".encode() + value.numpy().tobytes()
         )
     return hasher.hexdigest()
+
+
+def _from_format_1(document: dict[str, Any]) -> dict[str, Any]:
+    """Its scores are cut off at their caps, and do not bend towards them."""
+    for scale in document["calibration"]["scales"].values():
+        scale["bends"] = False
+    return document
 
 
 def _assemble(document: Mapping[str, Any], weights: Weights, device: str) -> Model:

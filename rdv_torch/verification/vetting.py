@@ -1,36 +1,39 @@
 """Which of a writer's references to trust: one misfiled among them would let forgeries in."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from torch import Tensor
 
 from rdv_torch.imaging import Sample
 from rdv_torch.spaces import Matching
-from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.systems.base import CrossTable
-from rdv_torch.systems.turning import facing, strokes_of
+from rdv_torch.systems.pairwise import PairMeasure
 from rdv_torch.verification.calibration import Calibration
 
 Array = np.ndarray
 
 #: Two references are of one hand if their shapes are nearly as alike as the set's closest pairs.
-#: Likeness is −log of the distance, and this is how much less it may be.
+#: This is how much less their resemblance may be.
 _LOOSER = 0.3
-#: Below the first likeness two signatures are most often strangers', and above the second never.
+#: Below the first resemblance two signatures are most often strangers', and above the second never.
 _SAME_HAND = (0.5, 0.72)
-#: A question is accepted only if it is this alike to some reference. Scores are set against the
-#: references' own, so very loose references would otherwise make a stranger look good.
-_AKIN = 0.66
 #: A reference is left out if it scores below this log₁₀ ratio against the others.
 ODD = -1.0
 #: Fewer references than this cannot outvote one.
 _FEWEST_TO_OUTVOTE = 2
-#: This many references show a hand, and the work grows with the square of their number.
-_ENOUGH_FOR_A_HAND = 20
 
 _SHAPE = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
+
+
+def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    return -_SHAPE.distances(strokes, reference, questioned).clamp(min=1e-3).log()
+
+
+#: How alike two signatures are in shape, whatever the model: −log of their matching distance.
+RESEMBLANCE = PairMeasure("resemblance", "verification/vetting.py", _resemblance)
 
 
 class Vetted(NamedTuple):
@@ -48,35 +51,19 @@ class Vetted(NamedTuple):
     agree: bool
 
 
-def likenesses(references: Sequence[Sample]) -> Array:
-    """``(n, n)``, symmetric: how alike each two references are in shape, whatever the model."""
-    likeness = np.full((len(references),) * 2, -np.inf)
+def resemblances(references: Sequence[Sample]) -> Array:
+    """``(n, n)``, symmetric: the ``RESEMBLANCE`` of each two references."""
+    table = np.full((len(references),) * 2, -np.inf)
     if len(references) > 1:
-        later, earlier = torch.tril_indices(len(references), len(references), -1)
-        distances = _SHAPE.distances(strokes_of(references), earlier, later).clamp(min=1e-3)
-        likeness[later.numpy(), earlier.numpy()] = -distances.log().numpy()
-    return np.maximum(likeness, likeness.T)
+        pairs = list(combinations(references, 2))
+        table[np.triu_indices(len(references), 1)] = RESEMBLANCE.of(pairs).numpy()
+    return np.maximum(table, table.T)
 
 
-def are_akin(questioned: Sequence[Sample], references: Sequence[Sample]) -> Array:
-    """For each question, whether it is more like some reference than strangers' signatures are."""
-    akin = np.zeros(len(questioned), bool)
-    for reference in references:
-        if not (left := np.flatnonzero(~akin).tolist()):
-            break
-        akin[left] = _likeness_to(reference, [questioned[k] for k in left]) > _AKIN
-    return akin
-
-
-def _likeness_to(reference: Sample, others: Sequence[Sample]) -> Array:
-    distances = distance_matrix(_SHAPE, strokes_of([reference]), strokes_of(others))
-    return -distances[0].log().numpy()
-
-
-def hands(likeness: Array, among: Sequence[int]) -> list[list[int]]:
-    """The groups of references that their ``likenesses`` link, the largest first."""
-    closest = np.median(likeness[np.ix_(list(among), list(among))].max(1))
-    linked = likeness > np.clip(closest - _LOOSER, *_SAME_HAND)
+def hands(resemblance: Array, among: Sequence[int]) -> list[list[int]]:
+    """The groups of references that their ``resemblances`` link, the largest first."""
+    closest = np.median(resemblance[np.ix_(list(among), list(among))].max(1))
+    linked = resemblance > np.clip(closest - _LOOSER, *_SAME_HAND)
     groups: list[list[int]] = []
     for place in among:
         joined = [group for group in groups if linked[place, group].any()]
@@ -84,19 +71,9 @@ def hands(likeness: Array, among: Sequence[int]) -> list[list[int]]:
         groups.append(sorted([place, *(other for group in joined for other in group)]))
     groups.sort(key=lambda group: (-len(group), group))
     # Two strangers can be loosely alike by chance, which must not outvote a third signature.
-    if [*map(len, groups)] == [2, 1] and likeness[tuple(groups[0])] < _SAME_HAND[1]:
+    if [*map(len, groups)] == [2, 1] and resemblance[tuple(groups[0])] < _SAME_HAND[1]:
         return [[place] for place in among]
     return groups
-
-
-def sides_with(questioned: Sample, left_out: Sequence[Sample], kept: Sequence[Sample]) -> bool:
-    """Whether ``questioned`` is of one hand with a left-out reference, and with no kept one."""
-    if not left_out:
-        return False
-    upright = [facing(each, [questioned]) for each in left_out]
-    everyone = [questioned, *upright, *kept[:_ENOUGH_FOR_A_HAND]]
-    (own,) = (group for group in hands(likenesses(everyone), range(len(everyone))) if 0 in group)
-    return len(own) > 1 and max(own) <= len(left_out)
 
 
 def vet(

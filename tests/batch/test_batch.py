@@ -14,7 +14,8 @@ from PIL import Image
 from rdv_torch import Gallery, InputError, Registry
 from rdv_torch.batch import Manifest, judge_all, judging
 from rdv_torch.batch.journal import journal_of
-from rdv_torch.desk.pool import Desk, Pool, Setup, WorkerError
+from rdv_torch.desk.desk import Desk, Setup
+from rdv_torch.desk.pool import Pool, WorkerError
 from tests.support import rdv
 
 
@@ -65,7 +66,7 @@ def test_each_row_gets_the_verdict_of_verify_or_its_cause(gallery):
     )
     rows = rows_of("out.csv")
     assert [row["No"] for row in rows] == ["1", "<i>", "3", "4", "5", "6"]
-    causes = ["", "unlike", "unreadable", "no_signature", "unknown_writer", "bad_request"]
+    causes = ["", "other_hand", "unreadable", "no_signature", "unknown_writer", "bad_request"]
     assert [row["reasons"] for row in rows] == causes
     assert all(row["error"] and not row["score"] for row in rows[2:])
 

@@ -34,13 +34,13 @@ def test_the_samples_are_judged_rightly_and_nothing_is_stored(samples, verifier)
         1,
         ["accept"] * 3 + ["review"] * 2 + ["reject"],
     )
-    assert [row["reasons"] for row in rows] == [[]] * 3 + [["inconclusive"]] * 2 + [["unlike"]]
+    assert [row["reasons"] for row in rows] == [[]] * 3 + [["inconclusive"]] * 2 + [["other_hand"]]
     code, text = rdv("verify", "genuine.png", "--references", "alice")
     assert code == 0
     assert all(
         words in text for words in ("ACCEPTED", "skilled forger", "the most among", "page 1")
     )
-    assert "a forgery or a disguise" in rdv("verify", "stranger.png", "--references", "alice")[1]
+    assert "not to have signed" in rdv("verify", "stranger.png", "--references", "alice")[1]
     verdict = verifier.verify("genuine.png", "alice")
     assert (verdict.score, bool(verdict)) == (rows[0]["score"], True)
     assert not (samples / "cache").exists()
@@ -109,7 +109,7 @@ def test_no_question_is_kept_while_later_ones_are_judged(samples, monkeypatch):
 
     def counted(scan):
         prepare(scan)
-        alive.add(scan.exhibits[0])
+        alive.add(scan.signatures[0])
         most.append(len(alive))
 
     monkeypatch.setattr(Scan, "__post_init__", counted)

@@ -18,7 +18,7 @@ from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.synthesis.alterations import ALTERATIONS, altered
 from rdv_torch.synthesis.handwriting import signature
-from rdv_torch.verification.doubts import MOST_DOUBT
+from rdv_torch.verification.comparison import MOST_DOUBT
 from tests.support import system_of
 
 CPU = torch.device("cpu")
@@ -51,7 +51,7 @@ def test_print_that_touches_the_ink_is_lifted_off(form, seed):
     alone, printed = strokes(GREY, crossed)
     another = strokes(signature(0, 1, 2, False))[0]
     lifted, rewritten = distance_matrix(Matching(), alone[None], torch.stack([printed, another]))[0]
-    is_doubted = form == "line" and Scan.open(crossed).exhibits[0].quality.doubt > MOST_DOUBT
+    is_doubted = form == "line" and Scan.open(crossed).signatures[0].quality.doubt > MOST_DOUBT
     assert lifted < 0.7 * rewritten or is_doubted
 
 

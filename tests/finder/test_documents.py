@@ -1,5 +1,6 @@
 """Signatures on documents: under print and stamps, among others, and any way up."""
 
+from contextlib import suppress
 from random import Random
 from unittest.mock import patch
 
@@ -7,13 +8,14 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-from rdv_torch import ImageError, Scan
+from rdv_torch import ImageError, NoSignatureError, Scan
 from rdv_torch.finder.colours import without_other_ink
-from rdv_torch.finder.lifting import Lifted, Quality
+from rdv_torch.finder.lifting import Quality, lift
 from rdv_torch.finder.network import WEIGHTS, load_finder
 from rdv_torch.finder.parting import two_lines
-from rdv_torch.finder.preparation import Cutout, Signature, _is_ornament, lift_ink
+from rdv_torch.finder.preparation import _is_ornament
 from rdv_torch.finder.rules import leftover_rule
+from rdv_torch.finder.signature import Signature
 from rdv_torch.ink import boxes
 from rdv_torch.ink.coarsening import coarsened
 from rdv_torch.synthesis import printing
@@ -29,11 +31,9 @@ def turned(image, degrees):
 
 
 def test_the_box_is_around_the_signature():
-    (exhibit,) = Scan.open(cheque(signed(6))).exhibits
+    (found,) = Scan.open(cheque(signed(6))).signatures
     left, top, right, bottom = Image.fromarray(signed(6) < 170).getbbox()
-    assert exhibit.box == pytest.approx(
-        (1060 + left, 410 + top, 1060 + right, 410 + bottom), abs=20
-    )
+    assert found.box == pytest.approx((1060 + left, 410 + top, 1060 + right, 410 + bottom), abs=20)
 
 
 @pytest.mark.parametrize("degrees", [30, -45, 90, 180, 270])
@@ -82,15 +82,16 @@ def test_only_a_straight_line_that_leaves_the_box_is_a_rule(bow, end, is_rule):
 def test_an_unsure_find_that_runs_off_the_page_is_an_ornament(start, is_ornament):
     darkness = np.zeros((100, 280), np.uint8)
     darkness[30:70:10, start:240] = 200
-    cutout, ink = Cutout(~darkness, (25, 25, 240, 75)), Lifted(darkness, Quality(0, 0, 215))
-    unsure, sure = (Signature(1, cutout.box, each, cutout, ink) for each in (0.5, 0.8))
-    assert (_is_ornament(unsure), _is_ornament(sure)) == (is_ornament, False)
+    box = (25, 25, 240, 75)
+    unsure, sure = (Signature(1, box, each, (~darkness, box)) for each in (0.5, 0.8))
+    with patch("rdv_torch.finder.signature.lift", return_value=(darkness, Quality(0, 0, 215))):
+        assert (_is_ornament(unsure), _is_ornament(sure)) == (is_ornament, False)
 
 
 def test_references_may_lie_any_way_up(verifier):
     angles = (90, 0, 180, 90, -30)
     enrolment = verifier.enroll([turned(signed(k + 1), angle) for k, angle in enumerate(angles)])
-    assert len(enrolment.exhibits) == 5
+    assert len(enrolment.signatures) == 5
     assert verifier.verify(signed(6), enrolment).decision == "accept"
     assert verifier.verify(signed(2, forged=True), enrolment).score < 0
 
@@ -128,34 +129,34 @@ def under_black(grey, solid):
 
 
 @pytest.mark.parametrize("solid", [False, True])
-@pytest.mark.parametrize("index", [6, 7, 8])
-def test_ink_under_a_black_stamp_is_never_evidence_against(verifier, alice, index, solid):
-    try:
-        verdict = verifier.verify(under_black(signed(index), solid), alice)
-    except ImageError as error:
-        outcome = error.code
-    else:
-        assert verdict.score >= 0
-        outcome = verdict.reasons[0] if verdict.reasons else verdict.decision
-    assert outcome in ("accept", "cluttered", "no_signature")
+def test_ink_under_a_black_stamp_is_never_evidence_against(verifier, alice, solid):
+    verdicts = []
+    for index in (6, 7, 8):
+        with suppress(NoSignatureError):
+            verdicts.append(verifier.verify(under_black(signed(index), solid), alice))
+    assert {verdict.reasons for verdict in verdicts} <= {(), ("cluttered",)}
+    # Without the doubt, at least one of them would have been rejected.
+    assert any(verdict.score <= verdict.thresholds.reject for verdict in verdicts)
 
 
 def test_a_stroke_that_was_erased_as_print_is_never_evidence_against(verifier, alice):
-    def without_its_right_half(cutout):
-        darkness = lift_ink(cutout).darkness.copy()
+    def without_its_right_half(*arguments):
+        darkness, _ = lift(*arguments)
         darkness[:, darkness.shape[1] // 2 :] = 0
-        return Lifted(darkness, Quality(doubt=0, erased=erased, span=300))
+        return darkness, Quality(doubt=0, erased=erased, span=300)
 
     decided = {}
-    with patch("rdv_torch.finder.preparation.lift_ink", without_its_right_half):
+    with patch("rdv_torch.finder.signature.lift", without_its_right_half):
         for erased in (0, 1):
-            decided[erased] = verifier.verify(signed(6), alice).reasons
-    assert decided == {0: ("unlike",), 1: ("cluttered",)}
+            verdict = verifier.verify(signed(6), alice)
+            decided[erased] = verdict.decision, verdict.score < -1
+    assert decided == {0: ("reject", True), 1: ("review", True)}
 
 
 def test_too_few_pixels_are_never_evidence_against(verifier, alice):
     verdict = verifier.verify(Image.fromarray(signed(1, forged=True)).reduce(4), alice)
-    assert (verdict.decision, verdict.reasons, verdict.score) == ("review", ("low_resolution",), 0)
+    assert (verdict.decision, verdict.reasons) == ("review", ("low_resolution",))
+    assert verdict.score < 0
 
 
 def reduced(grey):
@@ -194,7 +195,7 @@ def test_an_ink_of_another_colour_is_taken_out_where_it_crosses_the_pen(colour):
 
 def test_a_specimen_card_enrols_each_signature(verifier):
     enrolment = verifier.enroll(card([signed(index) for index in (1, 2, 3)]))
-    assert len(enrolment.exhibits) == 3
+    assert len(enrolment.signatures) == 3
     assert verifier.verify(signed(6), enrolment).score > 0.5
 
 
@@ -207,8 +208,8 @@ def test_a_page_that_two_people_signed_never_enrols_both(verifier):
             with pytest.raises(ImageError, match="signed in more than one hand"):
                 verifier.enroll(unclear, two_forms)
     enrolment = verifier.enroll([contract, signed(2), signed(3)])
-    assert [exhibit.box[0] > 900 for exhibit in enrolment.exhibits] == [True, False, False]
-    assert [exhibit.box[0] > 900 for exhibit in enrolment.co_signers] == [False]
+    assert [found.box[0] > 900 for found in enrolment.signatures] == [True, False, False]
+    assert [found.box[0] > 900 for found in enrolment.co_signers] == [False]
 
 
 def below_each_other(upper, lower, gap):
@@ -247,7 +248,7 @@ def test_a_witness_is_not_rejected_in_place_of_a_signature_that_was_missed(verif
     short = [signature(7, 2, index, forged=False) for index in range(1, 7)]
     enrolment = verifier.enroll([Image.fromarray(grey).resize((880, 440)) for grey in short[:5]])
     verdict = verifier.verify(form(short[5], witness=signed(1), stamp=False), enrolment)
-    assert verdict.box[0] > 900
+    assert verdict.box[2] < 900 < verdict.signatures[0].box[0]
     assert (verdict.decision, verdict.reasons) == ("review", ("missed_signature",))
     alone = verifier.verify(form(None, witness=signed(1), stamp=False), enrolment)
     assert alone.decision == "reject"

@@ -13,7 +13,6 @@ from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 from rdv_torch import ImageError, NoSignatureError, Scan
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.documents import cheque, form
-from rdv_torch.verification import scans
 from tests.support import saved, signed
 
 pillow_heif.register_heif_opener()
@@ -142,9 +141,8 @@ def test_an_image_is_taken_as_programs_hold_it(verifier, alice, tmp_path):
     drawn().save(tmp_path / "scan", "PNG")
     content = saved(drawn())
     forms = [tmp_path / "scan", content, BytesIO(content), drawn(), np.asarray(drawn()) / 255]
-    matches = (verifier.matches(Scan.open(each), alice)[0] for each in forms)
-    assert len({match.likeness for match in matches}) == 1
-    assert len(verifier.enroll(np.asarray(drawn())).exhibits) == 1
+    assert len({verifier.verify(each, alice).score for each in forms}) == 1
+    assert len(verifier.enroll(np.asarray(drawn())).signatures) == 1
 
 
 @pytest.mark.parametrize("kind", ["TIFF", "PDF"])
@@ -156,9 +154,9 @@ def test_every_page_is_searched_unless_one_is_chosen(judge, kind, monkeypatch):
     cropped = judge(content, page=2, crop=(1000, 380, 1560, 640))
     assert cropped.decision == "accept"
     assert cropped.box == pytest.approx(verdict.box, abs=12)
-    monkeypatch.setattr(scans, "MAX_PAGES", 1)
+    monkeypatch.setattr("rdv_torch.finder.scan.MAX_PAGES", 1)
     for place, message in (
-        ({}, "2 pages, more than 1"),
+        ({}, "more than 1 pages"),
         ({"page": 1}, "no signature"),
         ({"page": 3}, "no page 3"),
         ({"page": 2, "crop": (0, 0, 9999, 50)}, "is 160. × 72. pixels"),

@@ -110,7 +110,7 @@ def test_a_user_goes_on_from_the_shipped_weights(labelled, monkeypatch):
     assert {"loss/ink", "loss/boxes", "loss/centres"} < set(curves.Tags()["scalars"])
     assert curves.Scalars("validation/ap50")[-1].value == 1
     monkeypatch.setenv("RDV_FINDER", str(weights))
-    assert len(Scan.open(labelled / "1.png").exhibits) == 1
+    assert len(Scan.open(labelled / "1.png").signatures) == 1
 
 
 def test_a_training_that_was_killed_goes_on_from_its_checkpoint(labelled, monkeypatch):

@@ -14,11 +14,11 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import Gallery, GalleryError, InputError, Registry, Scan, Verifier
-from rdv_torch.finder.preparation import Cutout, Signature
+from rdv_torch.finder.signature import Signature
 from rdv_torch.gallery import registry
-from rdv_torch.systems.turning import strokes_of
-from rdv_torch.verification import Model
-from rdv_torch.verification.scans import Exhibit
+from rdv_torch.imaging import Sample
+from rdv_torch.spaces import Matching
+from rdv_torch.systems.pairwise import strokes_of
 from tests.support import rdv, signed
 
 NAME = "Zoë'); DROP TABLE writers; --"
@@ -110,7 +110,7 @@ def test_an_image_that_another_writer_holds_is_pointed_out(gallery):
 
 def test_identify_leaves_out_and_names_a_misfiled_reference(gallery, verifier):
     with Gallery(gallery) as opened:
-        opened.add(NAME, verifier.enroll("stranger.png").exhibits)
+        opened.add(NAME, verifier.enroll("stranger.png").signatures)
         best = Registry(opened, verifier).identify("genuine.png")[0].verdict
     assert (best.decision, best.references, best.left_out) == ("accept", 5, ("stranger.png",))
 
@@ -140,8 +140,9 @@ def test_the_images_alone_rebuild_everything(gallery):
     run_sql(gallery, "UPDATE writers SET outline_code = 'older', outline = x'00'")
     assert rdv("identify", "genuine.png", "--gallery", "g", "--json") == before
     assert run_sql(gallery, "SELECT min(length(record)) > 1 FROM descriptors") == [(1,)]
-    with Gallery(gallery) as opened, patch("rdv_torch.gallery.records.lift_ink") as lifted:
-        Registry(opened, Verifier.load()).identify("genuine.png")
+    scan = Scan.open("genuine.png")
+    with Gallery(gallery) as opened, patch("rdv_torch.finder.signature.lift") as lifted:
+        Registry(opened, Verifier.load()).identify(scan)
     assert not lifted.called
 
 
@@ -159,7 +160,7 @@ def test_the_shortlist_finds_the_writer_and_sees_later_enrolments(
 
 def test_removal_leaves_no_byte_behind(gallery):
     with Gallery(gallery) as opened:
-        described = strokes_of([opened.references(NAME)[0].sample])
+        described = strokes_of([Sample.of(opened.references(NAME)[0])])
     traces = [b"DROP TABLE", run_sql(gallery, "SELECT content FROM images")[0][0][-900:-860]]
     traces.append(described[0, 0].numpy().tobytes())
     assert all(trace in gallery.read_bytes() for trace in traces)
@@ -190,7 +191,7 @@ def test_one_reference_is_replaced_or_removed_and_the_others_keep_their_ids(gall
         Image.fromarray(signed(6, writer=2)).save("new.png")
         rdv("enroll", "bob", "new.png", "--replace", before["5.png"], "--gallery", "g")
         _, said = rdv("remove", "bob", "--reference", before["1.png"], "--gallery", "g")
-        in_use = {each.name: each.id for each in watching.references("bob").exhibits}
+        in_use = {each.name: each.id for each in watching.references("bob").signatures}
         assert watching.identify("bob/1.png")[0].verdict.decision == "accept"  # a copy no longer
     assert "bob now has 4 references" in said
     assert in_use == listed("bob")
@@ -210,16 +211,16 @@ def test_a_cached_enrolment_is_the_one_that_the_images_give(tmp_path, verifier):
     sideways, misfiled = np.rot90(signed(4)).copy(), signed(1, writer=3)
     scans = [Scan.open(each) for each in (signed(1), signed(2), signed(3), sideways, misfiled)]
     with Gallery(tmp_path / "g", create=True) as gallery:
-        gallery.add("alice", [scan.exhibits[0] for scan in scans])
+        gallery.add("alice", [scan.signatures[0] for scan in scans])
         with Gallery(gallery.path) as other, other.transaction(write=True):
             fresh = Registry(gallery, verifier).references("alice")  # which does not wait for it
         assert run_sql(gallery.path, "SELECT count(*) FROM descriptors") == [(0,)]
         Registry(gallery, verifier).references("alice")
-        with patch.object(registry, "enrol", side_effect=AssertionError("vetted again")):
+        with patch.object(Matching, "tables", side_effect=AssertionError("compared again")):
             cached = Registry(gallery, verifier).references("alice")
-            with pytest.raises(AssertionError, match="vetted again"):
-                Registry(gallery, Verifier(Model.built_in(name="shape"))).references("alice")
-    assert repr(replace(cached, forms=[])) == repr(replace(fresh, forms=[]))
+            with pytest.raises(AssertionError, match="compared again"):
+                Registry(gallery, Verifier(replace(verifier.model, name="x"))).references("alice")
+    assert repr(cached) == repr(fresh)
     assert cached.forms[0].samples == fresh.forms[0].samples
     assert (len(cached.left_out), "turned" in repr(cached)) == (1, True)
     assert verifier.verify(signed(6), cached) == verifier.verify(signed(6), fresh)
@@ -229,8 +230,7 @@ def noise(side):
     """A reference that takes ``side`` squared bytes."""
     pixels = np.random.default_rng().integers(256, size=(side, side), dtype=np.uint8)
     box = (0, 0, side, side)
-    signature = Signature(1, box, 1.0, Cutout(pixels, box), None)
-    return Exhibit("noise", "noise", "", 1, box, lambda: signature)
+    return Signature(1, box, 1.0, (pixels, box), name="noise")
 
 
 def large_scans():

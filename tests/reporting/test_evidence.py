@@ -9,8 +9,10 @@ from PIL.ExifTags import IFD, Base
 
 from rdv_torch import Gallery, Scan
 from rdv_torch.documents.resolution import stated_dpi
+from rdv_torch.imaging import Sample
 from rdv_torch.reporting.evidence import conclusion, pictures, variation
 from rdv_torch.reporting.evidence.pictures import Tracing
+from rdv_torch.verification.decision import decide
 from tests.support import saved, signed
 
 
@@ -21,13 +23,13 @@ def scanned(image, dpi):
 def test_measures_follow_the_ink_and_size_needs_both_resolutions(verifier, alice, tmp_path):
     with Gallery(tmp_path / "g", create=True) as gallery:
         scans = [scanned(Image.fromarray(signed(index)), 200) for index in (1, 2, 3)]
-        gallery.add("alice", [scan.exhibits[0] for scan in scans])
+        gallery.add("alice", [scan.signatures[0] for scan in scans])
         assert [each.dpi for each in gallery.references("alice")] == [pytest.approx(200, 1e-3)] * 3
 
     def measures(enrolment, scan):
-        (form,), (exhibit,) = enrolment.forms, scan.exhibits
+        (form,), (signature,) = enrolment.forms, scan.signatures
         habits = variation.Habits(form, [*map(Tracing.of, form.samples)])
-        found = habits.beside(exhibit, exhibit.sample, Tracing.of(exhibit.sample))
+        found = habits.beside(signature, Sample.of(signature), Tracing.of(Sample.of(signature)))
         return {measure.name.split()[0].strip(":"): measure for measure in found}
 
     known, image = verifier.enroll(scans), Image.fromarray(signed(1))
@@ -65,7 +67,7 @@ def test_only_a_credible_resolution_counts():
 
 
 def test_an_overlay_undoes_a_shift_a_turn_and_a_change_of_size(alice):
-    fixed = Tracing.of(alice.exhibits[0].sample).skeleton.points
+    fixed = Tracing.of(alice.samples[0]).skeleton.points
     cos, sin = np.cos(np.radians(10)), np.sin(np.radians(10))
     moved = 1.7 * fixed @ [[cos, sin], [-sin, cos]] + (30, -20)
     linear, shift = pictures._fit(moved, fixed)
@@ -79,6 +81,13 @@ def test_the_conclusion_names_the_proposition_that_the_printed_scale_supports(ve
         -0.7: f"{scale['3 to 10']} to proposition 2",
         0.2: "supports neither",
     }
+
+    def concluded(**measured):
+        ruling = decide(replace(verdict.ruling.comparison, **measured), verdict.thresholds)
+        return conclusion.conclusion(replace(verdict, ruling=ruling))
+
     for score, words in expected.items():
-        assert words in conclusion.conclusion(replace(verdict, score=score))
-    assert "reproduction" in conclusion.conclusion(replace(verdict, score=-2, copy_of="1.png"))
+        assert words in concluded(score=score)
+    assert "reproduction" in concluded(copy_of="1.png")
+    assert "No conclusion" in concluded(score=-1.5, cluttered=True)
+    assert "not to have signed" in concluded(score=-1.5, resemblance=0.2)

@@ -58,7 +58,8 @@ def test_the_answers_are_those_of_the_command_line(service):
     gallery = "--gallery", service.gallery, "--json"
     (expected,) = rdv("verify", "forged.png", "--writer", "alice", *gallery)[1]
     answer = verify(service, "forged.png", writer="alice").json()
-    assert answer == expected | {"score": pytest.approx(expected["score"], abs=1e-4)}
+    score = {"score": pytest.approx(expected["score"], abs=1e-4)}
+    assert answer == expected | score | {"signatures": [expected["signatures"][0] | score]}
     unenrolled = verify(service, "forged.png", *sorted(Path("alice").iterdir())).json()
     assert schemas.Verdict(**unenrolled).score == pytest.approx(expected["score"], abs=1e-4)
 

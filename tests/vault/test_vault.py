@@ -8,7 +8,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -219,8 +219,10 @@ def test_the_stored_vault_of_version_1_opens():
 
 @pytest.mark.parametrize("found", [[], [np.zeros((9, 9), np.uint8)]], ids=["nothing", "no ink"])
 def test_it_opens_whatever_becomes_of_the_finder_and_the_cleaning(monkeypatch, found):
-    signatures = [SimpleNamespace(ink=SimpleNamespace(darkness=each)) for each in found]
-    monkeypatch.setattr(locking, "signatures_in", lambda *_: signatures)
+    scan = SimpleNamespace(signatures=[SimpleNamespace(darkness=each.copy) for each in found])
+    monkeypatch.setattr(
+        locking, "Scan", Mock(side_effect=[scan if found else NoSignatureError("")] * 2)
+    )
     vault = (STORED / "vault_1.vault").read_bytes()
     with Image.open(STORED / "vault_1.png") as image:
         for scan in (image, image.transpose(Image.Transpose.ROTATE_90)):

@@ -3,40 +3,40 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import cache
-from itertools import compress
+from functools import cache, partial
+from io import BytesIO
+from itertools import chain
 from statistics import NormalDist
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageDraw
 from safetensors.torch import load_file, save_file
 
 from benchmarks import calibrate
-from rdv_torch import InputError, Scan, Verifier
+from rdv_torch import InputError, Scan, Verifier, storage
 from rdv_torch.data import Folder, load_dataset, write_collection
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.experiment.run import Experiment
-from rdv_torch.finder import preparation
+from rdv_torch.finder import signature
 from rdv_torch.finder.network import WEIGHTS
 from rdv_torch.protocol import Fixed
-from rdv_torch.protocol.evaluation import Kind, trial
+from rdv_torch.protocol.evaluation import Kind, plan
+from rdv_torch.spaces import Matching
+from rdv_torch.synthesis.documents import form
 from rdv_torch.verification import Model, model
 from rdv_torch.verification.calibration import Calibration, Scale, Scores, Thresholds
 from rdv_torch.verification.evaluation import evaluate
 from rdv_torch.verification.fitting import fit_model
-from rdv_torch.verification.verdicts import rule
-from tests.support import on_folder, rdv, run_module, signed, system_of
+from tests.support import on_folder, pasted, rdv, run_module, signed, system_of
 
 ONE_EPOCH = "system.members.ink.trainer.epochs=1"
 
 
-def test_the_built_in_models_are_the_systems_of_their_names():
-    for name in ("shape", "shape_pressure"):
-        assert Model.built_in(name=name).system.state() == system_of(f"system={name}").state()
+def test_the_built_in_model_is_the_system_of_its_name():
+    assert Model.built_in().system.state() == system_of("system=shape_pressure").state()
 
 
 def test_the_built_in_calibration_still_fits_the_code():
@@ -59,6 +59,26 @@ def test_a_models_version_follows_the_code_and_the_finder(tmp_path, monkeypatch)
         Verifier.load().enroll(signed(1))
 
 
+def test_a_change_of_wording_does_not_change_a_models_version(tmp_path, monkeypatch):
+    package = shutil.copytree(
+        storage._PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    monkeypatch.setattr(storage, "_PACKAGE", package)
+    monkeypatch.setattr(model, "source_digest", storage.source_digest.__wrapped__)
+
+    def version_after(file, old, new):
+        source = (package / file).read_text("utf-8")
+        assert old in source
+        (package / file).write_text(source.replace(old, new), "utf-8")
+        return Model.built_in().version
+
+    before = Model.built_in().version
+    assert version_after("verification/explanation.py", '"accepted"', '"passed"') == before
+    assert version_after("verification/enrolment.py", "a writer needs", "give") == before
+    assert version_after("verification/decision.py", "docs/verifier.md", "The manual") == before
+    assert version_after("verification/decision.py", "is_high, ", "not is_high, ") != before
+
+
 @pytest.mark.parametrize("system", ["dichotomizer learner.costs=[1]", f"shape_ink {ONE_EPOCH}"])
 def test_a_model_scores_a_file_as_an_experiment_does(dataset, tmp_path, system):
     fitted = fit_model("mine", system_of(*f"system={system}".split(), "device=cpu"), [dataset])
@@ -77,16 +97,17 @@ def test_a_model_scores_a_file_as_an_experiment_does(dataset, tmp_path, system):
             float(fitted.system.score([template], [writer.genuine[question]]))
         )
         known, asked = (folder / f"{k + 1}.bmp" for k in (reference, question))
-        (match,) = verifier.matches(Scan.open(asked), verifier.enroll(known))
-        assert match.likeness == pytest.approx(expected, abs=1e-4)
+        assert verifier.verify(asked, known).ruling.comparison.likeness == pytest.approx(
+            expected, abs=1e-4
+        )
     _, (row,) = rdv("verify", asked, "--references", known, "--model", tmp_path / "model", "--json")
     assert row["score"] == pytest.approx(scale.capped(expected), abs=1e-4)
 
 
 def test_each_image_is_prepared_once(verifier, collection, monkeypatch, tmp_path):
     monkeypatch.setenv("RDV_CACHE", str(tmp_path))
-    lifted = Mock(wraps=preparation.lift)
-    monkeypatch.setattr(preparation, "lift", lifted)
+    lifted = Mock(wraps=signature.lift)
+    monkeypatch.setattr(signature, "lift", lifted)
     verifier.verify(signed(6), [signed(index) for index in range(1, 6)])
     assert lifted.call_count == 6
     shutil.copytree(collection / "writer_001/genuine", tmp_path / "data/alice")
@@ -107,8 +128,8 @@ def test_threads_share_one_verifier(verifier, alice):
 def test_inconclusive_evidence_never_decides(verifier, references):
     calibration = verifier.model.calibration
     for limits in ((), (40, 40)):
-        thresholds = calibration.thresholds(references, *limits)
-        assert {rule(score, thresholds).decision for score in (-0.49, 0, 0.49)} == {"review"}
+        accept, reject = calibration.thresholds(references, *limits)
+        assert min(accept, -reject) >= 0.5
     for rates in calibration.rates(references, calibration.thresholds(references)).values():
         assert rates.far is None or (rates.far < 3.1 and rates.genuine_rejected < 3.1)
 
@@ -148,26 +169,57 @@ def test_the_worst_collection_sets_the_thresholds():
     assert (rates["hard"].far, rates["hard"].genuine_rejected) == pytest.approx((1, 2), abs=0.1)
 
 
-def test_evaluate_counts_the_decisions_of_verify(verifier, dataset):
-    poor = dataset.writers[2].genuine[:1]  # another name, as a forgery that is sure to be rejected
-    writers = [writer._replace(forged=writer.forged + poor) for writer in dataset.writers[:2]]
-    data = replace(dataset, writers=tuple(writers))
-    found = evaluate(verifier.model, data, references=2)["metrics"]
-    protocol, decisions = Fixed(references=2), {Kind.GENUINE: [], Kind.SKILLED: []}
-    scan_of = cache(lambda sample: Scan.open(data.listing.root / sample.name))
+def write_hard_collection(folder):
+    """Two writers, whose questions are also copies, turned, small, cluttered or one of two."""
+    for writer in (1, 2):
+        own, forged = (partial(signed, writer=writer, forged=kind) for kind in (False, True))
+        blotted = Image.fromarray(forged(2))
+        ImageDraw.Draw(blotted).circle((270, 110), 40, 15)
+        files = {
+            **{f"genuine/{index}": own(index) for index in (1, 2, 3)},
+            "genuine/turned": np.rot90(own(4)),
+            "genuine/small": Image.fromarray(own(5)).reduce(3),
+            "forged/copy": Image.open(BytesIO(pasted(own(1)))),
+            "forged/small": Image.fromarray(signed(1, writer=4)).reduce(4),
+            "forged/turned": np.rot90(forged(1), 2),
+            "forged/cluttered": blotted,
+            "forged/beside": form(forged(3), witness=own(6), stamp=False).crop(
+                (0, 900, 1654, 1700)
+            ),
+            "forged/stranger": signed(writer, writer=3),
+        }
+        for name, image in files.items():
+            path = folder / f"{writer}/{name}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(path)
+
+
+def test_evaluate_counts_the_decisions_of_verify(verifier, tmp_path, monkeypatch):
+    write_hard_collection(tmp_path)
+    data = load_dataset(Folder(str(tmp_path)), cleaned=True)
+    found = evaluate(verifier.model, data, references=3)["metrics"]
+    verdicts = {Kind.GENUINE: [], Kind.SKILLED: []}
+    scan_of = cache(lambda sample: Scan.open(tmp_path / sample.name))
     for writer in data.writers:
-        asked = trial(verifier.model.system, protocol, "all", writer, data.writers)
-        scans = [scan_of(sample) for sample in writer.genuine + writer.forged]
-        for kinds in asked.kinds:
-            enrolment = verifier.enroll(compress(scans, kinds == Kind.REFERENCE))
-            for scan, kind in zip(scans, kinds, strict=False):
-                if kind in decisions:
-                    decisions[kind].append(verifier.verify(scan, enrolment).decision)
-    genuine, forged = (np.array(own) for own in decisions.values())
-    assert len({*genuine, *forged}) == 3
+        _, (draws, questions), kinds = plan(Fixed(references=3), "all", writer, data.writers)
+        for references, own_kinds in zip(draws, kinds, strict=True):
+            enrolment = verifier.enroll(map(scan_of, references))
+            for question, kind in zip(questions, own_kinds, strict=True):
+                if kind in verdicts:
+                    verdicts[kind].append(verifier.verify(scan_of(question), enrolment))
+    everyone = [*chain(*verdicts.values())]
+    reasons = {reason for verdict in everyone for reason in verdict.reasons}
+    assert reasons >= {"copy", "low_resolution", "cluttered", "another_attempt", "other_hand"}
+    assert any(verdict.accepted and verdict.turn for verdict in everyone)
+    genuine, forged = (np.array([each.decision for each in own]) for own in verdicts.values())
     counted = forged == "accept", genuine != "accept", genuine == "reject", forged == "reject"
     names = "far", "frr", "genuine_rejected", "forged_rejected"
     assert [found[name] for name in names] == pytest.approx([100 * own.mean() for own in counted])
+
+    # A second run, as in a new process, finds every pair in the cache.
+    monkeypatch.setattr(Matching, "tables", Mock(side_effect=AssertionError("measured again")))
+    again = load_dataset(Folder(str(tmp_path)), cleaned=True)
+    assert evaluate(Model.built_in(), again, references=3)["metrics"] == found
 
 
 def test_a_built_in_system_brings_its_threshold_to_an_experiment(collection, tmp_path):
@@ -215,7 +267,13 @@ def test_a_model_fitted_without_forgeries_says_so_and_stays_strict(samples):
 def test_a_run_exports_a_model(collection, samples):
     settings = [*on_folder(collection), "system=gsc_wi", "export=exported"]
     Experiment(compose_config(*settings)).run(samples / "run")
-    assert not Verifier.load("exported").verify("stranger.png", "alice").accepted
+    exported = Verifier.load("exported")
+    genuine, stranger = (
+        exported.verify(f"{each}.png", "alice") for each in ("genuine", "stranger")
+    )
+    assert exported.model.name == "gsc_wi"
+    assert stranger.score < 0 < genuine.score
+    assert not stranger.accepted
 
 
 def test_settings_that_would_lose_a_model_or_do_nothing_are_refused(collection, tmp_path):

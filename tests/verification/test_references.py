@@ -12,13 +12,13 @@ from PIL import Image
 
 from rdv_torch import ImageError, Scan, Verifier
 from rdv_torch.data import write_collection
+from rdv_torch.imaging import Sample
 from rdv_torch.spaces import PressureMatching
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.synthesis.handwriting import spline
 from rdv_torch.synthesis.printing import drawn_lines
-from rdv_torch.systems.turning import strokes_of
-from rdv_torch.verification.copies import MISFIT_BOUNDS, misfit
-from rdv_torch.verification.evaluation import ACCEPT, Deployed
+from rdv_torch.systems.pairwise import strokes_of
+from rdv_torch.verification.copies import MISFIT_BOUNDS, _aligned_misfit, misfit
 from tests.support import pasted, signed
 
 
@@ -37,7 +37,7 @@ def own():
 
 
 def test_a_folders_forgeries_are_never_references(verifier, collection, tmp_path):
-    assert len(verifier.enroll(collection / "writer_002").exhibits) == 8
+    assert len(verifier.enroll(collection / "writer_002").signatures) == 8
     write_collection(tmp_path, writers=1, genuine=2, forged=1, layout="gpds")
     below = shutil.copytree(collection / "writer_002/forged", tmp_path / "forged/alice")
     mixed = shutil.copytree(collection / "writer_002/genuine", tmp_path / "alice")
@@ -51,7 +51,7 @@ def test_a_folders_forgeries_are_never_references(verifier, collection, tmp_path
 def test_a_pasted_reference_is_a_copy(verifier, own, angle):
     verdict = verifier.verify(pasted(signed(2), angle), own)
     assert (verdict.decision, verdict.reasons, verdict.copy_of) == ("reject", ("copy",), "1/2")
-    assert verdict.score < -1
+    assert not verdict
 
 
 @pytest.mark.parametrize("alteration", ["label_and_date", "caption", "stamp"])
@@ -74,8 +74,8 @@ def test_a_shrunken_copy_is_never_accepted(verifier, writer):
     ]
     assert not any(verdicts)
     assert {each.copy_of or each.resembles for each in verdicts[1:]} == {f"{writer}/2"}
-    doubted = {(each.decision, each.reasons, each.score) for each in verdicts if each.resembles}
-    assert doubted == {("review", ("possible_copy",), 0)}
+    doubted = {(each.decision, each.reasons) for each in verdicts if each.resembles}
+    assert doubted == {("review", ("possible_copy",))}
 
 
 def flourish(seed):
@@ -100,6 +100,12 @@ def test_simple_signatures_are_not_copies_for_being_simple(verifier):
     assert not any(each.decision == "reject" for each in verdicts)
     assert sum(each.accepted for each in verdicts) >= 9
     assert not any(verifier.verify(flourish(seed), flourish(0)).resembles for seed in (6, 7, 8))
+
+
+def test_a_signature_that_is_folded_onto_one_stroke_does_not_fit_it():
+    (line,) = strokes_of([Sample.from_pixels(flourish(0), "flourish")])
+    flattened = line[None, :96, :2] * torch.tensor([0.02, 0.02]) + line[5, :2]
+    assert _aligned_misfit(flattened, line[None], torch.ones(1)) > 10 * MISFIT_BOUNDS[1]
 
 
 def test_repeated_references_count_once(verifier, own):
@@ -138,7 +144,7 @@ def test_a_question_like_a_left_out_reference_is_neither_accepted_nor_rejected(v
     enrolment = verifier.enroll([*own, np.rot90(signed(1, writer=3))])
     second_form, stranger = (verifier.verify(signed(2, writer), enrolment) for writer in (3, 4))
     assert (second_form.decision, second_form.reasons) == ("review", ("like_left_out",))
-    assert (second_form.score, stranger.decision) == (0, "reject")
+    assert stranger.reasons == ("other_hand",)
 
 
 def test_no_score_lets_in_a_signature_that_is_like_no_reference(verifier, own):
@@ -151,10 +157,6 @@ def test_no_score_lets_in_a_signature_that_is_like_no_reference(verifier, own):
     assert genuine.accepted
     assert (stranger.decision, stranger.reasons) == ("review", ("loose_references",))
 
-    deployed = Deployed(lenient)
-    known, asked = ([scan.exhibits[0].sample for scan in side] for side in (own, questions))
-    assert (deployed.score([deployed.enroll(known)], asked)[0] >= ACCEPT).tolist() == [True, False]
-
 
 def test_enrolling_compares_each_pair_once(verifier, own):
     real = PressureMatching.distances
@@ -164,7 +166,7 @@ def test_enrolling_compares_each_pair_once(verifier, own):
 
 
 def test_a_cross_table_scores_as_enrolling_those_references_does(verifier, own):
-    system, samples = verifier.model.system, [scan.exhibits[0].sample for scan in own]
+    system, samples = verifier.model.system, [Sample.of(scan.signatures[0]) for scan in own]
     table = system.compare(samples)
     for among in ([3], [0, 2], [0, 1, 2, 4]):
         expected = system.score([system.enroll([samples[k] for k in among])], samples[1:2])[0]

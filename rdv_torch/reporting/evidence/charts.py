@@ -6,7 +6,7 @@ import numpy as np
 
 from rdv_torch.reporting.evidence.variation import Measure
 from rdv_torch.verification.calibration import Scale
-from rdv_torch.verification.verdicts import Verdict
+from rdv_torch.verification.verdict import Verdict
 
 
 def scores(scale: Scale, verdict: Verdict) -> dict[str, Any]:

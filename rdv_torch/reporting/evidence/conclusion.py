@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from rdv_torch.reporting import wording
+from rdv_torch.verification import explanation
 from rdv_torch.verification.calibration import Calibration
-from rdv_torch.verification.verdicts import Verdict
+from rdv_torch.verification.verdict import Verdict
 
 
 def propositions(calibration: Calibration) -> tuple[str, str]:
@@ -17,12 +17,19 @@ def propositions(calibration: Calibration) -> tuple[str, str]:
 
 
 def conclusion(verdict: Verdict) -> str:
+    if "other_hand" in verdict.reasons:
+        return (
+            "The writer of the references seems not to have signed this document. Nobody imitated "
+            "their signature on it, so neither proposition applies."
+        )
     if verdict.copy:
         return (
             "The questioned signature is a reproduction of a reference. It was not written on this "
             "document, so neither proposition applies."
         )
-    strength = wording.strength(verdict)
+    strength = explanation.strength(verdict.ruling)
+    if strength == "none":
+        return "No conclusion is drawn from the comparison, for the reason below."
     if strength == "inconclusive":
         return "The comparison supports neither proposition over the other."
     if verdict.score > 0:
@@ -38,7 +45,7 @@ def conclusion(verdict: Verdict) -> str:
 
 def verbal_scale() -> list[tuple[str, str]]:
     """Each range of likelihood ratios with its words, from the weakest up."""
-    steps = [(f"{10**least:.0f}", word) for least, word in sorted(wording.STRENGTHS)]
+    steps = [(f"{10**least:.0f}", word) for least, word in sorted(explanation.STRENGTHS)]
     between = [
         (f"{low} to {high}", f"{word} support") for (low, word), (high, _) in pairwise(steps)
     ]

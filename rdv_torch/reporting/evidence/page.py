@@ -1,23 +1,24 @@
 """Putting the report together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from io import StringIO
+from typing import IO, Any, NamedTuple
 
 from torch import Tensor
 
-from rdv_torch import __version__
+from rdv_torch import __version__, pages
+from rdv_torch.finder.scan import Scan
+from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
-from rdv_torch.pages import render_in_parts
 from rdv_torch.reporting import wording
 from rdv_torch.reporting.evidence import charts, conclusion, pictures, variation
 from rdv_torch.reporting.evidence.pictures import Tracing
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import all_pairs
-from rdv_torch.systems.turning import facing, strokes_of
-from rdv_torch.verification.enrolment import Enrolment, Form
-from rdv_torch.verification.scans import Exhibit
-from rdv_torch.verification.verifier import Judgement, Verifier
+from rdv_torch.systems.pairwise import strokes_of
+from rdv_torch.systems.turning import facing
+from rdv_torch.verification import Enrolment, JointVerdict, Model, Verdict, explanation
 
 TITLE = "Signature evidence"
 
@@ -34,103 +35,111 @@ class Case(NamedTuple):
     date: str | None = None
 
 
-def render(
-    verifier: Verifier,
-    enrolment: Enrolment,
-    judged: Iterable[Judgement],
-    case: Case,
-    errors: Sequence[str] = (),
-) -> Iterator[str]:
-    """The parts of one self-contained page, for the questions about one writer.
+class Report:
+    """One self-contained page. Each document is drawn as it is added, and need not be kept.
 
-    Each of ``judged`` is drawn as it comes, and ``errors`` is read after the last.
+    Args:
+        model: What judges the documents.
+        parties: The references of each writer in question, by name.
+        case: What heads the page.
+        spool: An empty text file that holds what has been drawn, until ``parts`` is called.
     """
-    calibration, reliability = verifier.model.calibration, list[str]()
-    known = {
-        exhibit: Tracing.of(sample)
-        for form in enrolment.forms
-        for exhibit, sample in zip(form.exhibits, form.samples, strict=True)
-    }
-    known |= {exhibit: Tracing.of(exhibit.sample) for exhibit in enrolment.left_out}
-    habits = [variation.Habits(form, [known[e] for e in form.exhibits]) for form in enrolment.forms]
 
-    def questions() -> Iterator[dict[str, Any]]:
-        for judgement in judged:
-            reliability[:] = wording.reliability(judgement.verdict, calibration)
-            yield _question(judgement, habits)
+    def __init__(
+        self, model: Model, parties: Mapping[str, Enrolment], case: Case, spool: IO[str]
+    ) -> None:
+        self._model, self._parties, self._case, self._spool = model, parties, case, spool
+        self._tracings = {
+            signature: Tracing.of(sample)
+            for own in parties.values()
+            for signature, sample in zip([*own.signatures, *own.left_out], own.samples, strict=True)
+        }
+        self._habits = {
+            form: variation.Habits(form, [self._tracings[each] for each in form.signatures])
+            for own in parties.values()
+            for form in own.forms
+        }
+        self._reliability: dict[str, None] = {}
 
-    return render_in_parts(
-        files(__package__) / "page.html",
-        title=TITLE,
-        case=case,
-        propositions=conclusion.propositions(calibration),
-        verbal_scale=conclusion.verbal_scale(),
-        questions=questions(),
-        references=known,
-        left_out=enrolment.left_out,
-        notes=wording.about_references(enrolment),
-        errors=errors,
-        reliability=reliability,
-        pictures=pictures,
-        place=wording.place,
-        model=verifier.model,
-        version=__version__,
-    )
+    def add(self, scan: Scan, joint: JointVerdict) -> None:
+        for name, verdict in joint.parties.items():
+            section = pages.render(
+                files(__package__) / "question.html",
+                writer=name if len(joint.parties) > 1 else None,
+                verdict=verdict,
+                pictures=pictures,
+                explanation=explanation,
+                **_shown(scan, verdict, self._habits[verdict.ruling.comparison.form]),
+            )
+            self._spool.write(section)
+            self._reliability["\n".join(wording.reliability(verdict))] = None
+
+    def parts(self, errors: Sequence[str] = ()) -> Iterator[str]:
+        """The whole page, which also lists the ``errors`` of the files that could not be used."""
+        self._spool.seek(0)
+        return pages.render_in_parts(
+            files(__package__) / "page.html",
+            title=TITLE,
+            case=self._case,
+            propositions=conclusion.propositions(self._model.calibration),
+            verbal_scale=conclusion.verbal_scale(),
+            questions=self._spool,
+            parties=self._parties,
+            tracings=self._tracings,
+            errors=errors,
+            reliability=self._reliability,
+            pictures=pictures,
+            explanation=explanation,
+            model=self._model,
+            version=__version__,
+        )
 
 
-def render_one(judgement: Judgement, case: Case) -> Iterator[str]:
-    """``render`` for a single question."""
-    return render(judgement.verifier, judgement.enrolment, [judgement], case)
+def render_one(scan: Scan, joint: JointVerdict, case: Case) -> str:
+    """The report on a single document."""
+    parties = {name: verdict.enrolment for name, verdict in joint.parties.items()}
+    report = Report(joint.parties[joint.writer].model, parties, case, StringIO())
+    report.add(scan, joint)
+    return "".join(report.parts())
 
 
 class _Closest(NamedTuple):
     """A reference, standing as the question does, and the mismatch at each keypoint of the two."""
 
-    exhibit: Exhibit
+    signature: Signature
     sample: Sample
     own_mismatches: Tensor
     question_mismatches: Tensor
 
 
-def _question(judgement: Judgement, habits: Sequence[variation.Habits]) -> dict[str, Any]:
-    verifier, enrolment, scan, verdict = judgement
-    calibration = verifier.model.calibration
-    exhibit = next(e for e in scan.exhibits if (e.page, e.box) == (verdict.page, verdict.box))
-    sample = exhibit.sample.turned(verdict.turn)
-    form = _form_of(judgement, exhibit)
+def _shown(scan: Scan, verdict: Verdict, habits: variation.Habits) -> dict[str, Any]:
+    """The pictures and measures of the signature that a verdict rests on."""
+    comparison, enrolment = verdict.ruling.comparison, verdict.enrolment
+    signature, sample = comparison.signature, comparison.sample
     # A copy is shown beside its original, even if that is a reference which was left out.
     named = verdict.copy_of or verdict.resembles
-    originals = [each for each in (*enrolment.exhibits, *enrolment.left_out) if each.name == named]
-    closest = _closest(sample, originals or form.exhibits)
+    originals = [
+        each for each in (*enrolment.signatures, *enrolment.left_out) if each.name == named
+    ]
+    closest = _closest(sample, originals or comparison.form.signatures)
     asked, known = Tracing.of(sample), Tracing.of(closest.sample)
-    measures = next(each for each in habits if each.form is form).beside(exhibit, sample, asked)
+    measures = habits.beside(signature, sample, asked)
     return {
-        "scan": scan,
-        "verdict": verdict,
-        "decision": wording.decision(verdict),
         "conclusion": conclusion.conclusion(verdict),
-        "explanation": wording.evidence(verdict, calibration),
-        "page": pictures.boxed_page(scan, exhibit),
-        "closest": closest.exhibit,
-        "submitted": [pictures.as_submitted(each) for each in (exhibit, closest.exhibit)],
+        "page": pictures.boxed_page(scan, signature),
+        "closest": closest.signature,
+        "submitted": [pictures.as_submitted(each) for each in (signature, closest.signature)],
         "shape": [asked.shape(closest.question_mismatches), known.shape(closest.own_mismatches)],
         "pressure": [asked.pressure(), known.pressure()],
         "overlay": pictures.overlay(asked, known),
         "measures": [(measure, charts.strip(measure)) for measure in measures],
-        "chart": charts.scores(calibration.scale(verdict.references), verdict),
+        "chart": charts.scores(verdict.model.calibration.scale(verdict.references), verdict),
+        "sha256": scan.sha256,
     }
 
 
-def _form_of(judgement: Judgement, exhibit: Exhibit) -> Form:
-    """The form of the writer's signature that ``exhibit`` was judged against."""
-    verifier, enrolment, scan, _ = judgement
-    if len(enrolment.forms) == 1:
-        return enrolment.forms[0]
-    return next(m.form for m in verifier.matches(scan, enrolment) if m.exhibit is exhibit)
-
-
-def _closest(question: Sample, references: Sequence[Exhibit]) -> _Closest:
-    known = [facing(each.sample, [question]) for each in references]
+def _closest(question: Sample, references: Sequence[Signature]) -> _Closest:
+    known = [facing(Sample.of(each), [question]) for each in references]
     mismatches = Matching().mismatches(*all_pairs(strokes_of(known), strokes_of([question])))
     order = mismatches.mean((1, 2)).argsort()
     best = int(order[0])

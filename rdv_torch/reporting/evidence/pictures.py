@@ -11,10 +11,11 @@ from torch import Tensor
 from rdv_torch.descriptors.pressure import mass_ranks
 from rdv_torch.descriptors.strokes import locate
 from rdv_torch.documents.decoding import decode_page
+from rdv_torch.finder.scan import Scan
+from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.tracing import Skeleton
 from rdv_torch.pages import data_url
-from rdv_torch.verification.scans import Exhibit, Scan
 
 Array = np.ndarray
 
@@ -28,7 +29,7 @@ SHAPE, _MISMATCHES = ("#2864be", "#ebaa1e", "#c8141e"), (0.4, 0.55, 0.7)
 PRESSURE, _RANKS = ("#f0d228", "#21918c", "#440154"), (-1, 0, 1)
 
 _ZOOM = 2
-_PAGE_SIDE, _EXHIBIT_SIDE = 900, 1000
+_PAGE_SIDE, _SIGNATURE_SIDE = 900, 1000
 #: An overlay tries these turns of the question, as far as matching does.
 _TURNS = np.radians(np.arange(-15, 16, 2.5))
 
@@ -71,20 +72,20 @@ class Tracing(NamedTuple):
         return data_url(picture.save)
 
 
-def boxed_page(scan: Scan, judged: Exhibit) -> str:
+def boxed_page(scan: Scan, judged: Signature) -> str:
     """The page with a box around each of its signatures."""
     page = decode_page(scan.content, scan.name, judged.page)
     picture = _within(page.pixels, _PAGE_SIDE)
     zoom = np.tile(np.divide(picture.size, page.extent[2:]), 2)
-    for exhibit in scan.exhibits:
-        if exhibit.page == judged.page:
-            colour, width = (JUDGED, 5) if exhibit is judged else (OTHER, 3)
-            ImageDraw.Draw(picture).rectangle((zoom * exhibit.box).tolist(), None, colour, width)
+    for signature in dict.fromkeys([*scan.signatures, judged]):
+        if signature.page == judged.page:
+            colour, width = (JUDGED, 5) if signature is judged else (OTHER, 3)
+            ImageDraw.Draw(picture).rectangle((zoom * signature.box).tolist(), None, colour, width)
     return data_url(picture.save, "jpeg")
 
 
-def as_submitted(exhibit: Exhibit) -> str:
-    return data_url(_within(exhibit.prepared().cutout.pixels, _EXHIBIT_SIDE).save)
+def as_submitted(signature: Signature) -> str:
+    return data_url(_within(signature.cut_out()[0], _SIGNATURE_SIDE).save)
 
 
 def overlay(questioned: Tracing, reference: Tracing) -> str:

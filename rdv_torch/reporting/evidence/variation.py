@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.ink import boxes
 from rdv_torch.ink.threshold import ink_threshold
@@ -13,9 +14,8 @@ from rdv_torch.ink.tracing import ink_pixels
 from rdv_torch.reporting.evidence.pictures import Tracing
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
-from rdv_torch.systems.turning import strokes_of
+from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.verification.enrolment import Form
-from rdv_torch.verification.scans import Exhibit
 
 _MILLIMETRES_AN_INCH = 25.4
 #: Strokes this near to upright count towards the slant. Flatter ones join letters or underline.
@@ -52,17 +52,17 @@ class Habits:
 
     def __init__(self, form: Form, tracings: Sequence[Tracing]) -> None:
         self.form, self._strokes = form, strokes_of(form.samples)
-        references = zip(form.exhibits, form.samples, tracings, strict=True)
+        references = zip(form.signatures, form.samples, tracings, strict=True)
         self._measured = [_measured(*reference) for reference in references]
         if (count := len(form.samples)) > 1:
             table = distance_matrix(Matching(), self._strokes, self._strokes).fill_diagonal_(0)
             for own, distance in zip(self._measured, table.sum(0) / (count - 1), strict=True):
                 own[_DISTANCE] = float(distance)
 
-    def beside(self, exhibit: Exhibit, sample: Sample, tracing: Tracing) -> list[Measure]:
+    def beside(self, signature: Signature, sample: Sample, tracing: Tracing) -> list[Measure]:
         """The measures that are known both of a question and of some reference."""
         distance = distance_matrix(Matching(), self._strokes, strokes_of([sample])).mean()
-        questioned = {_DISTANCE: float(distance)} | _measured(exhibit, sample, tracing)
+        questioned = {_DISTANCE: float(distance)} | _measured(signature, sample, tracing)
         measures = (
             Measure(*kind, value, [own[kind] for own in self._measured if kind in own])
             for kind, value in questioned.items()
@@ -71,14 +71,14 @@ class Habits:
 
 
 def _measured(
-    exhibit: Exhibit, sample: Sample, tracing: Tracing
+    signature: Signature, sample: Sample, tracing: Tracing
 ) -> dict[tuple[str, str, int], float]:
-    """``sample`` and ``tracing`` are the ``exhibit``, standing as the references do."""
+    """``sample`` and ``tracing`` are the ``signature``, standing as the references do."""
     darkness = sample.darkness()
     width, height = np.ptp(ink_pixels(darkness > ink_threshold(darkness), sample.name), axis=0) + 1
     measured = {_PROPORTION: float(width / height), _SLANT: _slant(tracing)}
-    if exhibit.dpi is not None:
-        pixel = _millimetres_a_pixel(exhibit, exhibit.dpi)
+    if signature.dpi is not None:
+        pixel = _millimetres_a_pixel(signature, signature.dpi)
         measured |= {_WIDTH: float(width * pixel), _HEIGHT: float(height * pixel)}
     return measured
 
@@ -92,9 +92,9 @@ def _slant(tracing: Tracing) -> float:
     return math.degrees(weights @ leans / weights.sum()) if weights.any() else 0.0
 
 
-def _millimetres_a_pixel(exhibit: Exhibit, dpi: float) -> float:
+def _millimetres_a_pixel(signature: Signature, dpi: float) -> float:
     """For a pixel of the clean ink, which may have been reduced or enlarged since the scan."""
-    signature = exhibit.prepared()
-    on_page, in_cutout = boxes.sides(np.array([exhibit.box, signature.cutout.box]))[:, 0]
-    enlargement = signature.ink.darkness.shape[1] / signature.cutout.pixels.shape[1]
+    pixels, inner_box = signature.cut_out()
+    on_page, in_cutout = boxes.sides(np.array([signature.box, inner_box]))[:, 0]
+    enlargement = signature.darkness().shape[1] / pixels.shape[1]
     return _MILLIMETRES_AN_INCH * on_page / dpi / (in_cutout * enlargement)

@@ -1,0 +1,92 @@
+"""The documents that a command, a manifest or a request names, and reading them one by one."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from rdv_torch.errors import ImageError, InputError, NoSignatureError
+from rdv_torch.finder.scan import Scan
+from rdv_torch.finder.signature import Signature
+from rdv_torch.verification.enrolment import Enrolment, enrol
+from rdv_torch.verification.folders import questions_in, references_in
+from rdv_torch.verification.model import Model
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+
+
+class Source(NamedTuple):
+    """A document that has not been opened yet, and the page and the field of it to search."""
+
+    name: str
+    file: Path | bytes
+    page: int | None = None
+    crop: Sequence[int] | None = None
+
+    def scan(self) -> Scan:
+        try:
+            return Scan.open(self.file, self.page, self.crop, self.name)
+        except MemoryError:
+            reason = "needs more memory than is free; crop or reduce it"
+            raise ImageError(self.name, reason) from None
+
+    def signatures(self) -> list[Signature]:
+        """Unlike a scan's, they may be none."""
+        try:
+            return self.scan().signatures
+        except NoSignatureError:
+            return []
+
+
+class Files(NamedTuple):
+    """Files and folders, and the page and the field of each file to search."""
+
+    places: Sequence[Path]
+    page: int | None = None
+    crop: Sequence[int] | None = None
+
+    def as_questions(self, but: Path | None = None) -> list[Source | ImageError]:
+        """They are listed at once, so that no file that the command writes is among them."""
+        skipped = but and but.absolute()
+        listed = (path for place in self.places for path in questions_in(place))
+        kept = (p for p in listed if isinstance(p, ImageError) or p.absolute() != skipped)
+        return [attempt(self._source_of, path) for path in kept]
+
+    def as_references(self) -> Iterator[Source | ImageError]:
+        for place in self.places:
+            paths = attempt(references_in, place)
+            yield from [paths] if isinstance(paths, ImageError) else map(self._source_of, paths)
+
+    def _source_of(self, path: Path) -> Source:
+        return Source(str(path), path, self.page, self.crop)
+
+
+def read_references(
+    sources: Iterable[Source | ImageError],
+) -> tuple[list[Sequence[Signature]], list[ImageError]]:
+    """The signatures on each usable document, and what is wrong with the others."""
+    found = [attempt(lambda source: source.scan().signatures, source) for source in sources]
+    errors = [each for each in found if isinstance(each, ImageError)]
+    if len(errors) == len(found):
+        causes = "; ".join(map(str, errors))
+        raise InputError(f"no reference can be used: {causes}").coded(errors[0].code)
+    return [each for each in found if not isinstance(each, ImageError)], errors
+
+
+def enrol_once(model: Model, sources: Iterable[Source | ImageError], two_forms: bool) -> Enrolment:
+    """References that no gallery keeps. Those that cannot be read are among its ``unusable``."""
+    try:
+        documents, errors = read_references(sources)
+        enrolment = enrol(model, documents, two_forms)
+    except InputError as error:  # in a verdict, its code would be taken for the question's
+        raise InputError(str(error)) from None
+    return replace(enrolment, unusable=[*errors, *enrolment.unusable])
+
+
+def attempt(work: Callable[[Given], Result], given: Given | ImageError) -> Result | ImageError:
+    """The result of ``work``, or the error that it raised or that came in place of ``given``."""
+    try:
+        return given if isinstance(given, ImageError) else work(given)
+    except ImageError as error:
+        return type(error)(error.name, error.reason)  # without the frames that hold its pixels

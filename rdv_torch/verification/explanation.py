@@ -1,0 +1,123 @@
+"""The sentences that a verdict carries. They are no part of a model's version."""
+
+from collections.abc import Sequence
+
+from rdv_torch.text import counted
+from rdv_torch.verification.calibration import Calibration
+from rdv_torch.verification.decision import Reason, Ruling
+from rdv_torch.verification.enrolment import Enrolment
+
+#: The least size of a log₁₀ likelihood ratio for each word.
+STRENGTHS = ((2.0, "strong"), (1.0, "moderate"), (0.5, "weak"))
+
+_DECISIONS = {"accept": "accepted", "review": "needs review", "reject": "rejected"}
+#: With any of these reasons, no conclusion is drawn from the score.
+_WITHHOLDING: dict[Reason, str] = {
+    "copy": "It lies on {copy_of} more closely than a hand repeats itself, so it is that same "
+    "signature, pasted or scanned again.",
+    "possible_copy": "It lies on {resembles} unusually closely, and may be a copy of it; look at "
+    "the original document.",
+    "other_hand": "No signature on the document is in this writer's name, so the writer seems not "
+    "to have signed it.",
+    "another_attempt": "The signature on {accepted} would be accepted, but the one on {place} is "
+    "in this writer's name too, and {fault}.",
+    "cluttered": "Print, a stamp or other writing is in the way, so a low score says nothing.",
+    "missed_signature": "The mark on {place} may be this writer's; choose it with a crop.",
+    "low_resolution": "A signature has too few pixels, so a low score says nothing; scan it finer.",
+    "references_disagree": "The references are not of one hand, so no score can be trusted.",
+    "loose_references": "The references vary so much that a stranger's signature can fit as well.",
+    "like_left_out": "It is most like a reference that was left out; check whose that one is.",
+}
+
+
+def sentences(ruling: Ruling, others: Sequence[Ruling], calibration: Calibration) -> list[str]:
+    """Why a document got its ``ruling``, and what became of its ``others`` signatures."""
+    seen, here = ruling.comparison, place(ruling.page, ruling.box)
+    details = {
+        "place": here,
+        "copy_of": seen.copy_of,
+        "resembles": seen.resembles,
+        "accepted": next((place(r.page, r.box) for r in others if r.decision == "accept"), None),
+        "fault": _fault(ruling),
+    }
+    withheld = [_WITHHOLDING[r].format(**details) for r in ruling.reasons if r in _WITHHOLDING]
+    turned = f", turned {seen.turn}° clockwise" if seen.turn else ""
+    judged = (
+        "The closest signature is" if "other_hand" in ruling.reasons else "Judged the signature"
+    )
+    return [
+        *(withheld or _ratio(ruling, calibration)),
+        f"{judged} on {here}{turned}.",
+        *(f"Also on {place(other.page, other.box)}: {summary(other)}." for other in others),
+    ]
+
+
+def decision(ruling: Ruling) -> str:
+    return "rejected as a copy" if "copy" in ruling.reasons else _DECISIONS[ruling.decision]
+
+
+def summary(ruling: Ruling) -> str:
+    """What one of a document's signatures is to this writer."""
+    if party := ruling.comparison.other_party:
+        return f"the signature of {party}"
+    if ruling.is_attempt:
+        return f"in this writer's name, {decision(ruling)}"
+    return "another person's signature" if ruling.decision == "reject" else "an unclear mark"
+
+
+def strength(ruling: Ruling) -> str:
+    """How strong the evidence is, or ``none`` if no conclusion is drawn from the score."""
+    if any(reason in _WITHHOLDING for reason in ruling.reasons):
+        return "none"
+    return next((word for least, word in STRENGTHS if abs(ruling.score) >= least), "inconclusive")
+
+
+def place(page: int, box: Sequence[int]) -> str:
+    """The box is spelled as a crop takes it."""
+    return f"page {page}, box {','.join(map(str, box))}"
+
+
+def about_references(enrolment: Enrolment) -> list[str]:
+    return [
+        *(f"{name} repeats {first}, and counts once." for name, first in enrolment.repeats.items()),
+        *(
+            f"{reference.name} does not resemble the other references (score {score:+.2f}), and "
+            "was left out; check whose it is."
+            for reference, score in enrolment.left_out.items()
+        ),
+        *(
+            f"The signature on {each.file}, {place(each.page, each.box)}, is taken for another "
+            "person's, and was not used."
+            for each in enrolment.co_signers
+        ),
+        *(f"{name} is also a reference of {other}." for name, other in enrolment.held_by.items()),
+        *([] if enrolment.agree else ["The references are not of one hand; check whose they are."]),
+    ]
+
+
+def _fault(attempt: Ruling) -> str:
+    if attempt.comparison.copy_of:
+        return f"is a copy of {attempt.comparison.copy_of}"
+    if attempt.comparison.resembles:
+        return f"may be a copy of {attempt.comparison.resembles}"
+    return f"scores only {attempt.score:+.2f}"
+
+
+def _ratio(ruling: Ruling, calibration: Calibration) -> list[str]:
+    score, word, (accept, reject) = ruling.score, strength(ruling), ruling.thresholds
+    references = len(ruling.comparison.form.signatures)
+    capped = score in calibration.scale(references).caps
+    times = f"{'at least' if capped else 'about'} {float(f'{10 ** abs(score):.2g}'):,g} times"
+    rival = "a skilled forger" if calibration.against == "skilled" else "another writer"
+    if score >= 0:
+        likelier = f"from this writer as from {rival}"
+    else:
+        likelier = "if it is a forgery or a disguise as if this writer signed as usual"
+    opening = (
+        "The evidence is inconclusive" if word == "inconclusive" else f"{word.title()} evidence"
+    )
+    return [
+        f"{opening}: such a signature is {times} as likely {likelier}.",
+        f"Score {score:+.2f} from {counted(references, 'reference')}; "
+        f"{accept:+.2f} or more is accepted, and {reject:+.2f} or less rejected.",
+    ]
