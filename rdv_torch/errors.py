@@ -41,6 +41,12 @@ class NoSignatureError(ImageError):
         super().__init__(name, reason)
 
 
+class PasswordError(ImageError):
+    """A PDF is locked, and no password or a wrong one was given. The message never holds it."""
+
+    code = "needs_password"
+
+
 class GalleryError(InputError):
     """A gallery cannot be used, or lacks a writer."""
 

@@ -11,7 +11,8 @@ from rdv_torch.errors import DatasetError
 
 IMAGE_SUFFIXES = {
     *(".png", ".tif", ".tiff", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".gif", ".pgm", ".pbm"),
-    *(".ppm", ".pnm", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx", ".pdf"),
+    *(".ppm", ".pnm", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx"),
+    *(".pdf", ".svg"),
 }
 
 #: Links may give a folder a few other names. More than this is a web, whose paths never end.

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
+from PIL.PngImagePlugin import PngImageFile
 
-from rdv_torch.documents import pdfs, rasters
+from rdv_torch.documents import data_urls, pdfs, pngs, rasters, svgs, tiffs
 from rdv_torch.documents.formats import explained, require_size
 from rdv_torch.errors import ImageError
+
+#: A longer document is refused unless a page is chosen. This many take about a minute.
+MAX_PAGES = 200
 
 # Left, top, right and bottom, in pixels. The right and bottom edges are excluded.
 Box = tuple[int, int, int, int]
@@ -51,34 +55,55 @@ class Page:
         return _rounded_outward(across[0], down[0], across[1], down[1])
 
 
-def page_count(content: bytes, name: str) -> int:
-    """How many pages a file has. Only a TIFF or a PDF has more than one; previews do not count."""
+def page_count(content: bytes, name: str, password: str | None = None) -> int:
+    """How many pages a file has, or ``MAX_PAGES + 1`` if it has more than ``MAX_PAGES``.
+
+    Only a TIFF or a PDF has more than one. Previews and masks do not count.
+    """
+    content = data_urls.unwrapped(content, name)
     with explained(name, content):
-        if image := _raster(content):
-            return len(rasters.page_frames(image))
-        with pdfs.open_pdf(content, name) as document:
-            return len(document)
+        if svgs.is_svg(content):
+            return 1
+        if pdfs.is_pdf(content):
+            with pdfs.open_pdf(content, name, password) as document:
+                return min(len(document), MAX_PAGES + 1)
+        if tiffs.is_tiff(content):
+            return len(tiffs.page_offsets(content, name, MAX_PAGES + 1))
+        rasters.open_raster(content)  # This refuses what is no image.
+        return 1
 
 
 def decode_page(
-    content: bytes, name: str, page: int | None = None, crop: Sequence[int] | None = None
+    content: bytes,
+    name: str,
+    page: int | None = None,
+    crop: Sequence[int] | None = None,
+    password: str | None = None,
 ) -> Page:
     """Decode one page of a file, or raise an ``ImageError`` that says why not.
 
     Args:
-        content: The file's bytes.
+        content: The file's bytes, or a data URL that holds them.
         name: What errors call the file.
         page: Counts from 1, and may be left out only if the file has one page.
+            It may lie beyond ``MAX_PAGES``.
         crop: Left, top, right and bottom. It counts the stored pixels of the upright image,
             before they are stretched to squares, or 300 to the nominal inch of a PDF.
+        password: Opens a locked PDF, which raises ``PasswordError`` without it. Others ignore it.
 
     >>> decode_page(b"P5 3 2 255 abcdef", "tiny.pgm", crop=(1, 0, 3, 1)).pixels
     array([[98, 99]], dtype=uint8)
     """
+    content = data_urls.unwrapped(content, name)
     with explained(name, content):
-        if image := _raster(content):
-            return _raster_page(image, name, page, crop)
-        return _pdf_page(content, name, page, crop)
+        if svgs.is_svg(content):
+            number = _page_number(name, page, 1)
+            return _image_page(svgs.render(content, name), name, number, crop)
+        if pdfs.is_pdf(content):
+            return _pdf_page(content, name, page, crop, password)
+        if tiffs.is_tiff(content):
+            return _tiff_page(content, name, page, crop)
+        return _raster_page(content, name, _page_number(name, page, 1), crop)
 
 
 def decode(
@@ -88,23 +113,29 @@ def decode(
     return decode_page(content, name, page, crop).grey
 
 
-def _raster(content: bytes) -> Image.Image | None:
-    """The opened image, or None for a PDF. Pillow goes first: an image may quote a PDF's header."""
+def _tiff_page(content: bytes, name: str, page: int | None, crop: Sequence[int] | None) -> Page:
+    most = page if page and page > 0 else MAX_PAGES + 1
+    offsets = tiffs.page_offsets(content, name, most)
+    number = _page_number(name, page, len(offsets))
+    frame = tiffs.starting_at(content, offsets[number - 1])
     try:
-        return rasters.open_raster(content)
-    except UnidentifiedImageError:
-        if pdfs.is_pdf(content):
-            return None
-        raise
+        with explained(name, frame):
+            return _raster_page(frame, name, number, crop)
+    except ImageError as error:
+        if number == 1 and len(tiffs.page_offsets(content, name, 2)) == 1:
+            raise
+        raise ImageError(name, f"page {number}: {error.reason}, or choose another page") from None
 
 
-def _raster_page(
-    image: Image.Image, name: str, page: int | None, crop: Sequence[int] | None
-) -> Page:
-    frames = rasters.page_frames(image)
-    number = _page_number(name, page, len(frames))
-    image.seek(frames[number - 1])
+def _raster_page(content: bytes, name: str, number: int, crop: Sequence[int] | None) -> Page:
+    image = rasters.open_raster(content)
     rasters.require_decodable(image, name)
+    if isinstance(image, PngImageFile):
+        pngs.correct_transparency(image, content)
+    return _image_page(image, name, number, crop)
+
+
+def _image_page(image: Image.Image, name: str, number: int, crop: Sequence[int] | None) -> Page:
     aspect = rasters.pixel_aspect(image)
     image = rasters.upright(image)
     extent = _checked_crop(name, crop, image.size)
@@ -117,8 +148,10 @@ def _raster_page(
     return Page(*_arrays(image, (width, height)), number, extent)
 
 
-def _pdf_page(content: bytes, name: str, page: int | None, crop: Sequence[int] | None) -> Page:
-    with pdfs.open_pdf(content, name) as document:
+def _pdf_page(
+    content: bytes, name: str, page: int | None, crop: Sequence[int] | None, password: str | None
+) -> Page:
+    with pdfs.open_pdf(content, name, password) as document:
         number = _page_number(name, page, len(document))
         sheet = document[number - 1]
         nominal = pdfs.nominal_size(sheet)
@@ -132,10 +165,12 @@ def _pdf_page(content: bytes, name: str, page: int | None, crop: Sequence[int] |
 
 
 def _page_number(name: str, page: int | None, pages: int) -> int:
+    """A count of ``MAX_PAGES + 1`` may be one that was stopped, so it is never quoted."""
+    count = f"more than {MAX_PAGES}" if pages == MAX_PAGES + 1 else pages
     if page is None and pages > 1:
-        raise ImageError(name, f"has {pages} pages; choose a page, or save it on its own")
+        raise ImageError(name, f"has {count} pages; choose a page, or save it on its own")
     if page is not None and not 1 <= page <= pages:
-        raise ImageError(name, f"has no page {page}; its pages count from 1 to {pages}")
+        raise ImageError(name, f"has no page {page}; its pages count from 1 to {count}")
     return page or 1
 
 
@@ -175,6 +210,11 @@ def _arrays(image: Image.Image, size: _Size) -> tuple[np.ndarray, np.ndarray]:
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     """The image in a mode that Pillow converts rightly to L and RGB."""
+    if image.mode.startswith("I;16") and "transparency" in image.info:
+        # Only the ink has a level here, so its greatest says nothing of how many bits are used.
+        levels = np.asarray(image)
+        opacity = np.uint8(255) * (levels != image.info["transparency"])
+        return Image.fromarray(np.dstack([levels >> 8, opacity]).astype(np.uint8))
     if image.mode == "F" or image.mode.startswith("I"):
         # Pillow's own conversion clips deep images instead of scaling them.
         deep = np.array(image, dtype=np.float32)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from rdv_torch.documents import rasters
+from rdv_torch.documents import data_urls, rasters, svgs
 from rdv_torch.documents.formats import explained, require_size
 from rdv_torch.errors import ImageError
 
@@ -24,6 +24,8 @@ ImageLike = (
 MAX_FILE_BYTES = 400_000_000
 
 _CHUNK_BYTES = 2**20
+# A longer text is more likely an image in base64 than a path, so no message quotes it.
+_LONGEST_NAME = 1024
 _MOST_CHANNELS = 4
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
 # Modes that no file holds, and the nearest that one does.
@@ -53,11 +55,12 @@ def read(image: ImageLike, name: str | None = None) -> File:
     """The file that ``image`` names, holds, or would be saved as. Its content is not checked.
 
     Args:
-        image: A path; a file's bytes; a binary stream, read from where it stands; a PIL image;
-            or an array or tensor. That is ``(height, width)``, or has 1 to 4 channels (grey, grey
-            and alpha, RGB, RGBA) last or first, and holds uint8, uint16, bool or floats from 0
-            to 1. Zero is black.
+        image: A path; a data URL or an SVG's markup; a file's bytes; a binary stream, read from
+            where it stands; a PIL image; or an array or tensor. That is ``(height, width)``, or
+            has 1 to 4 channels (grey, grey and alpha, RGB, RGBA) last or first, and holds uint8,
+            uint16, bool or floats from 0 to 1. Zero is black.
         name: What errors call it. The default is the path, the stream's name or ``"image"``.
+            A name that is the image's own data is never used.
 
     Raises:
         ImageError: It is missing, is no regular file, or has more than ``MAX_FILE_BYTES``.
@@ -67,6 +70,8 @@ def read(image: ImageLike, name: str | None = None) -> File:
     ('image', b'PNG')
     """
     name = name or _default_name(image)
+    if _is_inline(name) or len(name) > _LONGEST_NAME:
+        name = "image"
     try:
         return File(name, _content(image, name))
     except OSError as error:
@@ -80,7 +85,15 @@ def _default_name(image: ImageLike) -> str:
     return fsdecode(given) if isinstance(given, str | PathLike) else "image"
 
 
+def _is_inline(text: str) -> bool:
+    """Whether a text is an image itself, and not the path of one."""
+    content = text.encode(errors="replace")
+    return data_urls.is_data_url(content) or svgs.is_svg(content)
+
+
 def _content(image: ImageLike, name: str) -> bytes:
+    if isinstance(image, str) and _is_inline(image):
+        image = image.encode(errors="replace")
     if isinstance(image, str | PathLike):
         return _from_path(Path(image), name)
     if isinstance(image, bytes | bytearray | memoryview):
@@ -107,6 +120,8 @@ def _require_length(name: str, length: int) -> None:
 
 
 def _from_path(path: Path, name: str) -> bytes:
+    if _is_inline(str(path)):  # A path drops doubled slashes, which base64 needs.
+        raise ImageError(name, "is an image's data, where a path is expected; save it to a file")
     try:
         status = path.stat()  # before opening, which blocks on a pipe
     except ValueError:

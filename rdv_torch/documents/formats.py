@@ -29,7 +29,6 @@ _MAGIC = {
     "Photoshop": rb"8BPS",
     "PostScript": rb"%!PS|\xc5\xd0\xd3\xc6",
     "OpenEXR": rb"v/1\x01",
-    "SVG": rb"(\xef\xbb\xbf)?\s*(<[?!].{0,1000})?<svg",
     "a ZIP archive or an office document": rb"PK\x03\x04",
 }
 

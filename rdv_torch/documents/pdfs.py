@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageChops
 
+from rdv_torch.documents import rasters
 from rdv_torch.documents.formats import MAX_PIXELS
-from rdv_torch.errors import ImageError
+from rdv_torch.errors import ImageError, PasswordError
 
 # A crop counts this many pixels to the nominal inch, at whatever scale the page is rendered.
 PDF_DPI = 300
@@ -35,21 +36,19 @@ class _Picture(NamedTuple):
 
 
 def is_pdf(content: bytes) -> bool:
-    """Whether a PDF's header is at or near the start."""
-    return b"%PDF" in content[:HEADER_WITHIN]
+    """Whether a PDF's header is at or near the start, and is not merely quoted by an image."""
+    return b"%PDF" in content[:HEADER_WITHIN] and not rasters.is_raster(content)
 
 
 @contextmanager
-def open_pdf(content: bytes, name: str) -> Iterator[Any]:
+def open_pdf(content: bytes, name: str, password: str | None = None) -> Iterator[Any]:
     """The ``pypdfium2.PdfDocument``, which no other thread uses until the block ends."""
     if not find_spec("pypdfium2"):
         raise ImageError(name, "is a PDF, which needs the extra `pdf`; or save it as PNG or JPEG")
-    from pypdfium2 import PdfDocument
-
     with _PDFIUM:
-        document = PdfDocument(content[content.index(b"%PDF") :])
+        document = _unlocked(content[content.index(b"%PDF") :], name, password)
         try:
-            document.init_forms()
+            _show_fields(document)
             yield document
         finally:
             document.close()
@@ -70,6 +69,36 @@ def render(page: Any) -> Image.Image:
     red, green, blue = image.split()
     has_colour = any(ImageChops.difference(red, other).getbbox() for other in (green, blue))
     return image if has_colour else red
+
+
+def _unlocked(content: bytes, name: str, password: str | None) -> Any:
+    from pypdfium2 import PdfDocument, PdfiumError
+    from pypdfium2.raw import FPDF_ERR_PASSWORD
+
+    # A file that only forbids printing or copying opens with no password, and refuses a wrong one.
+    for attempt in (None, password) if password else (None,):
+        try:
+            return PdfDocument(content, attempt)
+        except PdfiumError as error:
+            if error.err_code != FPDF_ERR_PASSWORD:
+                raise
+        except UnicodeEncodeError:  # its message would quote a part of the password
+            break
+    if password:
+        raise PasswordError(name, "the password is wrong; check it and give it again")
+    raise PasswordError(name, "needs a password; give it, or save a copy without one")
+
+
+def _show_fields(document: Any) -> None:
+    """Have the fields on each page drawn, even if the file has no ``/AcroForm`` that lists them.
+
+    Merging files or extracting a page drops that list. PDFium finds the fields without it, but
+    pypdfium2 starts PDFium's form environment only for a document that reports a form.
+    """
+    from pypdfium2.raw import FORMTYPE_ACRO_FORM
+
+    document.get_formtype = lambda: FORMTYPE_ACRO_FORM
+    document.init_forms()
 
 
 def _scale(page: Any) -> float:

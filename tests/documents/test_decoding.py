@@ -6,57 +6,24 @@ from io import BytesIO, RawIOBase, StringIO
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
-import tifffile
 import torch
-from PIL import ExifTags, Image, ImageDraw, ImageFilter
+from PIL import Image
 
 from rdv_torch.documents import files, formats, pdfs
 from rdv_torch.documents.decoding import decode, decode_page, page_count
 from rdv_torch.documents.files import is_image_like, read
 from rdv_torch.errors import ImageError
-
-INK_BOX = (60, 40, 180, 100)
-
-
-def drawn():
-    image = Image.new("L", (240, 160), 250)
-    ImageDraw.Draw(image).rectangle((60, 40, 179, 99), outline=20, width=6)
-    return image.filter(ImageFilter.GaussianBlur(0.7))
-
-
-IMAGE = drawn()
-GREY = np.array(IMAGE)
-COLOUR = np.stack([GREY, GREY, np.maximum(GREY, 150)], -1)
-
-
-def saved(image, kind="PNG", **options):
-    file = BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
-
-
-def tiff(*frames):
-    """A TIFF of ``(pixels, options)`` frames, in forms that Pillow does not write."""
-    file = BytesIO()
-    with tifffile.TiffWriter(file) as writer:
-        for pixels, options in frames:
-            writer.write(pixels, **options)
-    return file.getvalue()
-
-
-def exif(**tags):
-    block = Image.Exif()
-    block.update({ExifTags.Base[tag]: value for tag, value in tags.items()})
-    return block
-
-
-def ink_box(grey):
-    return Image.fromarray(grey < 135).getbbox()
-
-
-def difference(found, expected):
-    assert found.shape == expected.shape
-    return np.abs(found.astype(int) - expected).mean()
+from tests.documents.drawn import (
+    COLOUR,
+    GREY,
+    IMAGE,
+    INK_BOX,
+    difference,
+    exif,
+    ink_box,
+    saved,
+    tiff,
+)
 
 
 def test_a_page_keeps_colour_and_its_grey_is_pillows():
@@ -109,7 +76,6 @@ def test_each_form_is_one_page_of_the_same_picture(form):
         (tiff((GREY.astype(np.int8), {})), "TIFF of signed"),
         (tiff((GREY.astype(np.float64), {})), "unusual TIFF"),
         (b"\xff\x0a" + bytes(99), "JPEG XL"),
-        (b'<?xml version="1.0"?>\n<svg></svg>', "SVG"),
         (saved(IMAGE, "EPS"), "PostScript"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
