@@ -88,7 +88,22 @@ class _Files(caching.CompileResultCacheImpl):
 
 
 class _Cache(caching.FunctionCache):
+    """A cache that cannot be read or written is a miss, and the kernel is compiled instead."""
+
     _impl_class = _Files
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Damaged files raise many types.
+            # Saving reads the index first, so a damaged one is emptied to let the cache heal.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # The disk may be full, or a damaged index may be read-only.
+            super().save_overload(sig, data)
 
 
 def _digest_with_imports(file: Path, module: str) -> str:

@@ -71,9 +71,8 @@ def _require_own_pictures(root: ElementTree.Element, name: str) -> None:
 def _picture_links(root: ElementTree.Element) -> Iterator[bytes]:
     for element in root.iter():
         if _local_name(element.tag) in _PICTURE_ELEMENTS:
-            yield from (
-                link.encode() for key, link in element.items() if _local_name(key) == "href"
-            )
+            links = (value for key, value in element.items() if _local_name(key) == "href")
+            yield from map(str.encode, links)
 
 
 def _local_name(name: str) -> str:

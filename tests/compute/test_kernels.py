@@ -1,4 +1,4 @@
-"""The disk cache of compiled kernels is never stale."""
+"""The disk cache of compiled kernels is never stale, and never stops a kernel."""
 
 import importlib
 import sys
@@ -64,3 +64,20 @@ def test_kernels_run_where_nothing_can_be_written(package, monkeypatch):
     (package / "__pycache__").touch()
     monkeypatch.setenv("RDV_CACHE", str(package / "__pycache__"))
     assert [run_afresh(), run_afresh()] == [(20, False), (20, False)]
+
+
+@pytest.mark.parametrize(("pattern", "kept"), [("*.nbi", 0), ("*.nbc", 0), ("*.nbc", 500)])
+def test_a_damaged_cache_is_a_miss_and_heals(package, pattern, kept):
+    run_afresh()
+    (file,) = package.rglob(pattern)
+    file.write_bytes(file.read_bytes()[:kept])
+    assert [run_afresh(), run_afresh()] == [(20, False), (20, True)]
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_cache_file_that_can_be_neither_read_nor_written_is_a_miss(package, pattern):
+    run_afresh()
+    (file,) = package.rglob(pattern)
+    file.unlink()
+    file.mkdir()
+    assert run_afresh() == (20, False)

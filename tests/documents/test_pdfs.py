@@ -82,7 +82,7 @@ def test_a_missing_or_wrong_password_is_named_and_never_quoted(function, passwor
 
 
 @pytest.mark.parametrize(
-    "content", [A5_SCAN, locked(""), saved(IMAGE)], ids=["open", "owned", "png"]
+    "content", [A5_SCAN, locked(""), saved(IMAGE)], ids=["open", "restricted", "image"]
 )
 def test_a_password_that_a_file_does_not_need_is_ignored(content):
     assert page_count(content, "scan", password=PASSWORD) == 1
