@@ -31,7 +31,10 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def replacing_privately(path: Path) -> Iterator[Path]:
-    """``replacing``, for a file that shows signatures: only its owner can ever read it."""
+    """``replacing``, for a file that shows signatures: only its owner can ever read it.
+
+    That holds on Linux and macOS. Windows ignores the mode, and gives it its folder's permissions.
+    """
     with replacing(path) as draft:
         draft.touch(0o600)
         yield draft
