@@ -61,6 +61,12 @@ class UnknownWriterError(GalleryError):
     code = "unknown_writer"
 
 
+class AmbiguousWriterError(InputError):
+    """A number in a manifest may stand for more than one writer."""
+
+    code = "ambiguous_writer"
+
+
 class UnknownReferenceError(GalleryError):
     """A writer has no reference with that id."""
 

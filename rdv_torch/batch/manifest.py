@@ -1,24 +1,28 @@
-"""A CSV that names a file and a writer on each row, as spreadsheets save it."""
+"""A CSV or a workbook that names a file and a writer on each row."""
 
-import csv
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
+from collections.abc import Container, Iterator
 from os.path import exists
 from pathlib import Path
 from typing import NamedTuple
 
 from rdv_torch.arguments import parse_box
+from rdv_torch.batch.tables import HEADER_WITHIN, CsvTable, Record, Table
+from rdv_torch.batch.workbooks import Sheet, is_workbook
 from rdv_torch.desk.judging import Source
-from rdv_torch.errors import InputError
+from rdv_torch.errors import AmbiguousWriterError, InputError, UnknownWriterError
 from rdv_torch.gallery.store import writer_name
 
 _REQUIRED, _OPTIONAL = ("file", "writer"), ("page", "crop")
-_DELIMITERS = ",;\t|"
-#: The header lies within this many rows of the top. What is above it is taken for a title.
-_HEADER_WITHIN = 50
+#: A whole number as a spreadsheet writes it, with no zeros in front.
+_BARE_NUMBER = re.compile(r"0|[1-9][0-9]*")
+#: The two ways in which a CSV tells a spreadsheet that digits are text: '00123 and ="00123".
+_DIGITS_AS_TEXT = re.compile(r"'([0-9]+)|=\"([0-9]+)\"")
+#: No customer's or account's number is padded to more digits than this. An IBAN has 34 characters.
+_MOST_DIGITS = 34
+#: Windows' Properties dialog puts this invisible character before a path.
+_LEFT_TO_RIGHT = "\u202a"
 
 
 class Request(NamedTuple):
@@ -42,23 +46,31 @@ class Manifest:
     """Its rows, read from the file each time that they are iterated over. Empty ones are skipped.
 
     Args:
-        path: The CSV. The files that it names are relative to its folder.
-        encoding: That of its text.
+        path: The CSV or the ``.xlsx``. The files that it names are relative to its folder.
+        encoding: That of a CSV's text.
 
     Attributes:
         header: The names of the columns, as they were typed.
-        delimiter: What stands between the cells.
+        delimiter: What stands between the cells. For a workbook it is a comma.
         count: How many rows there are.
 
     Raises:
-        InputError: The file is not such a CSV. All of it is checked at once, before any work.
+        InputError: The file is no such table. All of it is checked at once, before any work.
     """
 
     def __init__(self, path: Path, encoding: str = "utf-8") -> None:
         if not path.is_file():
             raise InputError(f"there is no manifest at {path}")
-        self.path, self._encoding = path, encoding
-        self.delimiter, self._header_end, self.header = self._find_header()
+        self.path = path
+        self._table: Table = (
+            Sheet(path, _is_header) if is_workbook(path) else CsvTable(path, encoding, _is_header)
+        )
+        self.delimiter, self.header = self._table.delimiter, self._table.header
+        if not self.header:
+            raise InputError(
+                f"{path} has no header with the columns file and writer in its first "
+                f"{HEADER_WITHIN} rows; add or rename them"
+            )
         names = [column_name(cell) for cell in self.header]
         for name in (*_REQUIRED, *_OPTIONAL):
             if names.count(name) > 1:
@@ -69,8 +81,12 @@ class Manifest:
             raise InputError(f"{path} has no rows below its header")
 
     def __iter__(self) -> Iterator[Row]:
+        return self.rows(enrolled=())
+
+    def rows(self, enrolled: Container[str]) -> Iterator[Row]:
+        """The rows, with an error for each number that may stand for another ``enrolled`` name."""
         width = len(self.header)
-        for line, cells in self._records():
+        for line, cells, stored_as_text in self._records():
             while len(cells) > width and not cells[-1].strip():
                 cells.pop()
             cells += [""] * (width - len(cells))
@@ -78,8 +94,10 @@ class Manifest:
             request: Request | InputError
             try:
                 request = self._request(named, len(cells))
+                if self._columns["writer"] not in stored_as_text:
+                    require_unambiguous(named["writer"], enrolled)
             except InputError as error:
-                request = InputError(f"line {line}: {error}")
+                request = InputError(f"line {line}: {error}").coded(error.code)
             # Surplus cells stay with the last, so that nothing is lost and no column shifts.
             cells[width - 1 :] = [self.delimiter.join(cells[width - 1 :])]
             yield Row(line, cells, named["file"], named["writer"], request)
@@ -95,9 +113,8 @@ class Manifest:
                 raise InputError(f"the {name} is missing")
         page = _page_number(named["page"]) if named.get("page") else None
         crop = parse_box("crop", named["crop"]) if named.get("crop") else None
-        source = Source(named["file"], self._located(named["file"]), page, crop)
-        # A name that was pasted from a web page has no-break spaces, which nobody can see.
-        return Request(writer_name(named["writer"].replace("\xa0", " ")), source)
+        file = _unquoted(named["file"])
+        return Request(_writer(named["writer"]), Source(file, self._located(file), page, crop))
 
     def _located(self, file: str) -> Path:
         """Windows writes backslashes, and macOS takes the accents in a name apart."""
@@ -106,50 +123,53 @@ class Manifest:
         paths = [self.path.absolute().parent / spelling for spelling in spellings]
         return next(filter(exists, paths), paths[0])
 
-    def _find_header(self) -> tuple[str, int, list[str]]:
-        """The delimiter, the header's last line and its cells."""
-        for delimiter in _DELIMITERS:
-            with self._lines() as lines, suppress(csv.Error):  # a wrong delimiter may cause one
-                reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-                for cells in islice(reader, _HEADER_WITHIN):
-                    if {*_REQUIRED} <= {*map(column_name, cells)}:
-                        return delimiter, reader.line_num, cells
-        raise InputError(
-            f"{self.path} has no header with the columns file and writer in its first "
-            f"{_HEADER_WITHIN} rows; add or rename them"
-        )
+    def _records(self) -> Iterator[Record]:
+        return (record for record in self._table if any(cell.strip() for cell in record.cells))
 
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """The first line and the cells of each row that is not empty."""
-        with self._lines() as lines:
-            body = islice(lines, self._header_end, None)
-            reader = csv.reader(body, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-            line = self._header_end + 1
-            try:
-                for cells in reader:
-                    if any(cell.strip() for cell in cells):
-                        yield line, cells
-                    line = self._header_end + reader.line_num + 1
-            except csv.Error as error:
-                raise InputError(f"{self.path}, line {line}: {error}; check its quotes") from None
 
-    @contextmanager
-    def _lines(self) -> Iterator[Iterator[str]]:
-        try:
-            with self.path.open(encoding=self._encoding, newline="") as file:
-                yield (line.removeprefix("\ufeff") for line in file)
-        except UnicodeError:
-            raise InputError(
-                f"{self.path} is not a CSV in {self._encoding}; save it as 'CSV UTF-8', or give "
-                "its encoding, such as cp1252 or utf-16"
-            ) from None
-        except LookupError:
-            raise InputError(f"there is no encoding called {self._encoding}") from None
+def require_unambiguous(name: str, enrolled: Container[str]) -> None:
+    """Refuse a number from which a spreadsheet may have dropped an ``enrolled`` name's zeros.
+
+    It looks up a few dozen names, however many are enrolled.
+
+    >>> require_unambiguous("123", {"123", "00456"})
+    >>> require_unambiguous("123", {"123", "00123"})  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    rdv_torch.errors.AmbiguousWriterError: the name 123 is ambiguous: ...
+    """
+    if not _BARE_NUMBER.fullmatch(name):
+        return
+    spellings = (name.zfill(digits) for digits in range(len(name) + 1, _MOST_DIGITS + 1))
+    padded = " or ".join(spelling for spelling in spellings if spelling in enrolled)
+    if not padded:
+        return
+    cause = f"a spreadsheet may have dropped the zeros of {padded}"
+    advice = f"write the zeros, or write '{name} with the apostrophe if you mean {name}"
+    if name in enrolled:
+        raise AmbiguousWriterError(f"the name {name} is ambiguous: {cause}; {advice}")
+    raise UnknownWriterError(f"the gallery has no writer {name}: {cause}; {advice}")
 
 
 def column_name(cell: str) -> str:
     """One spelling, whatever the letter case and the spaces around it."""
     return cell.strip().casefold()
+
+
+def _is_header(cells: list[str]) -> bool:
+    return {*_REQUIRED} <= {*map(column_name, cells)}
+
+
+def _writer(text: str) -> str:
+    if marked := _DIGITS_AS_TEXT.fullmatch(text):
+        return marked[1] or marked[2]
+    # A name that was pasted from a web page has no-break spaces, which nobody can see.
+    return writer_name(text.replace("\xa0", " "))
+
+
+def _unquoted(file: str) -> str:
+    """Windows' "Copy as path" puts quotes around a path."""
+    file = file.removeprefix(_LEFT_TO_RIGHT)
+    return file[1:-1] if file.startswith('"') and file.endswith('"') else file
 
 
 def _page_number(text: str) -> int:

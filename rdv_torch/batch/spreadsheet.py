@@ -1,64 +1,94 @@
-"""The decisions of a batch as a CSV that opens rightly where the manifest was saved."""
+"""The decisions of a batch, as a workbook or as a CSV that opens where the manifest was saved."""
 
 import csv
 import re
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
+from rdv_torch.batch import checksums, workbooks
 from rdv_torch.batch.manifest import Manifest, column_name
 from rdv_torch.errors import InputError
 from rdv_torch.reporting.answers import Answer
 from rdv_torch.storage import replacing_privately
 
-COLUMNS = ("decision", "reasons", "score", "page", "box", "error")
+COLUMNS = ("decision", "reasons", "score", "page", "box", "other_attempts", "error")
 
 #: What a spreadsheet would run as a formula, unless it is a signed number, such as an amount.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _SIGNED_NUMBER = re.compile(r"\s*[+-][\d.,\s]+")
-#: The end of a result's header. A result to which somebody has added a column is theirs.
-_OUR_HEADER = re.compile(r'"?[,;\t|]"?'.join(COLUMNS).encode() + rb'"?[\r\n]')
-_HEADER_BYTES = 2**16
+_SCORE_DECIMALS = 3
+
+_Cell = str | int | float | None
 
 
 def require_replaceable(path: Path, manifest: Manifest) -> None:
-    """Decisions may take the place of earlier ones, and of no other file."""
-    if not path.exists():
-        return
-    if not path.is_file() or path.samefile(manifest.path):
+    """Decisions may take the place of earlier ones that nobody has edited, and of no other file.
+
+    It also refuses a workbook that could not be written, before any row is judged for it.
+    """
+    if path.exists() and (not path.is_file() or path.samefile(manifest.path)):
         raise InputError(f"the decisions need a file of their own; name another than {path}")
-    with path.open("rb") as file:
-        head = file.read(_HEADER_BYTES)
-    if head and not _OUR_HEADER.search(head):
-        raise InputError(f"{path} exists and is not the result of a batch; name another file")
+    checksums.require_unedited(path)
+    if _is_xlsx(path):
+        workbooks.require_extra(path)
+        if manifest.count >= workbooks.MAX_ROWS:
+            raise InputError(f"a workbook cannot hold {manifest.count} rows; name a CSV instead")
 
 
 def write(path: Path, manifest: Manifest, rows: Iterable[tuple[list[str], Answer]]) -> None:
-    """Each row's own cells and then its answer. Excel needs the byte-order mark to see UTF-8."""
+    """Each row's own cells and then its answer, in a workbook if ``path`` ends in ``.xlsx``.
+
+    Raises:
+        InputError: Somebody has edited the file at ``path``, perhaps while the batch ran.
+    """
     own = [f"manifest_{n.strip()}" if column_name(n) in COLUMNS else n for n in manifest.header]
-    # Spreadsheets put semicolons between cells where the comma is the decimal mark.
-    decimal_mark = "," if manifest.delimiter == ";" else "."
-    with (
-        replacing_privately(path) as draft,
-        draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-    ):
-        sheet = csv.writer(file, delimiter=manifest.delimiter, quoting=csv.QUOTE_ALL)
-        sheet.writerow(map(_as_text, [*own, *COLUMNS]))
-        for cells, answer in rows:
-            sheet.writerow(map(_as_text, [*cells, *_cells(answer, decimal_mark)]))
+    header: list[_Cell] = [*own, *COLUMNS]
+    table = chain([header], ([*cells, *_cells(answer)] for cells, answer in rows))
+    with replacing_privately(path) as draft:
+        if _is_xlsx(path):
+            workbooks.write(draft, "Decisions", table)
+        else:
+            _write_csv(draft, manifest.delimiter, table)
+        checksums.record(draft, path)
 
 
-def _cells(answer: Answer, decimal_mark: str) -> list[str]:
-    score = "" if answer["score"] is None else f"{answer['score']:z.3f}".replace(".", decimal_mark)
+def _is_xlsx(path: Path) -> bool:
+    return path.suffix.lower() == ".xlsx"
+
+
+def _cells(answer: Answer) -> list[_Cell]:
+    """An answer's values under ``COLUMNS``."""
+    score = None if answer["score"] is None else round(float(answer["score"]), _SCORE_DECIMALS)
     # Without the spaces, 100,200,300,400 would be read as one number.
     box = ", ".join(map(str, answer["box"] or ()))
-    reasons, page = " ".join(answer["reasons"]), str(answer["page"] or "")
-    return [answer["decision"], reasons, score, page, box, answer.get("error", "")]
+    reasons = " ".join(answer["reasons"])
+    other_attempts = "; ".join(
+        f"page {signature['page']}: {signature['decision']}"
+        for signature in answer.get("signatures", [])
+        if signature["attempt"] and not signature["decisive"]
+    )
+    error = answer.get("error", "")
+    return [answer["decision"], reasons, score, answer["page"], box, other_attempts, error]
 
 
-def _as_text(cell: str) -> str:
+def _write_csv(path: Path, delimiter: str, table: Iterable[list[_Cell]]) -> None:
+    """Excel needs the byte-order mark to see UTF-8."""
+    # Spreadsheets put semicolons between cells where the comma is the decimal mark.
+    decimal_mark = "," if delimiter == ";" else "."
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        sheet = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+        for row in table:
+            sheet.writerow(_as_text(cell, decimal_mark) for cell in row)
+
+
+def _as_text(cell: _Cell, decimal_mark: str) -> str:
     """With an apostrophe before whatever would be a formula.
 
-    >>> [_as_text(cell) for cell in ("=1+1", "-12.50", "-2+A1", "Ann")]
-    ["'=1+1", '-12.50', "'-2+A1", 'Ann']
+    >>> [_as_text(cell, ",") for cell in ("=1+1", "-12.50", "-2+A1", "Ann", -1.25, 2, None)]
+    ["'=1+1", '-12.50', "'-2+A1", 'Ann', '-1,250', '2', '']
     """
-    return f"'{cell}" if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
+    if isinstance(cell, float):
+        return f"{cell:z.{_SCORE_DECIMALS}f}".replace(".", decimal_mark)
+    text = "" if cell is None else str(cell)
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text

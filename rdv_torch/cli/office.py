@@ -18,9 +18,16 @@ _SERVE_EXTRA = ("fastapi", "prometheus_client", "python_multipart", "uvicorn")
 
 @app.command()
 def batch(
-    manifest: Annotated[Path, typer.Argument(help="A CSV with the columns file and writer.")],
+    manifest: Annotated[
+        Path, typer.Argument(help="A CSV or .xlsx with the columns file and writer.")
+    ],
     gallery: GalleryFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV of decisions.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output", "-o", help="The decisions: a CSV, or a workbook if it ends in .xlsx."
+        ),
+    ],
     report: Annotated[
         Path | None, typer.Option(help="A folder for the cases to review, with their evidence.")
     ] = None,

@@ -1,15 +1,17 @@
 """Manifests as spreadsheets save them, and results as spreadsheets read them."""
 
 import csv
+import re
 import unicodedata
 
 import pytest
 
 from rdv_torch import InputError
-from rdv_torch.batch import Manifest, spreadsheet
+from rdv_torch.batch import Manifest, checksums, spreadsheet
 
 ANSWER = {"decision": "reject", "reasons": ["unlike"], "score": -1.25, "page": 2}
 ANSWER["box"] = (100, 200, 300, 400)
+ONE_ROW = "file,writer\na,b\n"
 
 
 @pytest.fixture
@@ -29,6 +31,9 @@ def manifest_of(tmp_path):
         '\ufeff"Writer"\t"FILE "\t"Crop"\t"Page"\rZoë\tpost\\é.png\t1 2 30 40\t2.0',
         'sep=;\nThe "post, of today;;\n\n file; writer; page; crop\n\n'
         'post/é.png ; Zoë ;2,00; "1;2;30;40";\n',
+        'file,writer,page,crop\n"""post\\é.png""",Zoë,2,1 2 30 40\n',
+        'file;writer;page;crop\n"post\\é.png";Zoë;2;1 2 30 40\n',
+        "file,writer,page,crop\n\u202apost\\é.png,Zoë,2,1 2 30 40\n",
         unicodedata.normalize("NFD", "file|writer|page|crop|note\npost/é.png|Zoë|2|1,2,30,40\n"),
     ],
 )
@@ -80,14 +85,84 @@ def test_a_result_holds_no_formula_and_no_name_twice(manifest_of, tmp_path, deli
     assert text[0] == "\ufeff"
     assert header == ["file", "writer", "manifest_Page", "'=x", *spreadsheet.COLUMNS]
     assert row[:4] == ["'@SUM(A1)", "' =1+1", "-12.50", "'-2+3"]
-    assert row[4:] == ["reject", "unlike", score, "2", "100, 200, 300, 400", ""]
+    assert row[4:] == ["reject", "unlike", score, "2", "100, 200, 300, 400", "", ""]
 
 
-def test_a_result_replaces_an_earlier_one_and_nothing_else(manifest_of, tmp_path):
-    manifest, output = manifest_of('file,writer,"two\nlines"\na,b\n'), tmp_path / "out.csv"
+def test_the_result_lists_the_other_attempts(manifest_of, tmp_path):
+    keys = "page", "decision", "attempt", "decisive"
+    signatures = [
+        (1, "reject", True, True),
+        (1, "reject", False, False),
+        (2, "accept", True, False),
+        (3, "review", True, False),
+    ]
+    answer = ANSWER | {"signatures": [dict(zip(keys, each, strict=True)) for each in signatures]}
+    spreadsheet.write(tmp_path / "out.csv", manifest_of(ONE_ROW), [(["a", "b"], answer)])
+    (row,) = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
+    assert row["other_attempts"] == "page 2: accept; page 3: review"
+
+
+@pytest.mark.parametrize(
+    ("typed", "writer"),
+    [("00123", "00123"), ("'123", "123"), ('="123"', "123"), ("0123", "0123"), ("7", "7")],
+)
+def test_a_name_that_cannot_have_lost_its_zeros_is_taken(manifest_of, typed, writer):
+    (row,) = manifest_of(f"file,writer\na,{typed}\n").rows({"123", "0123", "00123", "7", "107"})
+    assert row.request.writer == writer
+
+
+@pytest.mark.parametrize(
+    ("enrolled", "code", "cause"),
+    [
+        ({"123", "00123"}, "ambiguous_writer", "123 is ambiguous: .* 00123; .* '123"),
+        ({"0123", "00123"}, "unknown_writer", "no writer 123: .* 0123 or 00123"),
+    ],
+)
+def test_a_number_that_may_have_lost_its_zeros_is_not_guessed(manifest_of, enrolled, code, cause):
+    (row,) = manifest_of("file,writer\na,123\n").rows(enrolled)
+    assert row.request.code == code
+    assert re.match(f"line 2: .*{cause}", str(row.request))
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_result_replaces_an_earlier_one_until_that_is_edited(manifest_of, tmp_path, name):
+    manifest, output = manifest_of(ONE_ROW), tmp_path / name
+    output.touch()
+    for rows in ([], [(["a", "b"], ANSWER)], []):
+        spreadsheet.require_replaceable(output, manifest)
+        spreadsheet.write(output, manifest, rows)
+    output.write_bytes(output.read_bytes() + b"cleared by Ann")
+    with pytest.raises(InputError, match="was edited"):
+        spreadsheet.require_replaceable(output, manifest)
+    output.unlink()
     spreadsheet.write(output, manifest, [])
+
+
+def test_a_result_that_is_edited_while_the_batch_runs_is_kept(manifest_of, tmp_path):
+    manifest, output = manifest_of(ONE_ROW), tmp_path / "out.csv"
+    spreadsheet.write(output, manifest, [(["a", "b"], ANSWER)])
+    edited = output.read_bytes().replace(b"reject", b"accept")
+
+    def rows():
+        yield ["a", "b"], ANSWER
+        output.write_bytes(edited)
+
+    with pytest.raises(InputError, match="was edited"):
+        spreadsheet.write(output, manifest, rows())
+    assert output.read_bytes() == edited
+
+
+def test_a_crash_before_the_result_is_replaced_does_not_make_it_look_edited(manifest_of, tmp_path):
+    manifest, output = manifest_of(ONE_ROW), tmp_path / "out.csv"
+    spreadsheet.write(output, manifest, [])
+    (tmp_path / "draft").write_text("other decisions")
+    checksums.record(tmp_path / "draft", output)
     spreadsheet.require_replaceable(output, manifest)
-    output.write_text("file,writer,decision,reasons,score,page,box,error,my remarks\n")
-    for other in (output, manifest.path, tmp_path):
+
+
+def test_a_result_replaces_no_other_file(manifest_of, tmp_path):
+    manifest, unknown = manifest_of(ONE_ROW), tmp_path / "out.csv"
+    unknown.write_text(",".join(["file", "writer", *spreadsheet.COLUMNS]))
+    for other in (unknown, manifest.path, tmp_path):
         with pytest.raises(InputError, match="name another"):
             spreadsheet.require_replaceable(other, manifest)
