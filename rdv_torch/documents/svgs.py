@@ -15,9 +15,12 @@ from rdv_torch.errors import ImageError
 # A drawing has no resolution, so its longer side is given this many pixels, which a crop counts.
 # A pad's thinnest line is then several pixels wide, and an A4 page has 170 to the inch.
 LONG_SIDE = 2000
+# Drawing programs nest a few levels. Some hundreds overflow resvg's stack, which ends the process.
+MOST_LEVELS = 64
 
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:<[?!].{0,4000}?)?<(?:\w+:)?svg[\s>/]", re.DOTALL)
 _CSS_DPI = 96
+_LINK_WITHIN = re.compile(r"#([^\s'\")]+)")
 # resvg opens the file that one of these elements names. It follows no other link.
 _PICTURE_ELEMENTS = ("image", "feImage")
 _PICTURE_FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
@@ -40,6 +43,7 @@ def render(content: bytes, name: str) -> Image.Image:
         root = ElementTree.fromstring(content.removeprefix(b"\xef\xbb\xbf").lstrip())
     except (ElementTree.ParseError, LookupError, ValueError):
         raise damaged from None
+    _require_shallow(root, name)
     _require_own_pictures(root, name)
     # The renderer gets the tree that was checked, in which no entity is left to expand.
     markup = ElementTree.tostring(root, encoding="unicode")
@@ -50,6 +54,18 @@ def render(content: bytes, name: str) -> Image.Image:
     except ValueError:
         raise damaged from None
     return Image.open(BytesIO(png), formats=["PNG"])
+
+
+def _require_shallow(root: ElementTree.Element, name: str) -> None:
+    """An element's next level is its children, and the elements that its attributes name."""
+    by_id = {element.get("id"): element for element in root.iter()}
+    level = {root}
+    for _ in range(MOST_LEVELS):
+        values = " ".join(value for element in level for value in element.attrib.values())
+        linked = {by_id[link] for link in _LINK_WITHIN.findall(values) if link in by_id}
+        level = linked.union(*level)
+    if level:
+        raise unsupported(name, f"an SVG nested more than {MOST_LEVELS} levels deep")
 
 
 def _require_own_pictures(root: ElementTree.Element, name: str) -> None:

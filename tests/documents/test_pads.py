@@ -112,6 +112,20 @@ def test_no_other_link_is_followed(tmp_path, monkeypatch):
     assert ink_box(decoded(svg(body + '<use href="other.svg#ink"/>'))) is None
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<g>" * 900 + STROKE + "</g>" * 900,
+        "".join(f'<use id="n{n}" href="#n{n + 1}"/>' for n in range(900)),
+        "".join(f'<mask id="n{n}" mask="url(#n{n + 1})"/>' for n in range(900)),
+    ],
+    ids=["groups", "uses", "masks"],
+)
+def test_an_svg_too_deep_for_the_renderer_is_refused(body):
+    with pytest.raises(ImageError, match="levels deep"):
+        decoded(svg(body))
+
+
 def test_the_pixel_limit_holds_for_embedded_pictures(monkeypatch):
     monkeypatch.setattr(formats, "MAX_PIXELS", 480 * 320)
     with pytest.raises(ImageError, match="megapixels"):
