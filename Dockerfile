@@ -1,4 +1,4 @@
-# torch's Linux wheels bring their own CUDA libraries, so this one image uses a GPU under
+# torch's Linux wheels bring their own CUDA libraries, so each image uses a GPU under
 # `docker run --gpus all` and the CPU otherwise.
 FROM python:3.12-slim AS base
 
