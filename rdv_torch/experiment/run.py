@@ -52,7 +52,7 @@ class Experiment:
         require_choice("backend", config["backend"], get_args(Backend))
         self.protocol: Protocol = build(config["protocol"])
         self.system: System = build(config["system"], without="name")
-        require_effective(config)
+        require_effective(config, self.system)
         self.name = run_name(config)
         self._export = config["export"] and Path(config["export"]).expanduser()
         if self._export:

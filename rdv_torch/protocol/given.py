@@ -40,6 +40,10 @@ class Split(Protocol):
     def accepts(self, test_data: bool) -> bool:
         return self.file is not None or not test_data
 
+    def idle_settings(self, learns: bool) -> dict[str, str]:
+        names = ("repeats", "train_share") if self.file else ()
+        return super().idle_settings(learns) | dict.fromkeys(names, "protocol.file gives the folds")
+
     def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
         if (self.file is None) == (self.learn is None and self.test is None):
             raise InputError(

@@ -60,6 +60,12 @@ class Protocol(ABC):
         """Whether it can run with a second collection to test, or without one."""
         return not test_data
 
+    def idle_settings(self, learns: bool) -> dict[str, str]:
+        """Its settings that change nothing, each with the reason. ``learns`` is the system's."""
+        if self.random_forgeries < 100:
+            return {"random_forgeries": "only 100 changes what the threshold is fixed on"}
+        return {}
+
     def probe(self, system: System, fold: Fold, threshold: float) -> Outcomes:
         """Whatever the protocol measures besides the error rates."""
         return {}
@@ -146,6 +152,12 @@ class Fixed(Protocol):
             )
         self._require(data, 1 if data.has_forgeries else 2)
         return [Fold("all", (), (), data.writers)]
+
+    def idle_settings(self, learns: bool) -> dict[str, str]:
+        if learns:
+            return super().idle_settings(learns)
+        names = ("repeats", "train_share", "random_forgeries")
+        return dict.fromkeys(names, "all writers are tested together, and none learns")
 
 
 class SameCollectionError(DatasetError):

@@ -1,5 +1,6 @@
 """A system from its parts, or the reason why they make none."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, get_args
 
@@ -17,7 +18,6 @@ from rdv_torch.spaces import (
     Space,
 )
 from rdv_torch.spaces.spaces import PAIR_SPACES
-from rdv_torch.systems.base import System
 from rdv_torch.systems.dichotomizer import Dichotomizer
 from rdv_torch.systems.fusion import Fusion
 from rdv_torch.systems.pairs import PairSampler
@@ -25,6 +25,8 @@ from rdv_torch.systems.per_writer import PerWriter
 from rdv_torch.systems.representation import Representation
 
 Scope = Literal["independent", "dependent"]
+#: What ``compose`` returns.
+Composed = Dichotomizer | PerWriter
 
 _FITTING = {"matrices": "riemannian", "vectors": "absolute or correlation", "strokes": "matching"}
 
@@ -48,7 +50,7 @@ def compose(
     impostors: int = 200,
     device: str = "auto",
     backend: Backend = "auto",
-) -> System:
+) -> Composed:
     """The system made of these parts, or an ``InputError`` that says why they make none.
 
     Args:
@@ -153,6 +155,46 @@ def compose(
     return Dichotomizer(
         parts, space, learner, fusion, a, level_segments, best, normalise, typical, outvote
     )
+
+
+def idle_arguments(
+    system: Composed, fusion: Fusion | None, references: int | None
+) -> Iterator[tuple[str, str]]:
+    """The arguments of ``compose`` that had no effect on ``system``, each with the reason.
+
+    ``fusion`` is the one that was asked for, and ``references`` how many each writer will have.
+    """
+    selection, space = system.representation.selection, system.space
+    shared = isinstance(system, Dichotomizer)
+    if not (selection.features or (shared and system.learns)):
+        for name in ("pairs.max_pairs", "pairs.random_forgeries"):
+            yield name, "this system learns from no pairs"
+    if shared:
+        yield "impostors", "only scope=dependent learns against impostors"
+    else:
+        for name in ("learner.patience", "learner.trainer.patience"):
+            yield name, "a writer's own classifier has no validation data"
+    if not (isinstance(system, Dichotomizer) and system.fusion == "serial"):
+        yield "a", "only serial fusion of the covariance segments averages the a best"
+        if fusion == "serial":
+            yield "fusion", "serial fusion needs the 14 covariance segments and one classifier"
+    if not selection.prototypes:
+        yield "selection.method", "it chooses prototypes, and selection.prototypes is not set"
+    elif references and selection.prototypes >= references:
+        yield "selection.prototypes", f"a writer has only {references} references"
+    if not (selection.prototypes and selection.features):
+        yield "selection.first", "it needs both selection.features and selection.prototypes"
+    if space not in PAIR_SPACES:
+        yield "best", f"space={space} gives a question one score, not one for each reference"
+    if references == 1:
+        for name in ("best", "normalise"):
+            yield name, "a writer has only one reference"
+    if space == "feature" and not selection.features:
+        yield "dissimilarity.pole", "feature space compares no pairs"
+    is_local = getattr(system.representation.dissimilarity, "pole", None) == "local"
+    if not (is_local and (space == "fd" or selection.features)):
+        for name in ("dissimilarity.whiten", "dissimilarity.absolute"):
+            yield name, "it varies only the vectors of pole=local"
 
 
 def _refuse(condition: object, reason: str) -> None:
