@@ -2,8 +2,6 @@
 
 import math
 import time
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,13 +14,13 @@ from rdv_torch.experiment import board, cost, results, terminal
 from rdv_torch.experiment.config import Config, build, is_foreign, labels, load, resolve, run_name
 from rdv_torch.experiment.idle import require_effective
 from rdv_torch.experiment.module import Watcher, fit
+from rdv_torch.experiment.threshold import with_threshold
 from rdv_torch.learners import Step
 from rdv_torch.protocol import Fixed, Fold, FoldResult, Protocol, evaluate_fold, summarise
 from rdv_torch.protocol.summary import rates_among, summarise_fold
 from rdv_torch.systems import System
 from rdv_torch.verification import Model
 from rdv_torch.verification.fitting import fit_model, require_storable
-from rdv_torch.verification.model import BUILT_IN
 
 
 class NoForgeriesError(DatasetError):
@@ -66,7 +64,6 @@ class Experiment:
         self._all_writers = found[0]
         data = self.datasets["data"]
         self._tested = self.datasets[sides[-1]]
-        self.protocol = _with_threshold(self.protocol, self.system)
         self.folds = self.protocol.folds(data, self._tested, self.system.learns)
         if self.folds[0].train and not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
@@ -94,7 +91,13 @@ class Experiment:
         results.set_aside(folder)
         for dataset in self.datasets.values():
             terminal.console(stderr=True).print(terminal.data_line(dataset.summary()))
-        runs = [self._run_fold(fold, folder) for fold in self.folds]
+        protocol, origin = with_threshold(self.protocol, self.system, self.folds[0])
+        if origin == "test_scores":
+            terminal.console(stderr=True).print(
+                "No protocol.threshold was given, so the threshold is where the test scores give "
+                "equal errors. It was not fixed before the test, which flatters far and frr."
+            )
+        runs = [self._run_fold(fold, protocol, folder) for fold in self.folds]
         outcomes, chosen, seconds = zip(*runs, strict=True)
         # The first fold also describes the images, so the fastest one shows the learning alone.
         costs = cost.measure(self.system, self.folds[-1].test[0], self.protocol.references)
@@ -108,6 +111,7 @@ class Experiment:
             "name": self.name,
             "labels": labels(self.config),
             **summary,
+            "threshold_from": origin,
             "second_half": rates_among(outcomes, writers_in(self._tested.listing, "second_half")),
             "writers": sorted(summary["by_writer"]),
             **self._provenance(),
@@ -129,7 +133,9 @@ class Experiment:
             data = [self._all_writers]
             return fit_model(name, self.system, data, protocol, status.update)
 
-    def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:
+    def _run_fold(
+        self, fold: Fold, protocol: Protocol, folder: Path
+    ) -> tuple[FoldResult, dict[str, Any], float]:
         title = f"fold {fold.name} ({self.folds.index(fold) + 1} of {len(self.folds)})"
         logger = board.open_log(folder, self.name, f"fold_{fold.name}")
         with terminal.progress() as bar:
@@ -145,7 +151,7 @@ class Experiment:
             bar.update(
                 task, description=f"{title}: testing", total=len(fold.train) + len(fold.test)
             )
-            outcome = evaluate_fold(self.system, fold, self.protocol, lambda: bar.advance(task))
+            outcome = evaluate_fold(self.system, fold, protocol, lambda: bar.advance(task))
         candidates = (step for step in watcher.steps if step.candidate)
         best = max(candidates, key=lambda step: step.auc, default=None)
         choice = _for_json({**best.parameters, "validation_auc": best.auc}) if best else {}
@@ -169,30 +175,6 @@ def _for_json(numbers: dict[str, Any]) -> dict[str, float]:
     """A user's learner may log tensors, and numbers that are not finite."""
     plain = {name: n if isinstance(n, int) else float(n) for name, n in numbers.items()}
     return {name: number for name, number in plain.items() if math.isfinite(number)}
-
-
-def _with_threshold(protocol: Protocol, system: System) -> Protocol:
-    """With no learning writers to fix a threshold on, a built-in system has its calibration's 0."""
-    if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
-        return protocol
-    own = None
-    with suppress(InputError):  # a system that fits in no model file is no built-in one
-        own = _scoring(system.state()[0])
-    for name in (BUILT_IN, "shape"):
-        model = Model.built_in(name=name)
-        if _scoring(model.system.state()[0]) == own:
-            return replace(protocol, threshold=model.calibration.scale(protocol.references).centre)
-    raise InputError(
-        f"only the systems {BUILT_IN} and shape as they ship have a threshold; give "
-        "protocol.threshold"
-    )
-
-
-def _scoring(settings: Any) -> Any:
-    """Without the choice of learning pairs, which changes no score where nothing is learned."""
-    if not isinstance(settings, dict):
-        return settings
-    return {name: _scoring(value) for name, value in settings.items() if name != "pairs"}
 
 
 def _describe(step: Step) -> str:

@@ -147,8 +147,7 @@ class Fixed(Protocol):
         if learns:
             raise InputError(
                 "protocol=fixed has no learning writers, and this system has to learn; use "
-                "protocol=intra, or learner=none with a protocol.threshold, or save a model with "
-                "rdv fit and run rdv evaluate"
+                "protocol=intra or learner=none, or save a model with rdv fit and run rdv evaluate"
             )
         self._require(data, 1 if data.has_forgeries else 2)
         return [Fold("all", (), (), data.writers)]

@@ -51,18 +51,13 @@ def experiment(collection, file, *settings):
         "protocol=split protocol.learn=4",
         "protocol=identification",
         "protocol=fixed learner=none protocol.threshold=0.3",
+        "protocol=fixed learner=none",
     ],
 )
 def test_a_file_of_features_runs_under_other_protocols(collection, tmp_path, settings):
     file = write_features(tmp_path / "f.npz", collection)
     metrics = experiment(collection, file, *settings.split()).run(tmp_path / "run")["metrics"]
     assert metrics["eer_global"] == metrics["far"] == 0
-
-
-def test_features_that_learn_nothing_ask_for_a_threshold(collection, tmp_path):
-    file = write_features(tmp_path / "f.npz", collection)
-    with pytest.raises(InputError, match=r"give protocol\.threshold"):
-        experiment(collection, file, "protocol=fixed", "learner=none")
 
 
 def test_overwritten_features_are_neither_cached_nor_resumed(collection, tmp_path):

@@ -185,8 +185,6 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
     assert named["cost"]["prototypes"] == 4
     # By chance, a quarter of the questions would rank their own writer first among four.
     assert run("protocol=identification", "learner=one_svm")["metrics"]["top1"] > 60
-    with pytest.raises(InputError, match=r"protocol\.threshold"):
-        run("system=shape", "protocol=identification", "normalise=0")
     altered = run(
         "system=shape_ink",
         BRIEFLY["shape_ink"].strip(),
