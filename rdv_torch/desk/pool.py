@@ -1,6 +1,10 @@
 """Processes that each hold the model and the gallery, and work on one document at a time.
 
 A file that crashes a decoder, or takes all memory, costs one process and one answer.
+
+Each worker has a pipe of its own, which is why no library's pool is used. Pebble's workers share
+one, and its whole pool breaks when an idle worker is killed or fails to start. The workers of loky
+and of the standard library outlive a parent that is killed.
 """
 
 import os
@@ -10,12 +14,12 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from queue import Queue
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, NamedTuple, Self, TypeVar
 
 import torch
@@ -156,7 +160,8 @@ def _cores() -> int:
 
 
 def _work(setup: Setup, connection: Connection) -> None:
-    """A worker's life. Its pipe closes when the parent ends, even by a kill, and that ends it."""
+    """A worker's life."""
+    Thread(target=_end_with_parent, daemon=True).start()
     # Ctrl-C and a service manager signal the whole group, and the parent decides what follows.
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, signal.SIG_IGN)
@@ -166,6 +171,14 @@ def _work(setup: Setup, connection: Connection) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             connection.send(_outcome(desk, *connection.recv()))
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, and a busy one does not watch its pipe."""
+    parent = parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
 
 
 def _outcome(desk: Desk, job: Callable[..., object], arguments: tuple[Any, ...]) -> object:
