@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+WORKERS ?= 2
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
@@ -15,8 +16,10 @@ $(READY): pyproject.toml
 demo: $(READY)
 	$(BIN)/python -m rdv_torch.train +experiment=demo
 
+# Each worker takes whole files, which share their fixtures, and runs torch on one thread. The files
+# stay in order, because xdist would otherwise leave those with few, slow tests to the end.
 test: $(READY)
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check

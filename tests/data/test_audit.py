@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -8,7 +7,7 @@ from PIL import Image
 from rdv_torch.data import Folder, write_collection
 from rdv_torch.data.audit import audit
 from rdv_torch.experiment.terminal import show_audit
-from tests.support import run_module
+from tests.support import rdv
 
 
 def test_a_fair_collection_has_no_leak_in_paper_size_or_tags(collection):
@@ -37,7 +36,7 @@ def test_planted_leaks_and_faults_are_found(collection, tmp_path, capsys):
         )
     (data / "writer_003/genuine/broken.png").write_text("no")
 
-    findings = json.loads(run_module("rdv_torch.cli", "audit", data, "--json", cwd=tmp_path).stdout)
+    _, findings = rdv("audit", data, "--json")
     assert findings["duplicates"] == 2
     assert list(findings["unreadable"]) == ["writer_003/genuine/broken.png"]
     for cue in ("paper_tone", "image_height", "dpi_tag", "metadata_fields"):

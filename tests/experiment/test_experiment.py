@@ -1,7 +1,6 @@
 import csv
 import gzip
 import json
-import os
 import shutil
 
 import numpy as np
@@ -134,25 +133,17 @@ def test_the_plain_form_gives_the_kernels_rates(collection, tmp_path, device, le
     assert plain["metrics"] == pytest.approx(kernels["metrics"], abs=0.01)
 
 
-def test_a_measure_from_outside_the_package_runs(collection, tmp_path):
-    (tmp_path / "mine.py").write_text(
+def test_a_measure_from_outside_the_package_runs(collection, tmp_path, monkeypatch):
+    (tmp_path / "own_measure.py").write_text(
         "from rdv_torch.geometry import Measure\n"
         "class Mine(Measure):\n"
         "    def squared(self, x, y):\n"
         "        return ((x + y) / 2).logdet() - (x.logdet() + y.logdet()) / 2\n"
     )
     settings = [*on_folder(collection), "learner.costs=[1]", "learner.gamma_factors=[1]"]
-    process = run_module(
-        "rdv_torch.train",
-        *settings,
-        "measure._target_=mine.Mine",
-        "hydra.run.dir=out",
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(tmp_path)},
-    )
-    assert process.returncode == 0, process.stderr
-    mine = json.loads((tmp_path / "out/results.json").read_text())
-    assert mine["labels"]["measure"] == "mine.Mine"
+    monkeypatch.syspath_prepend(tmp_path)
+    mine = run(tmp_path / "out", *settings, "measure._target_=own_measure.Mine")
+    assert mine["labels"]["measure"] == "own_measure.Mine"
     assert mine["metrics"] == pytest.approx(run(tmp_path, *settings, "measure=stein")["metrics"])
 
 

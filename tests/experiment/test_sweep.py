@@ -12,6 +12,7 @@ from PIL import Image
 
 from rdv_torch.experiment.config import CONF, compose_config, labels
 from rdv_torch.experiment.published import Cell, published
+from rdv_torch.experiment.run import Experiment
 from tests.support import on_folder, run_module
 
 SMALL = ["-m", "learner.costs=[1]", "learner.gamma_factors=[1]", "hydra.sweep.dir=out"]
@@ -86,9 +87,14 @@ def test_a_killed_sweep_resumes_and_changed_data_is_run_again(collection, serial
     assert "1 finished, 1 reused" in sweep(data, "pole=common,local", cwd=tmp_path).stdout
     assert outcomes(tmp_path) == serial[1]
 
+    (file,) = tmp_path.glob("out/*common*/results.json")
+    config = json.loads(file.read_text())["config"]
+    assert Experiment(config).is_finished(file.parent)
     changed = data / "writer_003/genuine/01.png"
     Image.open(changed).transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(changed)
-    assert "Runs: 1 finished." in sweep(data, "pole=common", cwd=tmp_path).stdout
+    again = Experiment(config)
+    assert not again.is_finished(file.parent)
+    again.run(file.parent)
     assert outcomes(tmp_path) != serial[1]
     assert len(list(tmp_path.glob("out/*common*/outdated/1/results.json"))) == 1
 

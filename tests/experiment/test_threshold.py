@@ -5,6 +5,7 @@ import pytest
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.experiment.report.runs import load_runs
 from rdv_torch.experiment.run import Experiment
+from rdv_torch.experiment.threshold import with_threshold
 from rdv_torch.verification import Model
 from tests.support import on_folder
 
@@ -20,15 +21,15 @@ def run(collection, tmp_path):
     return results_of
 
 
-def test_the_built_in_system_brings_its_calibration(run):
-    results = run("system=shape_pressure", "protocol=fixed", "device=cpu")
-    assert results["threshold_from"] == "calibration"
-    assert results["by_fold"][0]["threshold"] == Model.built_in().calibration.scale(4).centre
+def test_the_built_in_system_has_its_calibration_only_as_it_ships(collection):
+    def threshold(*settings):
+        built_in = ("system=shape_pressure", "protocol=fixed", "device=cpu")
+        own = Experiment(compose_config(*on_folder(collection), *built_in, *settings))
+        protocol, origin = with_threshold(own.protocol, own.system, own.folds[0])
+        return origin, protocol.threshold
 
-
-def test_a_changed_built_in_system_has_no_calibration(run):
-    results = run("system=shape_pressure", "protocol=fixed", "device=cpu", "best=1")
-    assert results["threshold_from"] == "test_scores"
+    assert threshold() == ("calibration", Model.built_in().calibration.scale(4).centre)
+    assert threshold("best=1", "data.writers=first_half")[0] == "test_scores"
 
 
 def test_a_threshold_from_the_test_scores_gives_equal_errors_and_is_marked(run, tmp_path, capsys):

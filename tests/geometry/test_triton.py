@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 import torch
@@ -12,15 +11,16 @@ triton = pytest.importorskip("triton")
 
 
 @pytest.mark.parametrize("check", ["interpret_vectors", "interpret_svm", "compile_for_hopper"])
-def test_without_a_gpu(check, tmp_path):
+def test_without_a_gpu(check, pytestconfig):
     """Triton reads TRITON_INTERPRET on import, hence the separate processes."""
     interpret = "1" if check.startswith("interpret") else "0"
     if interpret == "1" and triton.__version__.startswith("3.6."):
         pytest.skip("this Triton's interpreter fails at loops under NumPy 2.4")
-    environment = {**os.environ, "TRITON_INTERPRET": interpret, "TRITON_CACHE_DIR": str(tmp_path)}
-    process = run_module(
-        "tests.triton_checks", check, cwd=Path(__file__).parents[2], env=environment
-    )
+    # Triton files what it compiles under a hash of the source, so only an edit compiles again.
+    root = pytestconfig.rootpath
+    compiled = root / ".pytest_cache/triton"
+    environment = {**os.environ, "TRITON_INTERPRET": interpret, "TRITON_CACHE_DIR": str(compiled)}
+    process = run_module("tests.triton_checks", check, cwd=root, env=environment)
     assert process.returncode == 0, process.stderr[-3000:]
 
 
