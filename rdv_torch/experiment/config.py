@@ -72,6 +72,20 @@ def _protocol_name(config: Config) -> str:
     return _part_name(config["protocol"]) if config["protocol"] else "intra"
 
 
+def by_path(node: Config) -> Config:
+    """Every node and leaf below ``node``, each under its dotted path.
+
+    >>> by_path({"pairs": {"seed": 0}})
+    {'pairs': {'seed': 0}, 'pairs.seed': 0}
+    """
+    found = {}
+    for key, value in node.items():
+        found[key] = value
+        if isinstance(value, dict):
+            found |= {f"{key}.{path}": inner for path, inner in by_path(value).items()}
+    return found
+
+
 def is_foreign(node: Config) -> bool:
     """Whether a config node names a class from outside the package."""
     return not str(node.get("_target_", "rdv_torch.")).startswith("rdv_torch.")

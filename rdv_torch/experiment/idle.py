@@ -12,7 +12,7 @@ from typing import Any
 from hydra.utils import get_object
 
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import Config, build, defaults_of, is_foreign
+from rdv_torch.experiment.config import Config, build, by_path, defaults_of, is_foreign
 from rdv_torch.systems import System
 from rdv_torch.systems.composition import Composed, idle_arguments
 
@@ -39,7 +39,7 @@ def require_effective(config: Config, system: System | None = None) -> None:
         reasons = build(config["protocol"]).idle_settings(system.learns)
         idle |= {f"protocol.{name}": reason for name, reason in reasons.items()}
 
-    settings, defaults = dict(_by_path(config)), dict(_by_path(defaults_of(config)))
+    settings, defaults = by_path(config), by_path(defaults_of(config))
     for path, value in settings.items():
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"{_as_typed(path, config)} must be a finite number, not {value}")
@@ -90,14 +90,6 @@ def _why_idle_at_top(name: str, settings: Config, defaults: Config, idle: Config
     if not takers:
         return f"no part of system={settings['system.name']} takes its value"
     return idle[takers[0]] if all(path in idle for path in takers) else None
-
-
-def _by_path(node: Config, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Every node and leaf of a config, each with a path such as ``system.pairs.max_pairs``."""
-    for key, value in node.items():
-        yield f"{prefix}{key}", value
-        if isinstance(value, dict):
-            yield from _by_path(value, f"{prefix}{key}.")
 
 
 def _as_typed(path: str, config: Config) -> str:

@@ -22,7 +22,7 @@ import torch
 from rdv_torch import __version__
 from rdv_torch.compute import resolve_device
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import Config, is_foreign
+from rdv_torch.experiment.config import Config, by_path, is_foreign
 from rdv_torch.protocol import FoldResult
 from rdv_torch.protocol.evaluation import Kind, Trial
 from rdv_torch.storage import replacing, source_digest
@@ -35,11 +35,11 @@ SCORES_FILE = "scores.csv.gz"
 OUTDATED = "outdated"
 
 
-def versions(config: Any = None) -> dict[str, str]:
+def versions(config: Config | None = None) -> dict[str, str]:
     """``source`` is a hash of the package's code, so it changes with any edit."""
     libraries = ("torch", "numpy", "numba", "kornia", "geoopt", "pillow", "lightning", "hydra-core")
     own = {"rdv_torch": __version__, "source": source_digest("**/*")[:16]}
-    own |= {name: _module_digest(name) for name in _foreign_modules(config)}
+    own |= {name: _module_digest(name) for name in _foreign_modules(config or {})}
     device = resolve_device(config["device"] if config else "cpu")
     own["device"] = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
     return {**own, "python": platform.python_version(), **{n: version(n) for n in libraries}}
@@ -73,12 +73,10 @@ def _content_digest(path: Path) -> str:
     return hasher.hexdigest()[:16]
 
 
-def _foreign_modules(node: Any) -> set[str]:
+def _foreign_modules(config: Config) -> set[str]:
     """The modules of a user's own classes that a config names."""
-    if not isinstance(node, dict):
-        return set()
-    found = {node["_target_"].rpartition(".")[0]} if is_foreign(node) else set()
-    return found.union(*map(_foreign_modules, node.values()))
+    parts = (node for node in by_path(config).values() if isinstance(node, dict))
+    return {part["_target_"].rpartition(".")[0] for part in parts if is_foreign(part)}
 
 
 def _module_digest(name: str) -> str:
