@@ -73,7 +73,7 @@ class _Run:
     def outcomes(self, manifest: Manifest) -> Iterator[Outcome]:
         """In the manifest's order."""
         under_way: deque[_Case] = deque()
-        for row in manifest:
+        for row in manifest.rows(self._pool.desk.gallery.writers()):
             under_way.append(self._begin(row))
             if len(under_way) > _AHEAD * self._pool.size:
                 yield self._finish(under_way.popleft())

@@ -30,7 +30,7 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     config = compose_config(f"system={system}", *settings)
     built = build(config["system"], without="name")
     require_storable(built, path)
-    require_effective(config | {"protocol": {}})
+    require_effective(config | {"protocol": {}}, built)
     datasets = [
         _load(name, config["data"]["writers"], built.cleans, config["drop_copies"])
         for name in names

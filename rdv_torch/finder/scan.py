@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
-from rdv_torch.documents.decoding import decode_page, page_count
+from rdv_torch.documents.decoding import MAX_PAGES, decode_page, page_count
 from rdv_torch.documents.files import ImageLike, read
 from rdv_torch.documents.resolution import stated_dpi
 from rdv_torch.errors import ImageError, NoSignatureError
 from rdv_torch.finder.preparation import find_marks
 from rdv_torch.finder.signature import Signature
-
-#: A longer document is refused unless a page is chosen. This many take about a minute.
-MAX_PAGES = 200
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from rdv_torch.verification.copies import Suspicion, suspicions
 from rdv_torch.verification.enrolment import Enrolment, Form
 from rdv_torch.verification.levelling import raw_scores
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.vetting import RESEMBLANCE
+from rdv_torch.verification.resemblance import NAME, RESEMBLANCE, SHAPE
 
 #: A signature is cluttered if the ink in doubt comes to this share of its own.
 MOST_DOUBT = 0.12
@@ -36,9 +36,10 @@ class Comparison:
         turn: The degrees clockwise by which it was turned to stand as that form does.
         likeness: The log₁₀ likelihood ratio before the calibration's caps, which ranks best.
         score: The log₁₀ likelihood ratio, this writer against a skilled forger.
-        unerased_score: Its score with the ink that was erased as print, if that could help it.
         resemblance: How alike it is in shape to the closest reference, whatever the model.
-        left_out_resemblance: The same for the references that were left out.
+        name_match: How much of that is beyond chance. It tells the writer's name from other names.
+        unerased_score: Its score with the ink that was erased as print, if that could help it.
+        left_out_name_match: Its ``name_match`` with the references that were left out.
         copy_of: The reference that it is a copy of.
         resembles: The reference that it may be a worn copy of.
         references_agree: Whether the references are of one hand.
@@ -53,8 +54,9 @@ class Comparison:
     likeness: float
     score: float
     resemblance: float
+    name_match: float
     unerased_score: float = -math.inf
-    left_out_resemblance: float = -math.inf
+    left_out_name_match: float = -math.inf
     copy_of: str | None = None
     resembles: str | None = None
     references_agree: bool = True
@@ -89,7 +91,7 @@ def compare(
         for row, (raw, resemblance, suspected) in zip(rows, tables, strict=True):
             enrolment, form = forms[row]
             for k in np.flatnonzero(turns[row, columns] == turn).tolist():
-                measured = float(raw[k]), float(resemblance[k]), suspected[k]
+                measured = float(raw[k]), resemblance[k], suspected[k]
                 found = _comparison(model, enrolment, form, asked[k], turn, *measured)
                 earlier = best.setdefault((enrolment, asked[k]), found)
                 if found.likeness > earlier.likeness:
@@ -119,7 +121,7 @@ def _comparison(
     signature: Signature,
     turn: int,
     raw: float,
-    resemblance: float,
+    resemblance: np.ndarray,
     suspicion: Suspicion | None,
 ) -> Comparison:
     scale, cleans = model.calibration.scale(len(form.signatures)), model.system.cleans
@@ -132,9 +134,10 @@ def _comparison(
         turn=turn,
         likeness=scale.uncapped(raw),
         score=score,
-        resemblance=resemblance,
+        resemblance=float(resemblance[SHAPE]),
+        name_match=float(resemblance[NAME]),
         unerased_score=_unerased(model, form, signature) if may_have_lost_a_stroke else -math.inf,
-        left_out_resemblance=_left_out_resemblance(enrolment, signature),
+        left_out_name_match=_left_out_name_match(enrolment, signature),
         copy_of=suspicion.name if suspicion and suspicion.is_certain else None,
         resembles=suspicion.name if suspicion and not suspicion.is_certain else None,
         references_agree=enrolment.agree,
@@ -151,10 +154,10 @@ def _unerased(model: Model, form: Form, signature: Signature) -> float:
     return float(model.calibration.scale(len(form.signatures)).score(raw))
 
 
-def _left_out_resemblance(enrolment: Enrolment, signature: Signature) -> float:
+def _left_out_name_match(enrolment: Enrolment, signature: Signature) -> float:
     references = [Sample.of(each) for each in enrolment.left_out]
     pairs = [(each, facing(Sample.of(signature), [each])) for each in references]
-    return float(RESEMBLANCE.of(pairs).max()) if pairs else -math.inf
+    return float(RESEMBLANCE.of(pairs)[:, NAME].max()) if pairs else -math.inf
 
 
 def _is_cluttered(signature: Signature, cleans: bool) -> bool:

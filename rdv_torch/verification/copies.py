@@ -91,10 +91,10 @@ _MISFIT = PairMeasure("misfit", "verification/copies.py", _misfits_and_limits)
 
 
 def _limits(strokes: Tensor) -> Tensor:
-    return (MISFIT_A_RADIUS * _path_length(strokes)).clamp(*MISFIT_BOUNDS)
+    return (MISFIT_A_RADIUS * path_length(strokes)).clamp(*MISFIT_BOUNDS)
 
 
-def _path_length(strokes: Tensor) -> Tensor:
+def path_length(strokes: Tensor) -> Tensor:
     """About the length in radii: the sum of the gaps between evenly spread points."""
     points = strokes[:, :_LENGTH_POINTS, :2]
     return torch.cdist(points, points).topk(2, largest=False).values[..., 1].sum(1)

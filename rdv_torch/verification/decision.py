@@ -26,9 +26,9 @@ Reason = Literal[
     "other_hand",
 ]
 
-#: Above this resemblance a signature is taken for an attempt at the writer's, and up to it for
-#: another person's. It is about where skilled forgeries and strangers are confused equally often.
-ATTEMPT = 0.55
+#: Above this name match, a signature is taken for an attempt at the writer's. It is about where
+#: skilled forgeries and other people's signatures are confused equally often.
+_SAME_NAME = 0.25
 #: A signature is accepted only above this resemblance. Scores are set against the references' own,
 #: so very loose references would otherwise make a stranger look good.
 _AKIN = 0.66
@@ -62,13 +62,13 @@ class Ruling(NamedTuple):
         seen = self.comparison
         if seen.other_party or seen.signature.passed_over:
             return False
-        return seen.resemblance > ATTEMPT or _may_be_a_copy(self)
+        return _bears_the_name(seen) or _may_be_a_copy(self)
 
 
 def decide(seen: Comparison, thresholds: Thresholds) -> Ruling:
     """The decision on one signature. The first row that applies gives it."""
     is_high, is_low = seen.score >= thresholds.accept, seen.score <= thresholds.reject
-    is_attempt = seen.resemblance > ATTEMPT
+    is_attempt = _bears_the_name(seen)
     poor_view = _poor_view(seen)
     table: list[tuple[object, Decision, tuple[Reason, ...]]] = [
         (seen.other_party, "reject", ("other_hand",)),
@@ -83,7 +83,7 @@ def decide(seen: Comparison, thresholds: Thresholds) -> Ruling:
         (poor_view, "review", poor_view),
         (not is_low, "review", ("inconclusive",)),
         (seen.unerased_score > thresholds.reject, "review", ("cluttered",)),
-        (not is_attempt and seen.left_out_resemblance > ATTEMPT, "review", ("like_left_out",)),
+        (not is_attempt and seen.left_out_name_match > _SAME_NAME, "review", ("like_left_out",)),
         (not is_attempt, "reject", ("other_hand",)),
         (True, "reject", ("unlike",)),
     ]
@@ -129,6 +129,10 @@ def _may_be_the_writers(doubted: Ruling, rejected: Ruling) -> bool:
         or max(seen.score, seen.unerased_score) > doubted.thresholds.reject
         or seen.likeness > rejected.comparison.likeness + _CLEAR_LEAD
     )
+
+
+def _bears_the_name(seen: Comparison) -> bool:
+    return seen.name_match > _SAME_NAME or (seen.score > 0 and seen.resemblance > _AKIN)
 
 
 def _may_be_a_copy(ruling: Ruling) -> bool:

@@ -35,6 +35,7 @@ _JUDGING_CODE = (
     "verification/decision.py",
     "verification/enrolment.py",
     "verification/levelling.py",
+    "verification/resemblance.py",
     "verification/verifier.py",
     "verification/vetting.py",
 )

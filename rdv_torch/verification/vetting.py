@@ -5,13 +5,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from torch import Tensor
 
 from rdv_torch.imaging import Sample
-from rdv_torch.spaces import Matching
 from rdv_torch.systems.base import CrossTable
-from rdv_torch.systems.pairwise import PairMeasure
 from rdv_torch.verification.calibration import Calibration
+from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE
 
 Array = np.ndarray
 
@@ -24,16 +22,6 @@ _SAME_HAND = (0.5, 0.72)
 ODD = -1.0
 #: Fewer references than this cannot outvote one.
 _FEWEST_TO_OUTVOTE = 2
-
-_SHAPE = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
-
-
-def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-    return -_SHAPE.distances(strokes, reference, questioned).clamp(min=1e-3).log()
-
-
-#: How alike two signatures are in shape, whatever the model: −log of their matching distance.
-RESEMBLANCE = PairMeasure("resemblance", "verification/vetting.py", _resemblance)
 
 
 class Vetted(NamedTuple):
@@ -52,11 +40,11 @@ class Vetted(NamedTuple):
 
 
 def resemblances(references: Sequence[Sample]) -> Array:
-    """``(n, n)``, symmetric: the ``RESEMBLANCE`` of each two references."""
+    """``(n, n)``, symmetric: how alike each two references are in shape."""
     table = np.full((len(references),) * 2, -np.inf)
     if len(references) > 1:
         pairs = list(combinations(references, 2))
-        table[np.triu_indices(len(references), 1)] = RESEMBLANCE.of(pairs).numpy()
+        table[np.triu_indices(len(references), 1)] = RESEMBLANCE.of(pairs)[:, SHAPE].numpy()
     return np.maximum(table, table.T)
 
 

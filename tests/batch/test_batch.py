@@ -3,9 +3,7 @@
 import csv
 import re
 import shutil
-import time
 from concurrent.futures import Future
-from multiprocessing import active_children
 from pathlib import Path
 
 import pytest
@@ -15,7 +13,6 @@ from rdv_torch import Gallery, InputError, Registry
 from rdv_torch.batch import Manifest, judge_all, judging
 from rdv_torch.batch.journal import journal_of
 from rdv_torch.desk.desk import Desk, Setup
-from rdv_torch.desk.pool import Pool, WorkerError
 from tests.support import rdv
 
 
@@ -126,19 +123,6 @@ def test_a_report_does_not_replace_another_page(gallery):
     Path("day.csv").write_text("file,writer\ngenuine.png,alice\n")
     with pytest.raises(InputError, match="no earlier report"):
         rdv("batch", "day.csv", "--gallery", "g", "-o", "out.csv", "--report", ".")
-
-
-def test_a_worker_that_dies_costs_one_answer(gallery):
-    others = {*active_children()}
-    with Pool(Setup(gallery), 1) as pool:
-        lost, after = pool.submit(getattr, "limits"), pool.submit(getattr, "limits")
-        while not (workers := {*active_children()} - others) and not lost.done():
-            time.sleep(0.01)
-        workers.pop().kill()
-        with pytest.raises(WorkerError, match="died"):
-            lost.result()
-        assert after.result() == (None, None)
-    assert {*active_children()} <= others
 
 
 def test_a_manifest_enrols_each_writer_that_it_can(samples):

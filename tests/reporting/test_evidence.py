@@ -90,4 +90,4 @@ def test_the_conclusion_names_the_proposition_that_the_printed_scale_supports(ve
         assert words in concluded(score=score)
     assert "reproduction" in concluded(copy_of="1.png")
     assert "No conclusion" in concluded(score=-1.5, cluttered=True)
-    assert "not to have signed" in concluded(score=-1.5, resemblance=0.2)
+    assert "not to have signed" in concluded(score=-1.5, name_match=0.1)

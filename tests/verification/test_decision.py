@@ -15,15 +15,17 @@ from rdv_torch.verification.decision import Reason, decide, decide_document
 THRESHOLDS = Thresholds(accept=1.4, reject=-1.0)
 
 
-def ruling(score, resemblance=0.9, likeness=None, passed_over=False, **measured):
+def ruling(score, resemblance=0.9, name_match=0.5, likeness=None, passed_over=False, **measured):
     signature = SimpleNamespace(passed_over=passed_over)
     likeness = score if likeness is None else likeness
-    seen = Comparison(signature, None, 0, likeness, score, resemblance, **measured)
+    seen = Comparison(signature, None, 0, likeness, score, resemblance, name_match, **measured)
     return decide(seen, THRESHOLDS)
 
 
 def stranger(**measured):
-    return ruling(**{"score": -1.5, "resemblance": 0.3, "likeness": -6} | measured)
+    return ruling(
+        **{"score": -1.5, "resemblance": 0.3, "name_match": 0.1, "likeness": -6} | measured
+    )
 
 
 GENUINE, WEAK, FORGED = ruling(2.0), ruling(0.3), ruling(-1.3)
@@ -32,6 +34,7 @@ COPY = ruling(2.6, copy_of="1.png")
 SIGNATURES = [
     (ruling(1.4), "accept", ()),
     (ruling(2, cluttered=True, small=True), "accept", ()),
+    (ruling(2, name_match=0.1), "accept", ()),
     (ruling(1.39), "review", ("inconclusive",)),
     (ruling(-0.99), "review", ("inconclusive",)),
     (ruling(-1), "reject", ("unlike",)),
@@ -48,8 +51,8 @@ SIGNATURES = [
     (stranger(cluttered=True, small=True), "review", ("cluttered", "low_resolution")),
     (ruling(-2, unerased_score=-0.5), "review", ("cluttered",)),
     (ruling(-2, unerased_score=-1.5), "reject", ("unlike",)),
-    (stranger(left_out_resemblance=0.9), "review", ("like_left_out",)),
-    (ruling(-2, left_out_resemblance=0.9), "reject", ("unlike",)),
+    (stranger(left_out_name_match=0.9), "review", ("like_left_out",)),
+    (ruling(-2, left_out_name_match=0.9), "reject", ("unlike",)),
     (ruling(2, passed_over=True), "review", ("missed_signature",)),
 ]
 
@@ -107,7 +110,7 @@ DOCUMENTS = {
         ("cluttered",),
     ),
     "a second form and a witness": (
-        [stranger(left_out_resemblance=0.9), stranger()],
+        [stranger(left_out_name_match=0.9), stranger()],
         "review",
         ("like_left_out",),
     ),

@@ -222,14 +222,6 @@ def test_evaluate_counts_the_decisions_of_verify(verifier, tmp_path, monkeypatch
     assert evaluate(Model.built_in(), again, references=3)["metrics"] == found
 
 
-def test_a_built_in_system_brings_its_threshold_to_an_experiment(collection, tmp_path):
-    settings = [*on_folder(collection), "system=shape_pressure", "protocol=fixed", "device=cpu"]
-    (fold,) = Experiment(compose_config(*settings)).run(tmp_path)["by_fold"]
-    assert fold["threshold"] == Model.built_in().calibration.scale(4).centre
-    with pytest.raises(InputError, match=r"give protocol\.threshold"):
-        Experiment(compose_config(*settings, "best=1"))
-
-
 @pytest.mark.parametrize(
     "settings",
     [

@@ -1,0 +1,35 @@
+"""How alike two signatures are in shape, whatever the model, and whether they show one name."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from rdv_torch.descriptors.strokes import turned
+from rdv_torch.spaces import Matching
+from rdv_torch.systems.pairwise import PairMeasure
+from rdv_torch.verification.copies import path_length
+
+#: The two columns of ``RESEMBLANCE``. The first is −log of the matching distance.
+SHAPE, NAME = 0, 1
+
+#: Simple or regular signatures resemble anything, even upside down. So this share of the question's
+#: resemblance upside down is put down to chance.
+_CHANCE = 0.6
+#: A forger draws about as much path as the writer. This is the price of each unit of log ratio.
+_LENGTH_PRICE = 0.3
+
+_MATCHING = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
+
+
+def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    both_ways = torch.cat([strokes, turned(strokes, torch.tensor(math.pi))])
+    questions = torch.cat([questioned, questioned + len(strokes)])
+    distances = _MATCHING.distances(both_ways, reference.repeat(2), questions)
+    upright, upside_down = (-distances.clamp(min=1e-3).log()).chunk(2)
+    lengths = path_length(strokes).clamp(min=1e-3).log()
+    length_ratio = (lengths[reference] - lengths[questioned]).abs()
+    return torch.stack([upright, upright - _CHANCE * upside_down - _LENGTH_PRICE * length_ratio], 1)
+
+
+RESEMBLANCE = PairMeasure("resemblance", "verification/resemblance.py", _resemblance)
