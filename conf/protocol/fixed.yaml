@@ -5,4 +5,4 @@ defaults:
 _target_: rdv_torch.protocol.Fixed
 repeats: 1
 references: 5
-threshold: null  # null: the built-in model's own; for other systems, equal errors on the test scores
+threshold: null  # null: the built-in model's own; for other systems, the other half's

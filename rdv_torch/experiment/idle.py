@@ -13,6 +13,7 @@ from hydra.utils import get_object
 
 from rdv_torch.errors import InputError
 from rdv_torch.experiment.config import Config, build, by_path, defaults_of, is_foreign
+from rdv_torch.experiment.threshold import with_built_in_threshold
 from rdv_torch.systems import System
 from rdv_torch.systems.composition import Composed, idle_arguments
 
@@ -36,7 +37,8 @@ def require_effective(config: Config, system: System | None = None) -> None:
     references = None if config["export"] else config["protocol"].get("references")
     idle = dict(_idle_within(system, config["system"], "system", references))
     if config["protocol"]:
-        reasons = build(config["protocol"]).idle_settings(system.learns)
+        protocol = with_built_in_threshold(build(config["protocol"]), system)
+        reasons = protocol.idle_settings(system.learns)
         idle |= {f"protocol.{name}": reason for name, reason in reasons.items()}
 
     settings, defaults = by_path(config), by_path(defaults_of(config))

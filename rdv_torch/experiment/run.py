@@ -14,9 +14,9 @@ from rdv_torch.experiment import board, cost, results, terminal
 from rdv_torch.experiment.config import Config, build, is_foreign, labels, load, resolve, run_name
 from rdv_torch.experiment.idle import require_effective
 from rdv_torch.experiment.module import Watcher, fit
-from rdv_torch.experiment.threshold import with_threshold
+from rdv_torch.experiment.threshold import with_built_in_threshold
 from rdv_torch.learners import Step
-from rdv_torch.protocol import Fixed, Fold, FoldResult, Protocol, evaluate_fold, summarise
+from rdv_torch.protocol import Fixed, Fold, FoldResult, evaluate_fold, summarise
 from rdv_torch.protocol.summary import rates_among, summarise_fold
 from rdv_torch.systems import System
 from rdv_torch.verification import Model
@@ -48,8 +48,8 @@ class Experiment:
         # Hashed before they are read, so that a file replaced meanwhile is never vouched for.
         self._inputs = results.input_files(config)
         require_choice("backend", config["backend"], get_args(Backend))
-        self.protocol: Protocol = build(config["protocol"])
         self.system: System = build(config["system"], without="name")
+        self.protocol = with_built_in_threshold(build(config["protocol"]), self.system)
         require_effective(config, self.system)
         self.name = run_name(config)
         self._export = config["export"] and Path(config["export"]).expanduser()
@@ -65,7 +65,10 @@ class Experiment:
         data = self.datasets["data"]
         self._tested = self.datasets[sides[-1]]
         self.folds = self.protocol.folds(data, self._tested, self.system.learns)
-        if self.folds[0].train and not data.has_forgeries and config["random_forgeries"] < 100:
+        # Without forgeries, ``Fixed`` fixes its threshold against other writers' signatures.
+        only_threshold = isinstance(self.protocol, Fixed) and not self.system.learns
+        needs_forgeries = self.folds[0].train and not only_threshold
+        if needs_forgeries and not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
 
     def _provenance(self) -> results.Results:
@@ -91,13 +94,7 @@ class Experiment:
         results.set_aside(folder)
         for dataset in self.datasets.values():
             terminal.console(stderr=True).print(terminal.data_line(dataset.summary()))
-        protocol, origin = with_threshold(self.protocol, self.system, self.folds[0])
-        if origin == "test_scores":
-            terminal.console(stderr=True).print(
-                "No protocol.threshold was given, so the threshold is where the test scores give "
-                "equal errors. It was not fixed before the test, which flatters far and frr."
-            )
-        runs = [self._run_fold(fold, protocol, folder) for fold in self.folds]
+        runs = [self._run_fold(fold, folder) for fold in self.folds]
         outcomes, chosen, seconds = zip(*runs, strict=True)
         # The first fold also describes the images, so the fastest one shows the learning alone.
         costs = cost.measure(self.system, self.folds[-1].test[0], self.protocol.references)
@@ -111,7 +108,6 @@ class Experiment:
             "name": self.name,
             "labels": labels(self.config),
             **summary,
-            "threshold_from": origin,
             "second_half": rates_among(outcomes, writers_in(self._tested.listing, "second_half")),
             "writers": sorted(summary["by_writer"]),
             **self._provenance(),
@@ -133,9 +129,7 @@ class Experiment:
             data = [self._all_writers]
             return fit_model(name, self.system, data, protocol, status.update)
 
-    def _run_fold(
-        self, fold: Fold, protocol: Protocol, folder: Path
-    ) -> tuple[FoldResult, dict[str, Any], float]:
+    def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:
         title = f"fold {fold.name} ({self.folds.index(fold) + 1} of {len(self.folds)})"
         logger = board.open_log(folder, self.name, f"fold_{fold.name}")
         with terminal.progress() as bar:
@@ -151,7 +145,7 @@ class Experiment:
             bar.update(
                 task, description=f"{title}: testing", total=len(fold.train) + len(fold.test)
             )
-            outcome = evaluate_fold(self.system, fold, protocol, lambda: bar.advance(task))
+            outcome = evaluate_fold(self.system, fold, self.protocol, lambda: bar.advance(task))
         candidates = (step for step in watcher.steps if step.candidate)
         best = max(candidates, key=lambda step: step.auc, default=None)
         choice = _for_json({**best.parameters, "validation_auc": best.auc}) if best else {}

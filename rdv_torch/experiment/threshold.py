@@ -1,42 +1,25 @@
-"""Where a run's threshold comes from."""
+"""The one threshold that needs no writers to fix it: that of the built-in model."""
 
 from contextlib import suppress
-from dataclasses import fields, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from rdv_torch.errors import InputError
-from rdv_torch.protocol import Fixed, Fold, Protocol, evaluate_fold
-from rdv_torch.protocol.evaluation import Kind, pooled
-from rdv_torch.protocol.rates import curve
+from rdv_torch.protocol import Fixed, Protocol
 from rdv_torch.systems import System
 from rdv_torch.verification import Model
 
-Origin = Literal["setting", "learning_writers", "calibration", "test_scores"]
 
-
-def with_threshold(protocol: Protocol, system: System, fold: Fold) -> tuple[Protocol, Origin]:
-    """The protocol, given a threshold if it would have none, and the origin of its threshold."""
-    if isinstance(protocol, Fixed) and protocol.threshold is not None:
-        return protocol, "setting"
-    if system.learns or not isinstance(protocol, Fixed):
-        return protocol, "learning_writers"
+def with_built_in_threshold(protocol: Protocol, system: System) -> Protocol:
+    """The protocol, given the built-in model's threshold if it has none and tests that system."""
+    if not isinstance(protocol, Fixed) or protocol.threshold is not None or system.learns:
+        return protocol
     model = Model.built_in()
     with suppress(InputError):  # a system that fits in no model file is not the built-in one
         if _scoring(system.state()[0]) == _scoring(model.system.state()[0]):
             even_odds = model.calibration.scale(protocol.references).centre
-            return replace(protocol, threshold=even_odds), "calibration"
-    equal_errors = _equal_error_threshold(system, fold, protocol)
-    return replace(protocol, threshold=equal_errors), "test_scores"
-
-
-def _equal_error_threshold(system: System, fold: Fold, protocol: Protocol) -> float:
-    """Where the test scores give equal errors, against skilled forgeries if there are any."""
-    # A plain ``Fixed`` asks the same questions without a probe. Its threshold changes no score.
-    shared = {field.name: getattr(protocol, field.name) for field in fields(Protocol)}
-    result = evaluate_fold(system, fold, Fixed(**shared, threshold=0.0))
-    negative = Kind.SKILLED if any(writer.forged for writer in fold.test) else Kind.RANDOM
-    genuine, others = (pooled(result.trials, k, result.column) for k in (Kind.GENUINE, negative))
-    return curve(genuine, others).eer_threshold
+            return replace(protocol, threshold=even_odds)
+    return protocol
 
 
 def _scoring(settings: Any) -> Any:

@@ -21,7 +21,7 @@ UNALTERED = "unaltered"
 
 @dataclass(frozen=True, kw_only=True)
 class _Probing(Fixed):
-    """All writers are tested together, or in two folds if the system has to learn."""
+    """The folds of ``Fixed``, or two halves of the writers if the system has to learn."""
 
     #: About how many genuine signatures are questioned in a fold, spread over its writers.
     questions: int = 300

@@ -131,7 +131,10 @@ class TwoFold(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Fixed(Protocol):
-    """All writers are tested together at a given ``threshold``. Nothing is learned."""
+    """Nothing is learned, and all writers are tested together at a given ``threshold``.
+
+    Without one, each half of the writers is tested at the threshold that the other half fixes.
+    """
 
     repeats: int = 1
     references: int = 5
@@ -149,11 +152,20 @@ class Fixed(Protocol):
                 "protocol=fixed has no learning writers, and this system has to learn; use "
                 "protocol=intra or learner=none, or save a model with rdv fit and run rdv evaluate"
             )
+        if self.threshold is not None:
+            return [self.together(data)]
+        try:
+            return self.halves(data)
+        except DatasetError as error:
+            raise DatasetError(f"{error}, or give protocol.threshold") from None
+
+    def together(self, data: Dataset) -> Fold:
+        """The fold in which every writer is tested."""
         self._require(data, 1 if data.has_forgeries else 2)
-        return [Fold("all", (), (), data.writers)]
+        return Fold("all", (), (), data.writers)
 
     def idle_settings(self, learns: bool) -> dict[str, str]:
-        if learns:
+        if learns or self.threshold is None:
             return super().idle_settings(learns)
         names = ("repeats", "train_share", "random_forgeries")
         return dict.fromkeys(names, "all writers are tested together, and none learns")

@@ -41,7 +41,7 @@ def evaluate(
     thresholds = model.calibration.thresholds(references, far, frr)
     protocol = Fixed(references=references)
     usable = protocol.usable(data)
-    (fold,) = protocol.folds(usable, usable, learns=False)
+    fold = protocol.together(usable)
     trials = []
     for writer in fold.test:
         trials += _trial(model, plan(protocol, fold.name, writer, fold.test), Limits(far, frr))

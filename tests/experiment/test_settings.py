@@ -18,9 +18,9 @@ from rdv_torch.protocol import Fixed
     [
         "system=shape protocol=fixed measure=stein",
         "system=shape protocol=fixed max_pairs=5",
-        "system=shape protocol=fixed random_forgeries=100",
-        "system=shape protocol=fixed protocol.repeats=3",
-        "system=shape protocol=identification protocol.train_share=0.5",
+        "system=shape protocol=fixed protocol.threshold=0 random_forgeries=100",
+        "system=shape_pressure protocol=fixed protocol.repeats=3",
+        "system=shape protocol=identification protocol.threshold=0 protocol.train_share=0.5",
         "system=shape random_forgeries=50",
         "system=shape_pressure pole=local",
         "system=shape_pressure a=3",
@@ -54,6 +54,7 @@ def test_a_setting_that_changes_nothing_is_refused(settings):
     [
         "system=shape protocol=fixed measure=airm seed=3 best=2",
         "system=shape random_forgeries=100",
+        "system=shape protocol=fixed protocol.repeats=3 random_forgeries=100",
         "system=shape descriptor=covariance dissimilarity=riemannian measure=stein",
         "system=shape_pressure normalise=0 best=1",
         "scope=dependent learner=few_stumps",

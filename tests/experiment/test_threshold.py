@@ -1,50 +1,43 @@
-"""Every run has a threshold, and says where it comes from."""
+"""Every run has a threshold, and no test writer chooses it."""
+
+import shutil
 
 import pytest
 
+from rdv_torch.errors import DatasetError
 from rdv_torch.experiment.config import compose_config
-from rdv_torch.experiment.report.runs import load_runs
 from rdv_torch.experiment.run import Experiment
-from rdv_torch.experiment.threshold import with_threshold
 from rdv_torch.verification import Model
 from tests.support import on_folder
 
-#: It learns nothing, and is poor enough to err on the invented writers.
-UNCALIBRATED = ("protocol=fixed", "learner=none")
 
-
-@pytest.fixture
-def run(collection, tmp_path):
-    def results_of(*settings):
-        return Experiment(compose_config(*on_folder(collection), *settings)).run(tmp_path)
-
-    return results_of
+def fixed(folder, *settings):
+    return Experiment(compose_config(*on_folder(folder), "protocol=fixed", "device=cpu", *settings))
 
 
 def test_the_built_in_system_has_its_calibration_only_as_it_ships(collection):
-    def threshold(*settings):
-        built_in = ("system=shape_pressure", "protocol=fixed", "device=cpu")
-        own = Experiment(compose_config(*on_folder(collection), *built_in, *settings))
-        protocol, origin = with_threshold(own.protocol, own.system, own.folds[0])
-        return origin, protocol.threshold
-
-    assert threshold() == ("calibration", Model.built_in().calibration.scale(4).centre)
-    assert threshold("best=1", "data.writers=first_half")[0] == "test_scores"
+    shipped = fixed(collection, "system=shape_pressure")
+    assert shipped.protocol.threshold == Model.built_in().calibration.scale(4).centre
+    assert [len(fold.test) for fold in shipped.folds] == [8]
+    assert fixed(collection, "system=shape_pressure", "best=1").protocol.threshold is None
 
 
-def test_a_threshold_from_the_test_scores_gives_equal_errors_and_is_marked(run, tmp_path, capsys):
-    metrics = run(*UNCALIBRATED)["metrics"]
-    assert metrics["eer_global"] > 2
-    assert [metrics["far"], metrics["frr"]] == pytest.approx([metrics["eer_global"]] * 2, abs=1)
-    assert "not fixed before the test" in capsys.readouterr().err
-    assert "protocol.threshold=chosen on the test scores" in load_runs([tmp_path])[0].details
+def test_each_half_is_tested_at_the_threshold_of_the_other(collection, tmp_path):
+    experiment = fixed(collection, "learner=none")
+    first, second = experiment.folds
+    for fixing, tested in ((first, second), (second, first)):
+        assert [each.name for each in fixing.validation] == [each.name for each in tested.test]
+    assert len({writer.name for writer in [*first.test, *second.test]}) == 8
+    assert len({fold["threshold"] for fold in experiment.run(tmp_path)["by_fold"]}) == 2
 
 
-def test_that_threshold_can_be_given_to_another_run(run):
-    first = run(*UNCALIBRATED)
-    second = run(*UNCALIBRATED, f"protocol.threshold={first['by_fold'][0]['threshold']}")
-    assert (second["threshold_from"], second["metrics"]) == ("setting", first["metrics"])
+def test_halving_needs_no_forgeries_but_four_writers(collection, tmp_path):
+    for writer in sorted(collection.glob("writer_*"))[:4]:
+        shutil.copytree(writer / "genuine", tmp_path / "data" / writer.name / "genuine")
+    metrics = fixed(tmp_path / "data", "learner=none").run(tmp_path / "run")["metrics"]
+    assert {*metrics} == {"frr", "far_random", "eer_random"}
 
-
-def test_learning_writers_fix_the_threshold_even_if_the_system_learns_nothing(run):
-    assert run("learner=none")["threshold_from"] == "learning_writers"
+    shutil.rmtree(tmp_path / "data" / writer.name)
+    with pytest.raises(DatasetError, match=r"needs 4.*give protocol\.threshold"):
+        fixed(tmp_path / "data", "learner=none")
+    assert len(fixed(tmp_path / "data", "learner=none", "protocol.threshold=0").folds) == 1

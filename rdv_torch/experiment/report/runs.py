@@ -117,8 +117,6 @@ def _departures(results: Results) -> tuple[str, ...]:
     choices = [f"{group}={labels[group]}" for group in groups if has_choice(group, labels[group])]
     default = _settings(shipped_config(*choices))
     changed = {k: v for k, v in _settings(results["config"]).items() if default.get(k) != v}
-    if results.get("threshold_from") == "test_scores":
-        changed["protocol.threshold"] = "chosen on the test scores"
     # A part that was swapped for another is named, and not each of its settings.
     return tuple(
         f"{key}={_briefly(value)}"
