@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -27,11 +28,12 @@ def require_one_value(option: str, words: Sequence[str], first_question: Path) -
         if word != option:
             continue
         paths = [*map(Path, takewhile(lambda each: each[:1] != "-", words[place + 1 :]))]
-        if len(paths) > 1 and _is_expansion(paths, asked_before=paths[1] != first_question):
-            raise InputError(
-                f"{option} takes one folder or one file: repeat it for each, and name the "
-                "questions before it"
-            )
+        with suppress(OSError):  # A word that can be no path, such as a data URL, is no match.
+            if len(paths) > 1 and _is_expansion(paths, asked_before=paths[1] != first_question):
+                raise InputError(
+                    f"{option} takes one folder or one file: repeat it for each, and name the "
+                    "questions before it"
+                )
 
 
 def _split(option: str, word: str) -> list[str]:

@@ -8,6 +8,7 @@ from io import BytesIO
 import pytest
 import torch
 from PIL import Image
+from pypdf import PdfWriter
 from typer.testing import CliRunner
 
 from rdv_torch.cli import app
@@ -26,6 +27,15 @@ def signed(index, writer=1, forged=False):
 def saved(image, form="PNG", **options):
     file = BytesIO()
     image.save(file, form, **options)
+    return file.getvalue()
+
+
+def locked_pdf(grey, password):
+    """A PDF of one image, which opens only with the password."""
+    writer = PdfWriter(clone_from=BytesIO(saved(Image.fromarray(grey), "PDF", quality=95)))
+    writer.encrypt(password, algorithm="AES-128")
+    file = BytesIO()
+    writer.write(file)
     return file.getvalue()
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from os.path import isdir
 from pathlib import Path
 
 from rdv_torch.batch.manifest import Manifest, Request
@@ -13,6 +12,7 @@ from rdv_torch.gallery import Gallery, Registry
 from rdv_torch.reporting import answers
 from rdv_torch.text import counted
 from rdv_torch.verification import Verifier
+from rdv_torch.verification.folders import is_folder
 
 
 def enroll_all(
@@ -33,14 +33,14 @@ def enroll_all(
         reply.document.append({"writer": writer, **answers.refused(error)})
         reply.errors.append(message)
 
-    for row in manifest:
-        if isinstance(row.request, Request):
-            by_writer[row.request.writer].append(row.request.source)
-        else:
-            refuse(row.writer, row.request, str(row.request))
-            advance()
-
     with Gallery(path, create=True) as gallery:
+        for row in manifest.rows(gallery.writers()):
+            if isinstance(row.request, Request):
+                by_writer[row.request.writer].append(row.request.source)
+            else:
+                refuse(row.writer, row.request, str(row.request))
+                advance()
+
         registry = Registry(gallery, verifier)
         for writer, sources in by_writer.items():
             try:
@@ -63,7 +63,8 @@ def enroll_all(
 def _files(sources: list[Source]) -> Iterator[Source | ImageError]:
     """A row may name a folder of references."""
     for source in sources:
-        if isinstance(source.file, Path) and isdir(source.file):  # noqa: PTH112, it never raises
-            yield from Files([source.file], source.page, source.crop).as_references()
+        if isinstance(source.file, Path) and is_folder(source.file):
+            folder = Files([source.file], source.page, source.crop, source.password)
+            yield from folder.as_references()
         else:
             yield source

@@ -48,6 +48,7 @@ class Manifest:
     Args:
         path: The CSV or the ``.xlsx``. The files that it names are relative to its folder.
         encoding: That of a CSV's text.
+        password: Opens the locked PDFs among the files.
 
     Attributes:
         header: The names of the columns, as they were typed.
@@ -58,10 +59,10 @@ class Manifest:
         InputError: The file is no such table. All of it is checked at once, before any work.
     """
 
-    def __init__(self, path: Path, encoding: str = "utf-8") -> None:
+    def __init__(self, path: Path, encoding: str = "utf-8", password: str | None = None) -> None:
         if not path.is_file():
             raise InputError(f"there is no manifest at {path}")
-        self.path = path
+        self.path, self._password = path, password
         self._table: Table = (
             Sheet(path, _is_header) if is_workbook(path) else CsvTable(path, encoding, _is_header)
         )
@@ -114,7 +115,8 @@ class Manifest:
         page = _page_number(named["page"]) if named.get("page") else None
         crop = parse_box("crop", named["crop"]) if named.get("crop") else None
         file = _unquoted(named["file"])
-        return Request(_writer(named["writer"]), Source(file, self._located(file), page, crop))
+        source = Source(file, self._located(file), page, crop, self._password)
+        return Request(_writer(named["writer"]), source)
 
     def _located(self, file: str) -> Path:
         """Windows writes backslashes, and macOS takes the accents in a name apart."""

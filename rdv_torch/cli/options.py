@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,11 @@ Crop = Annotated[
         metavar="LEFT,TOP,RIGHT,BOTTOM", help="Only this field. A PDF has 300 pixels an inch."
     ),
 ]
+PDF_PASSWORD: dict[str, Any] = {
+    "envvar": "RDV_PDF_PASSWORD",
+    "help": "Opens locked PDFs. The variable is safer, as other users can see a command line.",
+}
+Password = Annotated[str | None, typer.Option(**PDF_PASSWORD)]
 Encoding = Annotated[str, typer.Option(help="The manifest's, such as cp1252 or utf-16.")]
 Workers = Annotated[
     int | None, typer.Option(min=1, help="How many processes judge. Default: one for each core.")

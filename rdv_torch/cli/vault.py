@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rdv_torch.cli.options import Crop, Page, parse_crop
+from rdv_torch.cli.options import PDF_PASSWORD, Crop, Page, parse_crop
 from rdv_torch.cli.output import complain
 from rdv_torch.errors import InputError
 from rdv_torch.storage import replacing_privately
@@ -69,6 +69,7 @@ def unlock(
     ] = False,
     page: Page = None,
     crop: Crop = None,
+    pdf_password: Annotated[str | None, typer.Option(**PDF_PASSWORD)] = None,
 ) -> None:
     """Decrypt a vault. Exits 1 if the password or the signature is wrong, and 2 on an error."""
     _require_extra()
@@ -84,7 +85,7 @@ def unlock(
         if scan is None:
             content = vault.recover(locked, _secret("RDV_RECOVERY_CODE", "Recovery code"), password)
         else:
-            content = vault.unlock(locked, scan, password, page, field)
+            content = vault.unlock(locked, scan, password, page, field, pdf_password)
     except vault.StaysLockedError as error:
         complain(plain(f"{file}: {error}"))
         raise typer.Exit(1) from None

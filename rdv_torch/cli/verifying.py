@@ -16,6 +16,7 @@ from rdv_torch.cli.options import (
     Json,
     ModelFile,
     Page,
+    Password,
     TwoForms,
     parse_crop,
 )
@@ -57,6 +58,7 @@ def verify(
     frr: Frr = None,
     page: Page = None,
     crop: Crop = None,
+    password: Password = None,
     as_json: Json = False,
 ) -> None:
     """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
@@ -74,13 +76,13 @@ def verify(
             raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
         if (case or examiner or date) and not report:
             raise InputError("--case, --examiner and --date head a report; give --report FILE too")
-        questions = Files(files, page, parse_crop(crop)).as_questions(but=report)
+        questions = Files(files, page, parse_crop(crop), password).as_questions(but=report)
         verifier, limits = Verifier.load(model), Limits(far, frr)
         if gallery and writers:
             with Gallery(gallery) as opened:
                 parties = Registry(opened, verifier).parties(writers)
         else:
-            sources = Files(references or []).as_references()
+            sources = Files(references or [], password=password).as_references()
             parties = {"": enrol_once(verifier.model, sources, two_forms)}
         if report:
             head = evidence.Case(", ".join(parties), case, examiner, date)
@@ -102,13 +104,14 @@ def find(
     ] = None,
     page: Page = None,
     crop: Crop = None,
+    password: Password = None,
     as_json: Json = False,
 ) -> None:
     """List the signatures on each page."""
     from rdv_torch.desk import commands
     from rdv_torch.desk.sources import Files
 
-    answer(commands.find(Files(files, page, parse_crop(crop)), output), as_json)
+    answer(commands.find(Files(files, page, parse_crop(crop), password), output), as_json)
 
 
 @app.command()
@@ -121,6 +124,7 @@ def identify(
     frr: Frr = None,
     page: Page = None,
     crop: Crop = None,
+    password: Password = None,
     as_json: Json = False,
 ) -> None:
     """Rank a gallery's writers for one document."""
@@ -128,5 +132,5 @@ def identify(
     from rdv_torch.verification import Scan, Verifier
     from rdv_torch.verification.verifier import Limits
 
-    scan, limits = Scan.open(file, page, parse_crop(crop)), Limits(far, frr)
-    answer(commands.identify(Verifier.load(model), gallery, scan, limits, top), as_json)
+    scan = Scan.open(file, page, parse_crop(crop), password=password)
+    answer(commands.identify(Verifier.load(model), gallery, scan, Limits(far, frr), top), as_json)

@@ -1,9 +1,9 @@
 """The documents that a command, a manifest or a request names, and reading them one by one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from rdv_torch.errors import ImageError, InputError, NoSignatureError
 from rdv_torch.finder.scan import Scan
@@ -16,17 +16,19 @@ Given = TypeVar("Given")
 Result = TypeVar("Result")
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True)
+class Source:
     """A document that has not been opened yet, and the page and the field of it to search."""
 
     name: str
     file: Path | bytes
     page: int | None = None
     crop: Sequence[int] | None = None
+    password: str | None = field(default=None, repr=False)
 
     def scan(self) -> Scan:
         try:
-            return Scan.open(self.file, self.page, self.crop, self.name)
+            return Scan.open(self.file, self.page, self.crop, self.name, self.password)
         except MemoryError:
             reason = "needs more memory than is free; crop or reduce it"
             raise ImageError(self.name, reason) from None
@@ -39,12 +41,14 @@ class Source(NamedTuple):
             return []
 
 
-class Files(NamedTuple):
+@dataclass(frozen=True)
+class Files:
     """Files and folders, and the page and the field of each file to search."""
 
     places: Sequence[Path]
     page: int | None = None
     crop: Sequence[int] | None = None
+    password: str | None = field(default=None, repr=False)
 
     def as_questions(self, but: Path | None = None) -> list[Source | ImageError]:
         """They are listed at once, so that no file that the command writes is among them."""
@@ -59,7 +63,7 @@ class Files(NamedTuple):
             yield from [paths] if isinstance(paths, ImageError) else map(self._source_of, paths)
 
     def _source_of(self, path: Path) -> Source:
-        return Source(str(path), path, self.page, self.crop)
+        return Source(str(path), path, self.page, self.crop, self.password)
 
 
 def read_references(

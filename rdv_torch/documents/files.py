@@ -51,6 +51,21 @@ def is_image_like(candidate: object) -> TypeGuard[ImageLike]:
     return isinstance(candidate, kinds) or hasattr(candidate, "read")
 
 
+def is_inline(text: str) -> bool:
+    """Whether a text is an image itself, and not the path of one."""
+    content = text.encode(errors="replace")
+    return data_urls.is_data_url(content) or svgs.is_svg(content)
+
+
+def quotable(name: str) -> str:
+    """The name of a file as an answer may give it, which is never the image's own data.
+
+    >>> quotable("scan.png"), quotable("data:image/png;base64,iVBORw0KGgo")
+    ('scan.png', 'image')
+    """
+    return "image" if is_inline(name) or len(name) > _LONGEST_NAME else name
+
+
 def read(image: ImageLike, name: str | None = None) -> File:
     """The file that ``image`` names, holds, or would be saved as. Its content is not checked.
 
@@ -69,9 +84,7 @@ def read(image: ImageLike, name: str | None = None) -> File:
     >>> file.name, file.content[1:4]
     ('image', b'PNG')
     """
-    name = name or _default_name(image)
-    if _is_inline(name) or len(name) > _LONGEST_NAME:
-        name = "image"
+    name = quotable(name or _default_name(image))
     try:
         return File(name, _content(image, name))
     except OSError as error:
@@ -85,14 +98,8 @@ def _default_name(image: ImageLike) -> str:
     return fsdecode(given) if isinstance(given, str | PathLike) else "image"
 
 
-def _is_inline(text: str) -> bool:
-    """Whether a text is an image itself, and not the path of one."""
-    content = text.encode(errors="replace")
-    return data_urls.is_data_url(content) or svgs.is_svg(content)
-
-
 def _content(image: ImageLike, name: str) -> bytes:
-    if isinstance(image, str) and _is_inline(image):
+    if isinstance(image, str) and is_inline(image):
         image = image.encode(errors="replace")
     if isinstance(image, str | PathLike):
         return _from_path(Path(image), name)
@@ -120,7 +127,7 @@ def _require_length(name: str, length: int) -> None:
 
 
 def _from_path(path: Path, name: str) -> bytes:
-    if _is_inline(str(path)):  # A path drops doubled slashes, which base64 needs.
+    if is_inline(str(path)):  # A path drops doubled slashes, which base64 needs.
         raise ImageError(name, "is an image's data, where a path is expected; save it to a file")
     try:
         status = path.stat()  # before opening, which blocks on a pipe

@@ -21,12 +21,14 @@ class Scan:
         content: The bytes of its file.
         page: The one page to search, counted from 1. The default is all.
         crop: The left, top, right and bottom of the field to search. The default is the page.
+        password: Opens a locked PDF. Any other file ignores it.
 
     Attributes:
         marks: The signatures, and the marks near them that the finder passed over.
 
     Raises:
-        ImageError: The file cannot be read. ``NoSignatureError`` is the kind for an unsigned one.
+        ImageError: The file cannot be read. ``NoSignatureError`` is the kind for an unsigned one,
+            and ``PasswordError`` for a PDF whose password is missing or wrong.
 
     >>> from rdv_torch.synthesis.handwriting import signature
     >>> scan = Scan.open(signature(0, writer=1, index=1, forged=False))
@@ -38,6 +40,7 @@ class Scan:
     content: bytes = field(repr=False)
     page: int | None = None
     crop: Sequence[int] | None = None
+    password: str | None = field(default=None, repr=False, compare=False)
     marks: tuple[Signature, ...] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -52,9 +55,10 @@ class Scan:
         page: int | None = None,
         crop: Sequence[int] | None = None,
         name: str | None = None,
+        password: str | None = None,
     ) -> "Scan":
-        """The scan of a path, bytes, a binary stream, a PIL image or an array."""
-        return cls(*read(path, name), page, crop)
+        """The scan of a path, a data URL, an SVG, bytes, a stream, a PIL image or an array."""
+        return cls(*read(path, name), page, crop, password)
 
     @property
     def signatures(self) -> list[Signature]:
@@ -69,8 +73,10 @@ class Scan:
         """One page is in memory at a time."""
         digest, marks = sha256(self.content).hexdigest(), []
         for number in self._page_numbers():
-            found = find_marks(decode_page(self.content, self.name, number, self.crop))
-            dpi = stated_dpi(self.content, self.name, number) if found else None
+            found = find_marks(
+                decode_page(self.content, self.name, number, self.crop, self.password)
+            )
+            dpi = stated_dpi(self.content, self.name, number, self.password) if found else None
             marks += [
                 replace(mark, file=self.name, name=self.name, sha256=digest, dpi=dpi)
                 for mark in found
@@ -88,7 +94,7 @@ class Scan:
     def _page_numbers(self) -> Sequence[int]:
         if self.page is not None:
             return [self.page]
-        count = page_count(self.content, self.name)
+        count = page_count(self.content, self.name, self.password)
         if count > MAX_PAGES:
             raise ImageError(self.name, f"has more than {MAX_PAGES} pages; choose a page")
         return range(1, count + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from rdv_torch.documents.files import quotable
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.finder.signature import UNKNOWN_BOX, Signature
 from rdv_torch.gallery import Candidate
@@ -13,7 +14,7 @@ from rdv_torch.verification.verdict import Answer
 def unjudged(file: str, error: Exception) -> Answer:
     """What stands in the place of a verdict on a file that could not be judged."""
     return {
-        "file": file,
+        "file": quotable(file),
         "decision": "unjudged",
         "accepted": False,
         **dict.fromkeys(("score", "threshold", "page", "box")),

@@ -99,6 +99,7 @@ def unlock(
     password: str,
     page: int | None = None,
     crop: Sequence[int] | None = None,
+    pdf_password: str | None = None,
 ) -> bytes:
     """The content of a vault, if any signature on ``document`` opens it.
 
@@ -108,6 +109,7 @@ def unlock(
         password: The one that it was locked with.
         page: The one page to search, counted from 1. The default is all.
         crop: The left, top, right and bottom of the field to search. The default is the page.
+        pdf_password: Opens ``document`` if that is a locked PDF.
 
     Raises:
         StaysLockedError: The password or the signature is wrong.
@@ -116,7 +118,7 @@ def unlock(
     """
     opened = Container(vault, password)
     key_length, features, points = opened.puzzle
-    for measured in _attempts(document, page, crop):
+    for measured in _attempts(document, page, crop, pdf_password):
         key = fuzzy.reveal(points, measured[features] > 0, key_length)
         if key and (content := opened.open_with_key(key)) is not None:
             return content
@@ -168,7 +170,9 @@ def _measure_references(references: References) -> tuple[Array, list[str]]:
     return np.array(measured), notes
 
 
-def _attempts(document: ImageLike, page: int | None, crop: Sequence[int] | None) -> Iterator[Array]:
+def _attempts(
+    document: ImageLike, page: int | None, crop: Sequence[int] | None, password: str | None
+) -> Iterator[Array]:
     """The features of each signature in each of the ``TURNS``, and then of the page as it is.
 
     The last owes nothing to the finder or the cleaning. So a signature on blank paper that opens
@@ -177,9 +181,10 @@ def _attempts(document: ImageLike, page: int | None, crop: Sequence[int] | None)
     name, content = read(document)
     signatures = []
     with suppress(NoSignatureError):
-        signatures = Scan(name, content, page, crop).signatures
+        signatures = Scan(name, content, page, crop, password).signatures
     for signature in signatures:
         yield from measure(signature.darkness(), TURNS)
-    yield from measure(plain_darkness(decode_page(content, name, page or 1, crop).grey), SIDES)
+    grey = decode_page(content, name, page or 1, crop, password).grey
+    yield from measure(plain_darkness(grey), SIDES)
     if not signatures:
         raise NoSignatureError(name)

@@ -1,6 +1,7 @@
 """Which files a folder stands for: all of them as questions, and only some as references."""
 
 from collections.abc import Iterator
+from os.path import isdir
 from pathlib import Path
 
 from rdv_torch.data.layouts import IMAGE_SUFFIXES, LAYOUTS, is_forgery_folder, natural_key
@@ -10,9 +11,14 @@ from rdv_torch.errors import ImageError
 _LITTER = {".ds_store", ".directory", "__macosx", "desktop.ini", "thumbs.db"}
 
 
+def is_folder(place: Path) -> bool:
+    """Unlike ``Path.is_dir``, it never raises an error that quotes an overlong name in full."""
+    return isdir(place)  # noqa: PTH112
+
+
 def questions_in(place: Path) -> Iterator[Path | ImageError]:
     """A file itself, or every file below a folder, and an error for each folder that is no use."""
-    if not place.is_dir():
+    if not is_folder(place):
         yield place
         return
     found = _walk(place, place.resolve(), set())
@@ -22,7 +28,7 @@ def questions_in(place: Path) -> Iterator[Path | ImageError]:
 
 def references_in(place: Path) -> list[Path]:
     """A file itself; or a folder's own images, or those in its ``genuine``: never its forgeries."""
-    if not place.is_dir():
+    if not is_folder(place):
         return [place]
     genuine = (p for p in _children(place) if p.name.lower() == "genuine" and p.is_dir())
     folder = next(genuine, place)

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from rdv_torch.documents.files import FilePath, is_image_like
+from rdv_torch.documents.files import FilePath, is_image_like, is_inline
 from rdv_torch.errors import InputError
 from rdv_torch.finder.scan import Document, Scan, as_scan, signatures_among
 from rdv_torch.finder.signature import Signature
@@ -61,7 +61,8 @@ class Verifier:
         """Decide whether a writer signed a document, and judge each signature on it.
 
         Args:
-            questioned: A ``Scan``, a path, bytes, a binary stream, a PIL image or an array.
+            questioned: A ``Scan``, or whatever ``Scan.open`` takes: a path, a data URL, an SVG,
+                bytes, a binary stream, a PIL image or an array.
             references: What ``enroll`` takes, or what it gave.
             far: Accept at most this percentage of forgeries.
             frr: Reject at most this percentage of genuine signatures.
@@ -168,4 +169,7 @@ def signatures_on(references: References) -> list[Sequence[Signature]]:
 
 
 def _documents(given: Document) -> Iterator[Document]:
-    yield from references_in(Path(given)) if isinstance(given, str | PathLike) else [given]
+    if isinstance(given, PathLike) or (isinstance(given, str) and not is_inline(given)):
+        yield from references_in(Path(given))
+    else:
+        yield given

@@ -32,7 +32,7 @@ from rdv_torch.vault import (
 from rdv_torch.vault.features import FEATURES, measure, plain_darkness
 from rdv_torch.vault.fuzzy import GENUINE, POINTS
 from rdv_torch.vault.selection import FEWEST_ERRORS, MOST_ERRORS, plan
-from tests.support import pasted, signed
+from tests.support import locked_pdf, pasted, signed
 
 STORED = Path(__file__).parents[1] / "stored"
 SECRET, PASSWORD = b"the combination is 12-34-56\n", "crème brûlée"
@@ -313,3 +313,10 @@ def test_a_missing_extra_is_named(run, monkeypatch):
     status, said = run("unlock old.vault genuine.png -o out")
     assert status == 2
     assert "need the extra `vault`" in said
+
+
+def test_a_scan_that_is_a_locked_pdf_has_a_password_of_its_own(locked):
+    scan = locked_pdf(signed(1), "sesame")
+    with pytest.raises(ImageError, match="needs a password"):
+        unlock(locked.vault, scan, PASSWORD)
+    assert unlock(locked.vault, scan, PASSWORD, pdf_password="sesame") == SECRET

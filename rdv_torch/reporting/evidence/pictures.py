@@ -74,7 +74,7 @@ class Tracing(NamedTuple):
 
 def boxed_page(scan: Scan, judged: Signature) -> str:
     """The page with a box around each of its signatures."""
-    page = decode_page(scan.content, scan.name, judged.page)
+    page = decode_page(scan.content, scan.name, judged.page, password=scan.password)
     picture = _within(page.pixels, _PAGE_SIDE)
     zoom = np.tile(np.divide(picture.size, page.extent[2:]), 2)
     for signature in dict.fromkeys([*scan.signatures, judged]):
