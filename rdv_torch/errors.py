@@ -47,8 +47,20 @@ class PasswordError(ImageError):
     code = "needs_password"
 
 
+class TooManyPagesError(InputError):
+    """The files of a request have more pages to search than the service allows."""
+
+    code = "too_many_pages"
+
+
 class GalleryError(InputError):
     """A gallery cannot be used, or lacks a writer."""
+
+
+class GalleryGoneError(GalleryError):
+    """The file of an open gallery was removed, or replaced with one that cannot be opened."""
+
+    code = "gallery_gone"
 
 
 class WriterNameError(GalleryError):

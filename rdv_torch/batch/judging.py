@@ -17,7 +17,7 @@ from rdv_torch.batch.outcomes import Outcome, Outcomes
 from rdv_torch.desk.commands import Reply
 from rdv_torch.desk.desk import Desk
 from rdv_torch.desk.pool import Pool
-from rdv_torch.errors import InputError, NoSignatureError
+from rdv_torch.errors import GalleryGoneError, InputError, NoSignatureError
 from rdv_torch.reporting import answers, evidence
 from rdv_torch.text import counted
 from rdv_torch.verification.verdict import Answer
@@ -84,6 +84,8 @@ class _Run:
             if isinstance(row.request, InputError):
                 raise row.request
             key = _key(self._pool.desk, row.request)
+        except GalleryGoneError:
+            raise  # No further row could be judged, and the journal keeps those that were.
         except InputError as error:
             return _Case(row, "", answers.unjudged(row.file, error))
         page = self._report / review.page_name(key) if self._report else None

@@ -1,5 +1,6 @@
 """The commands that keep a gallery."""
 
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from rdv_torch.cli.options import (
     Json,
     ModelFile,
     Page,
+    Password,
     TwoForms,
     parse_crop,
 )
@@ -34,6 +36,7 @@ def enroll(
     model: ModelFile = None,
     page: Page = None,
     crop: Crop = None,
+    password: Password = None,
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
@@ -41,17 +44,19 @@ def enroll(
     from rdv_torch.batch import Manifest, enroll_all
     from rdv_torch.desk import commands
     from rdv_torch.desk.sources import Files
+    from rdv_torch.documents.files import quotable
     from rdv_torch.verification import Verifier
 
     verifier = Verifier.load(model)
     if files:
-        references = Files(files, page, parse_crop(crop))
+        references = Files(files, page, parse_crop(crop), password)
         answer(commands.enroll(verifier, gallery, name, references, two_forms, replace), as_json)
-    if not Path(name).is_file():
-        raise InputError(f"there is no manifest {name}; if that is a writer, name the files too")
+    if not isfile(name):  # noqa: PTH113, since the error of ``Path.is_file`` quotes any name
+        missing = f"there is no manifest {quotable(name)}"
+        raise InputError(f"{missing}; if that is a writer, name the files too")
     if (page, crop, replace) != (None, None, None):
         raise InputError("--page, --crop and --replace are for one writer, and not for a manifest")
-    manifest = Manifest(Path(name), encoding)
+    manifest = Manifest(Path(name), encoding, password)
     with progress("Enrolling", manifest.count) as advance:
         reply = enroll_all(verifier, gallery, manifest, two_forms, advance)
     answer(reply, as_json)
@@ -96,3 +101,31 @@ def remove(
         print(plain(f"Erased {reference}. {name} now has {counted(left, 'reference')}."))
     else:
         print(plain(f"Erased {name} from {gallery}."))
+
+
+@app.command()
+def backup(
+    gallery: GalleryFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new file; none is replaced.")],
+) -> None:
+    """Check a gallery and copy it. A service or a batch may go on using it."""
+    from rdv_torch.gallery import back_up
+
+    back_up(gallery, output)
+    print(plain(f"Backed {gallery} up in {output}."))
+
+
+@app.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(help="A file that rdv backup made.")],
+    gallery: GalleryFile,
+) -> None:
+    """Replace all that a gallery holds with a backup. A service or a batch may go on using it."""
+    from rdv_torch.gallery import backups
+
+    returned, lost = backups.restore(backup, gallery)
+    print(plain(f"Restored {gallery} from {backup}."))
+    if returned:
+        print(plain(f"These writers are back: {', '.join(returned)}."))
+    if lost:
+        print(plain(f"These were not in the backup, and are erased: {', '.join(lost)}."))

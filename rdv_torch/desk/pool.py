@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache, partial
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -143,7 +144,7 @@ def _work(setup: Setup, connection: Connection) -> None:
         signal.signal(each, signal.SIG_IGN)
     warnings.filterwarnings("ignore", module="PIL")
     torch.set_num_threads(1)
-    desk = Desk(setup)
+    desk = cache(partial(Desk, setup))  # A job opens it, and so learns why it cannot be opened.
     with suppress(EOFError, ConnectionError):
         while True:
             connection.send(_outcome(desk, *connection.recv()))
@@ -157,9 +158,11 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _outcome(desk: Desk, job: Callable[..., object], arguments: tuple[Any, ...]) -> object:
+def _outcome(
+    desk: Callable[[], Desk], job: Callable[..., object], arguments: tuple[Any, ...]
+) -> object:
     try:
-        return job(desk, *arguments)
+        return job(desk(), *arguments)
     except (InputError, OSError) as error:
         return error
     except Exception as error:

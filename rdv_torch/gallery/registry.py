@@ -45,7 +45,7 @@ class Candidate(NamedTuple):
 class _Index(NamedTuple):
     """The mean outline of each form of each writer, ``(forms, 648)``, at one ``revision``."""
 
-    revision: tuple[int, int]
+    revision: tuple[object, ...]
     writers: list[str]
     outlines: Tensor
 

@@ -1,35 +1,26 @@
 """Enrolled writers in one SQLite file. docs/formats.md describes it."""
 
-import os
-import sqlite3
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
-from threading import RLock
 from typing import Any, Self
 
 from rdv_torch.caching.cache import pack, unpack
 from rdv_torch.documents.files import FilePath
 from rdv_torch.errors import (
-    GalleryError,
     UnknownReferenceError,
     UnknownWriterError,
     WriterNameError,
 )
 from rdv_torch.finder.signature import Signature
-from rdv_torch.gallery.formats import (
-    APPLICATION_ID,
-    FORMAT_VERSION,
-    read_writer,
-    upgrade,
-)
+from rdv_torch.gallery.database import Database
+from rdv_torch.gallery.formats import read_writer, upgrade
 from rdv_torch.gallery.records import Row
 from rdv_torch.text import plain
 from rdv_torch.verification.enrolment import Prepared
 
-_WAIT_SECONDS = 120
 #: The recipe of a prepared enrolment in the table ``descriptors`` starts with this.
 _PREPARED = "enrolment"
 
@@ -45,14 +36,15 @@ class Gallery:
     """Writers and their references. ``Registry`` enrols into it and searches it.
 
     The references' images are the record; descriptors and outlines are only a cache. Any number of
-    threads may share one ``Gallery``, and any number of processes its file.
+    threads may share one ``Gallery``, and any number of processes its file. If another file takes
+    the place of that one, the next call reads the new file.
 
     Args:
         path: The gallery's file.
         create: Make the file, readable by its owner alone, if there is none.
 
     Raises:
-        GalleryError: The file is missing, foreign, damaged or from a newer version.
+        GalleryError: The file is missing, unreadable, foreign, damaged or from a newer version.
 
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder, Gallery(f"{folder}/people.db", create=True) as gallery:
@@ -62,23 +54,7 @@ class Gallery:
 
     def __init__(self, path: FilePath, create: bool = False) -> None:
         self.path = Path(path)
-        self._checked = self._closed = False
-        self._lock = RLock()
-        if create and not self.path.exists():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
-        if self.path.is_dir():
-            raise GalleryError(f"{path} is a folder, and a gallery is one file")
-        if not self.path.is_file():
-            raise GalleryError(f"there is no gallery at {path}; enrolling a writer makes one")
-        self._db = sqlite3.connect(
-            self.path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        try:
-            self._open(create)
-        except BaseException:
-            self.close()
-            raise
+        self._file = Database(self.path, create)
 
     def __enter__(self) -> Self:
         return self
@@ -87,35 +63,34 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            self._db.close()
+        self._file.close()
 
-    @contextmanager
-    def transaction(self, write: bool = False, wait: bool = True) -> Iterator[None]:
+    def transaction(self, write: bool = False, wait: bool = True) -> AbstractContextManager[None]:
         """All of it or none, while other threads wait. One inside another is part of that one.
 
         Unless it may ``wait``, it fails at once if another process is in its way.
         """
-        with self._in_use():
-            if self._db.in_transaction:
-                yield
-                return
-            self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS if wait else 0}")
-            try:
-                with self._db:
-                    self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                    if write:
-                        self._require_sound()
-                    yield
-            finally:
-                self._db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")
+        return self._file.transaction(write, wait)
 
     @property
-    def revision(self) -> tuple[int, int]:
+    def revision(self) -> tuple[object, ...]:
         """It changes with every change to the file, by any process."""
-        with self._in_use():
-            return self._db.execute("PRAGMA data_version").fetchone()[0], self._db.total_changes
+        return self._file.revision
+
+    def require_readable(self) -> None:
+        """Raise a ``GalleryError`` if the file cannot be read now. It is quick at any size."""
+        self._rows("SELECT 1 FROM writers LIMIT 1")
+
+    def require_intact(self) -> None:
+        """Raise a ``GalleryError`` if the file's structure or any reference is damaged."""
+        with self.transaction():
+            self._file.require_sound()
+            for writer in self.writers():
+                self._intact_images(writer)
+
+    def copy_to(self, target: Path) -> None:
+        """Overwrite an SQLite file. ``back_up`` and ``restore`` first check that this is safe."""
+        self._file.copy_to(target)
 
     def __contains__(self, writer: str) -> bool:
         return bool(self._rows("SELECT 1 FROM writers WHERE name = ?", writer_name(writer)))
@@ -129,9 +104,7 @@ class Gallery:
         """A writer's references in the order of their enrolment, with what is cached of them."""
         found = []
         with self.transaction():
-            for image, row in self._images(writer).items():
-                if not row.is_intact:
-                    raise self._damaged(f"{row.name} of {writer} has changed")
+            for image, row in self._intact_images(writer).items():
                 signature = row.signature()
                 cached = self._rows("SELECT recipe, record FROM descriptors WHERE image = ?", image)
                 records = {k: unpack(v) for k, v in cached if not k.startswith(_PREPARED)}
@@ -153,13 +126,13 @@ class Gallery:
     def has_two_forms(self, writer: str) -> bool:
         """Whether the writer was enrolled as a person with two forms of signature."""
         with self.transaction():
-            return writer in self and read_writer(self._db, self._id(writer))[1]
+            return writer in self and read_writer(self._file.connection, self._id(writer))[1]
 
     def add(self, writer: str, signatures: Sequence[Signature], two_forms: bool = False) -> None:
         """Store signatures as they are. ``Registry.enroll`` first checks them and drops repeats."""
         rows = [Row.of(signature) for signature in signatures]
         with self.transaction(write=True):
-            upgrade(self._db)
+            upgrade(self._file.connection)
             self._rows("INSERT OR IGNORE INTO writers (name) VALUES (?)", writer_name(writer))
             owner = self._id(writer)
             query = (
@@ -233,28 +206,6 @@ class Gallery:
         query = "SELECT name, CASE WHEN outline_code = ? THEN outline END FROM writers ORDER BY id"
         return dict(self._rows(query, code))
 
-    def _open(self, create: bool) -> None:
-        for setting in ("foreign_keys = ON", "secure_delete = ON", "synchronous = EXTRA"):
-            self._rows(f"PRAGMA {setting}")
-        # Reading rolls back a first enrolment that was killed, so the size is looked at afterwards.
-        if create and not self._rows("PRAGMA page_count")[0][0] and not self.path.stat().st_size:
-            with self.transaction(write=True):
-                if not self.path.stat().st_size:
-                    self.path.chmod(0o600)
-                    upgrade(self._db)
-        if self._rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
-            raise GalleryError(f"{self.path} is not a gallery of rdv_torch; name another file")
-        if (found := self._rows("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
-            raise GalleryError(f"{self.path} has format {found}, from a newer rdv_torch; upgrade")
-
-    def _require_sound(self) -> None:
-        """Check the file's structure once, before the first change."""
-        if not self._checked:
-            (finding,) = self._db.execute("PRAGMA quick_check(1)").fetchone()
-            if finding != "ok":
-                raise self._damaged(finding)
-            self._checked = True
-
     def _id(self, writer: str) -> int:
         if rows := self._rows("SELECT id FROM writers WHERE name = ?", writer_name(writer)):
             return rows[0][0]
@@ -263,7 +214,14 @@ class Gallery:
     def _images(self, writer: str) -> dict[int, Row]:
         """By their keys in the table, in the order of their enrolment."""
         with self.transaction():
-            return read_writer(self._db, self._id(writer))[0]
+            return read_writer(self._file.connection, self._id(writer))[0]
+
+    def _intact_images(self, writer: str) -> dict[int, Row]:
+        images = self._images(writer)
+        for row in images.values():
+            if not row.is_intact:
+                raise self._file.damaged(f"{row.name} of {writer} has changed")
+        return images
 
     def _with_id(self, writer: str, reference: str) -> dict[int, Row]:
         """One image, unless the very same one was stored twice."""
@@ -273,25 +231,4 @@ class Gallery:
         raise UnknownReferenceError(f"{writer} has no reference with the id '{reference}'")
 
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with self._in_use():
-            return self._db.execute(query, values).fetchall()
-
-    def _damaged(self, detail: object) -> GalleryError:
-        return GalleryError(f"{self.path} is damaged ({detail}); restore it from a backup")
-
-    @contextmanager
-    def _in_use(self) -> Iterator[None]:
-        """The connection for this thread alone, with SQLite's errors put into words."""
-        with self._lock:
-            if self._closed:
-                raise GalleryError(f"{self.path} has been closed; open a new Gallery")
-            try:
-                yield
-            except sqlite3.OperationalError as error:
-                raise GalleryError(f"{self.path}: {error}; nothing was changed") from None
-            except sqlite3.ProgrammingError:
-                raise  # a fault of this program, and not of the file
-            except sqlite3.DatabaseError as error:
-                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
-                    raise GalleryError(f"{self.path} is not a gallery; name another file") from None
-                raise self._damaged(error) from None
+        return self._file.rows(query, *values)

@@ -13,7 +13,8 @@ from rdv_torch import Gallery, InputError, Registry
 from rdv_torch.batch import Manifest, judge_all, judging
 from rdv_torch.batch.journal import journal_of
 from rdv_torch.desk.desk import Desk, Setup
-from tests.support import rdv
+from rdv_torch.errors import GalleryGoneError
+from tests.support import locked_pdf, rdv, signed
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +108,52 @@ def test_a_stopped_batch_goes_on_and_judges_again_only_what_has_changed(gallery,
         run(stop_after="a.png")
     pool.desk.gallery.remove("alice", pool.desk.gallery.references("alice")[0].id)
     assert run().document["resumed"] == 0
+
+
+def judged(gallery, text, advance=lambda: None, **options):
+    Path("day.csv").write_text(text)
+    manifest = Manifest(Path("day.csv"), **options)
+    judge_all(manifest, OneProcess(gallery), Path("out.csv"), advance=advance)
+    return rows_of("out.csv")
+
+
+def test_a_number_that_may_have_lost_its_zeros_is_neither_judged_nor_enrolled(gallery):
+    with Gallery(gallery) as opened:
+        for name in ("00123", "123", "0045"):
+            opened.add(name, opened.references("alice"))
+    text = "file,writer\ngenuine.png,123\ngenuine.png,45\n"
+    causes = ["ambiguous_writer", "unknown_writer"]
+    rows = judged(gallery, f"{text}genuine.png,00123\n")
+    assert [row["reasons"] or row["decision"] for row in rows] == [*causes, "accept"]
+
+    before = rdv("writers", "--gallery", "g")
+    code, answers = rdv("enroll", "day.csv", "--gallery", "g", "--json")
+    assert (code, [each["reasons"][0] for each in answers[:2]]) == (2, causes)
+    assert rdv("writers", "--gallery", "g")[1] == before[1].replace("00123: 5", "00123: 6")
+
+
+def test_further_signatures_in_the_name_of_the_writer_are_listed(gallery):
+    first, *others = (Image.fromarray(signed(*each)) for each in ((6, 1), (6, 2), (7, 1)))
+    first.save("contract.tif", save_all=True, append_images=others)
+    several, single = judged(gallery, "file,writer\ncontract.tif,alice\ngenuine.png,alice\n")
+    other_page = {"1": "3", "3": "1"}[several["page"]]
+    assert (several["other_attempts"], single["other_attempts"]) == (
+        f"page {other_page}: accept",
+        "",
+    )
+
+
+def test_a_locked_pdf_is_judged_with_its_password(gallery):
+    Path("locked.pdf").write_bytes(locked_pdf(signed(6), "sesame"))
+    (row,) = judged(gallery, "file,writer\nlocked.pdf,alice\n", password="sesame")
+    assert row["decision"] == "accept"
+
+
+def test_a_batch_stops_and_keeps_its_verdicts_when_the_gallery_is_gone(gallery, monkeypatch):
+    monkeypatch.setattr(judging, "_AHEAD", 0)
+    with pytest.raises(GalleryGoneError):
+        judged(gallery, "file,writer\n" + "genuine.png,alice\n" * 2, gallery.unlink)
+    assert [path.name for path in Path().glob("out.csv*")] == ["out.csv.rdv-journal"]
 
 
 def test_two_batches_do_not_write_one_result(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 from rdv_torch.desk.desk import Setup
 from rdv_torch.desk.pool import Pool, WorkerError
-from rdv_torch.errors import NoSignatureError
+from rdv_torch.errors import GalleryError, NoSignatureError
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="these tests send POSIX signals")
 
@@ -82,13 +82,13 @@ def test_a_job_that_takes_too_long_is_given_up_and_its_worker_killed(pool, monke
     assert worker not in {child.pid for child in active_children()}
 
 
-def test_a_worker_that_cannot_start_is_not_started_again_unasked(tmp_path):
-    others = set(active_children())
+def test_a_worker_that_finds_no_gallery_says_so_and_tries_again(tmp_path):
     with Pool(Setup(tmp_path / "gallery"), 1, create=True) as pool:
-        (tmp_path / "gallery").unlink()
-        with pytest.raises(WorkerError, match="died"):
+        moved = (tmp_path / "gallery").rename(tmp_path / "moved")
+        with pytest.raises(GalleryError, match="there is no gallery"):
             pool.submit(process_id).result()
-        assert set(active_children()) <= others
+        moved.rename(tmp_path / "gallery")
+        assert pool.submit(process_id).result() != os.getpid()
 
 
 def test_closing_the_pool_ends_a_job_and_its_worker(tmp_path):

@@ -252,7 +252,7 @@ def test_a_kill_or_a_full_disk_stores_nothing(gallery):
     child.join()
     assert gallery.read_bytes() != before
     with Gallery(gallery) as opened:
-        opened._db.execute("PRAGMA max_page_count = 900")
+        opened._file.rows("PRAGMA max_page_count = 900")
         with pytest.raises(GalleryError, match="full"):
             opened.add("carol", large_scans())
         assert opened.writers() == {NAME: 5, "bob": 5}
