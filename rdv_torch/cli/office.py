@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from rdv_torch.cli.options import Encoding, Far, Frr, GalleryFile, Json, ModelFile, Workers
+from rdv_torch.cli.options import (
+    Encoding,
+    Far,
+    Frr,
+    GalleryFile,
+    Json,
+    ModelFile,
+    Password,
+    Workers,
+)
 from rdv_torch.cli.output import answer, progress
 from rdv_torch.errors import InputError
 
@@ -36,6 +45,7 @@ def batch(
     frr: Frr = None,
     workers: Workers = None,
     encoding: Encoding = "utf-8",
+    password: Password = None,
     as_json: Json = False,
 ) -> None:
     """Judge each row of a manifest. Exits 0 if all are accepted, 1 if not, 2 with no result."""
@@ -44,7 +54,7 @@ def batch(
     from rdv_torch.desk.pool import Pool
     from rdv_torch.verification.verifier import Limits
 
-    rows = Manifest(manifest, encoding)
+    rows = Manifest(manifest, encoding, password)
     with (
         Pool(Setup(gallery, model, Limits(far, frr)), workers) as pool,
         progress("Judging", rows.count) as advance,
@@ -63,10 +73,18 @@ def serve(
     frr: Frr = None,
     workers: Workers = None,
     max_megabytes: Annotated[int, typer.Option(min=1, max=400, help="For one request.")] = 32,
-    max_pages: Annotated[int, typer.Option(min=1, help="For one request.")] = 30,
+    max_pages: Annotated[
+        int, typer.Option(min=1, help="For one request. One file never has more than 200.")
+    ] = 30,
     queue: Annotated[
         int, typer.Option(min=1, help="How many uploads each worker may have in hand.")
     ] = 8,
+    proxies: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--proxy", metavar="IP", help="Believe X-Forwarded-For from this address; repeatable."
+        ),
+    ] = None,
 ) -> None:
     """Serve the API and the page. The token is $RDV_TOKEN, or else a new one."""
     if not all(map(find_spec, _SERVE_EXTRA)):
@@ -77,4 +95,6 @@ def serve(
 
     setup = Setup(gallery, model, Limits(far, frr))
     capacity = service.Capacity(max_megabytes, max_pages, queue)
-    service.serve(setup, capacity, (host, port), os.environ.get("RDV_TOKEN"), workers)
+    service.serve(
+        setup, capacity, (host, port), os.environ.get("RDV_TOKEN"), workers, proxies or ()
+    )

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from rdv_torch.arguments import parse_box
 from rdv_torch.desk.sources import Source
-from rdv_torch.errors import InputError, UnknownReferenceError
+from rdv_torch.errors import GalleryError, InputError, UnknownReferenceError
 from rdv_torch.gallery.store import writer_name
 from rdv_torch.reporting import answers
 from rdv_torch.reporting.evidence import Case
@@ -47,8 +47,14 @@ _REFERENCES = "/v1/writers/{name}/references"
 _REFERENCE = _REFERENCES + "/{reference}"
 
 
-@unguarded.get("/health")
-async def health() -> dict[str, str]:
+@unguarded.get("/health", responses={503: {"description": "The gallery cannot be read."}})
+def health(office: TheOffice, response: Response) -> dict[str, str]:
+    """Whether the gallery can be read. Anyone may ask, so the answer names no cause."""
+    try:
+        office.pool.desk.gallery.require_readable()
+    except GalleryError:
+        response.status_code = 503
+        return {"status": "unavailable"}
     return {"status": "ok"}
 
 
@@ -64,7 +70,7 @@ async def verify(
     office: TheOffice,
     client: Client,
 ) -> Answer:
-    """Did this person sign the document? Nothing of it is kept."""
+    """Did this person, or each of these, sign the document? Nothing of it is kept."""
     try:
         verdict = await _judged(form, office)
     except (InputError, Refusal) as error:
@@ -84,14 +90,14 @@ async def _judged(form: schemas.VerifyForm, office: Office) -> Answer:
         raise InputError("a gallery knows who has two forms; give two_forms when enrolling")
     if form.box and not form.page:
         raise InputError("give the page that the box is on")
-    question = await source_of(form.file, form.page, form.crop)
-    references = [await source_of(upload) for upload in form.references]
-    await office.admit([question, *references])
+    question = await _document(form)
+    references = [await source_of(upload, form.password) for upload in form.references]
     box = parse_box("box", form.box) if form.box else None
     case = Case(form.names, form.case, form.examiner, form.date) if form.report else None
+    sources, asked = [question, *references], (question, box, case)
     if form.writer:
-        return await office.run(jobs.verify_writers, question, box, case, form.writer)
-    return await office.run(jobs.verify_references, question, box, case, references, form.two_forms)
+        return await office.search(sources, jobs.verify_writers, *asked, form.writer)
+    return await office.search(sources, jobs.verify_references, *asked, references, form.two_forms)
 
 
 @guarded.post("/v1/find", **answering(list[schemas.Found]))
@@ -99,7 +105,8 @@ async def find(
     form: Annotated[schemas.DocumentForm, Form(media_type=_MULTIPART)], office: TheOffice
 ) -> list[Answer]:
     """The signatures on each page, which may be none."""
-    return await office.run(jobs.find, await _admitted(form, office))
+    document = await _document(form)
+    return await office.search([document], jobs.find, document)
 
 
 @guarded.post("/v1/identify", **answering(list[schemas.Candidate]))
@@ -109,7 +116,8 @@ async def identify(
     client: Client,
 ) -> list[Answer]:
     """The enrolled writers whom the document fits best. None fits if none is accepted."""
-    candidates = await office.run(jobs.identify, await _admitted(form, office), form.top)
+    question = await _document(form)
+    candidates = await office.search([question], jobs.identify, question, form.top)
     for candidate in candidates:
         office.monitor.judged("identification", client, candidate)
     return candidates
@@ -120,7 +128,7 @@ async def preview(
     form: Annotated[schemas.PreviewForm, Form(media_type=_MULTIPART)], office: TheOffice
 ) -> Answer:
     """A picture of one page, by default the first."""
-    return await office.run(jobs.preview, await source_of(form.file, form.page))
+    return await office.run(jobs.preview, await source_of(form.file, form.password, form.page))
 
 
 @guarded.get("/v1/writers", **answering(list[schemas.Count]))
@@ -155,8 +163,9 @@ async def enroll(
     client: Client,
 ) -> Answer:
     """Add genuine signatures to a new or an enrolled writer."""
-    sources = [await source_of(upload, form.page, form.crop) for upload in form.files]
-    await office.admit(sources)
+    sources = [
+        await source_of(upload, form.password, form.page, form.crop) for upload in form.files
+    ]
     return await _store(writer, sources, form.two_forms, None, office, client)
 
 
@@ -169,9 +178,9 @@ def reference(writer: Name, reference: str, office: TheOffice) -> Answer:
 
 
 @guarded.get(_REFERENCE + "/image", response_class=Response)
-def reference_image(writer: Name, reference: str, office: TheOffice) -> Response:
+async def reference_image(writer: Name, reference: str, office: TheOffice) -> Response:
     """The signature as it is stored, as a PNG."""
-    return Response(office.pool.desk.gallery.picture(writer, reference), media_type="image/png")
+    return Response(await office.run(jobs.picture, writer, reference), media_type="image/png")
 
 
 @guarded.put(_REFERENCE, **answering(schemas.Enrolled))
@@ -183,7 +192,7 @@ async def replace_reference(
     client: Client,
 ) -> Answer:
     """Put a new signature in its place. If that cannot be stored, the old one stays."""
-    return await _store(writer, [await _admitted(form, office)], False, reference, office, client)
+    return await _store(writer, [await _document(form)], False, reference, office, client)
 
 
 @guarded.delete(_REFERENCE, **answering(schemas.Count))
@@ -192,10 +201,8 @@ def remove_reference(writer: Name, reference: str, office: TheOffice, client: Cl
     return _remove(writer, reference, office, client)
 
 
-async def _admitted(form: schemas.DocumentForm, office: Office) -> Source:
-    source = await source_of(form.file, form.page, form.crop)
-    await office.admit([source])
-    return source
+async def _document(form: schemas.DocumentForm) -> Source:
+    return await source_of(form.file, form.password, form.page, form.crop)
 
 
 async def _store(
@@ -206,7 +213,7 @@ async def _store(
     office: Office,
     client: str | None,
 ) -> Answer:
-    answer = await office.run(jobs.enroll, writer, sources, two_forms, replaced)
+    answer = await office.search(sources, jobs.enroll, writer, sources, two_forms, replaced)
     details = {"files": [source.name for source in sources], "references": answer["references"]}
     office.monitor.log("enrolment", client, writer=writer, replaced=replaced, **details)
     return answer

@@ -11,7 +11,9 @@ from starlette.exceptions import HTTPException
 from rdv_torch.desk.pool import WorkerError
 from rdv_torch.errors import (
     GalleryError,
+    GalleryGoneError,
     InputError,
+    TooManyPagesError,
     UnknownReferenceError,
     UnknownWriterError,
     WriterNameError,
@@ -45,6 +47,10 @@ def refusal_of(error: Exception) -> Refusal:
             return Refusal(404, error.code, str(error))
         case WriterNameError():
             return Refusal(422, error.code, str(error))
+        case TooManyPagesError():
+            return Refusal(413, error.code, str(error))
+        case GalleryGoneError():
+            return Refusal(503, error.code, str(error))
         case GalleryError() | WorkerError():
             return Refusal(500, WorkerError.code, str(error))
         case InputError():

@@ -1,13 +1,25 @@
 """The forms that the API takes, and the answers as its OpenAPI document describes them."""
 
-from typing import Any, Literal
+from io import BytesIO
+from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
+from rdv_torch.documents.decoding import MAX_PAGES
+from rdv_torch.documents.files import is_inline
 from rdv_torch.gallery.registry import SHORTLIST
 
 Box = tuple[int, int, int, int]
+
+
+def _as_upload(value: object) -> object:
+    """A data URL or an SVG may come as a plain value. Any other text, such as a path, may not."""
+    is_image = isinstance(value, str) and is_inline(value)
+    return UploadFile(BytesIO(str(value).encode(errors="replace"))) if is_image else value
+
+
+Upload = Annotated[UploadFile, BeforeValidator(_as_upload)]
 
 
 class _Form(BaseModel):
@@ -16,10 +28,11 @@ class _Form(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     page: int | None = Field(None, ge=1, description="Only this page, counted from 1.")
+    password: str | None = Field(None, repr=False, description="Opens each locked PDF.")
 
 
 class PreviewForm(_Form):
-    file: UploadFile
+    file: Upload
 
 
 class _FieldForm(_Form):
@@ -27,7 +40,7 @@ class _FieldForm(_Form):
 
 
 class DocumentForm(_FieldForm):
-    file: UploadFile
+    file: Upload
 
 
 class IdentifyForm(DocumentForm):
@@ -36,7 +49,7 @@ class IdentifyForm(DocumentForm):
 
 class VerifyForm(DocumentForm):
     writer: list[str] = Field([], description="Each enrolled writer who must have signed.")
-    references: list[UploadFile] = Field([], description="Or genuine signatures; none is kept.")
+    references: list[Upload] = Field([], description="Or genuine signatures; none is kept.")
     two_forms: bool = Field(False, description="The `references` are of two forms of signature.")
     box: str | None = Field(None, description="Judge the signature that /v1/find gave this box.")
     report: bool = Field(False, description="Add the examiner's report to the verdict.")
@@ -44,13 +57,19 @@ class VerifyForm(DocumentForm):
     examiner: str | None = Field(None, description="For the head of the report.")
     date: str | None = Field(None, description="For the head of the report.")
 
+    @field_validator("writer")
+    @classmethod
+    def _without_empty(cls, writers: list[str]) -> list[str]:
+        """A form sends a field that nobody filled in as an empty one."""
+        return [writer for writer in writers if writer]
+
     @property
     def names(self) -> str | None:
         return ", ".join(self.writer) or None
 
 
 class EnrolForm(_FieldForm):
-    files: list[UploadFile]
+    files: list[Upload]
     two_forms: bool = Field(False, description="The person signs in two ways.")
 
 
@@ -104,7 +123,7 @@ class Found(_Answer):
 
 class Preview(_Answer):
     page: int
-    pages: int
+    pages: int = Field(description=f"{MAX_PAGES + 1} stands for any number above {MAX_PAGES}.")
     width: int = Field(description="In the pixels that `crop` and `box` use.")
     height: int
     image: str = Field(description="A reduced JPEG, as a data URL.")

@@ -3,6 +3,7 @@
 import re
 import secrets
 import socket
+from collections.abc import Sequence
 from importlib.resources import files
 from ipaddress import ip_address
 from urllib.parse import quote
@@ -68,8 +69,13 @@ def serve(
     address: tuple[str, int],
     token: str | None = None,
     workers: int | None = None,
+    proxies: Sequence[str] = (),
 ) -> None:
-    """Run until stopped. Without a ``token`` it makes one, and prints it within the page's link."""
+    """Run until stopped. Without a ``token`` it makes one, and prints it within the page's link.
+
+    The log takes a client's address from ``X-Forwarded-For`` only if one of ``proxies`` sent it.
+    """
+    trusted = [_proxy_address(proxy) for proxy in proxies]
     if token and not re.fullmatch(r"[!-~]+", token):
         raise InputError("a token must be of ASCII letters, digits and punctuation, without spaces")
     secret = token or secrets.token_urlsafe(32)
@@ -82,11 +88,20 @@ def serve(
         config = uvicorn.Config(
             create_app(pool, capacity, secret),
             ws="none",
+            forwarded_allow_ips=trusted,  # by default uvicorn would believe any local caller
             log_level="warning",
             access_log=False,  # a client might put its token in a URL
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         uvicorn.Server(config).run([listener])
+
+
+def _proxy_address(text: str) -> str:
+    """Uvicorn would take a misspelled address in silence, and never match it."""
+    try:
+        return str(ip_address(text))
+    except ValueError:
+        raise InputError(f"name a proxy by its IP address, and not as {text}") from None
 
 
 def _listen(host: str, port: int) -> socket.socket:

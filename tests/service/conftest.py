@@ -9,6 +9,7 @@ import httpx
 import pytest
 
 LIMITS = "--workers", "1", "--queue", "2", "--max-megabytes", "2", "--max-pages", "6"
+PROXY = "--proxy", "127.0.0.2"
 
 
 class Service:
@@ -19,7 +20,7 @@ class Service:
         command = [sys.executable, "-m", "rdv_torch.cli", "serve", "--port", "0", *LIMITS]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
-                [*command, "--gallery", self.gallery],
+                [*command, *PROXY, "--gallery", self.gallery],
                 env=os.environ | {"RDV_TOKEN": ""},
                 stdout=subprocess.PIPE,
                 stderr=log,

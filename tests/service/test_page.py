@@ -2,12 +2,13 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pypdfium2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import rdv
+from tests.support import locked_pdf, rdv, signed
 
 NAME = "<img src=x> O'Neil/2"
 
@@ -62,7 +63,9 @@ def test_a_clerk_enrols_and_verifies_on_a_phone_and_by_keyboard(service, browser
     report = page.frame_locator("#report")
     expect(report.get_by_text("support to proposition 1")).to_be_visible()
     for root in (page.locator("html"), report.locator("html")):
-        assert root.evaluate("root => root.scrollWidth <= root.clientWidth")
+        for font in ("monospace", ""):  # a wide one, and then the system's own
+            root.locator("body").evaluate("(body, font) => body.style.fontFamily = font", font)
+            assert root.evaluate("root => root.scrollWidth <= root.clientWidth")
 
     witness = max(page.locator(".box").all(), key=lambda box: box.bounding_box()["x"])
     press("radio", f"Signature {witness.inner_text()}, on page 1", "Space")
@@ -79,6 +82,29 @@ def test_a_clerk_enrols_and_verifies_on_a_phone_and_by_keyboard(service, browser
 
     assert faults == []
     assert all(url.removeprefix("blob:").startswith(service.url) for url in requests)
+
+
+def test_the_page_asks_for_a_password_when_a_pdf_needs_one(service, browser):
+    Path("locked.pdf").write_bytes(locked_pdf(signed(6), "sesame"))
+    page = browser.new_page()
+    page.goto(service.link)
+    page.get_by_label("Whose signature").select_option("alice")
+    page.get_by_label("Drop a scan").set_input_files("locked.pdf")
+    for typed, said in (("guess", "the password is wrong"), ("sesame", "Found 1 signature")):
+        expect(page.get_by_label("The PDF's password")).to_be_focused()
+        page.keyboard.type(f"{typed}\n")
+        expect(page.locator("#document-status")).to_contain_text(said)
+    page.get_by_role("button", name="Verify").click()
+    expect(page.locator("#decision")).to_contain_text("Accepted")
+
+    page.get_by_text("Enrol a writer, or add references").click()
+    page.get_by_label("Cards or documents").set_input_files("locked.pdf")
+    page.get_by_label("Name").fill("fay")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("The cards' password")).to_be_focused()
+    page.keyboard.type("sesame\n")
+    expect(page.locator("#writer-status")).to_contain_text("fay now has 1 reference.")
+    service.client.delete("v1/writers/fay")
 
 
 def test_every_printed_sheet_of_evidence_bears_its_own_verdict(samples, browser):

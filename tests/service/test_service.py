@@ -3,18 +3,23 @@
 import json
 import re
 import socket
+import sys
 import time
 from contextlib import ExitStack
 from http.client import HTTPResponse
 from pathlib import Path
 from urllib.parse import quote
 
+import httpx
 import pytest
 from PIL import Image
 
 from rdv_torch import Gallery
-from rdv_torch.service import schemas
-from tests.support import rdv, saved
+from rdv_torch.desk.sources import Source
+from rdv_torch.errors import TooManyPagesError
+from rdv_torch.pages import data_url
+from rdv_torch.service import jobs, schemas
+from tests.support import locked_pdf, rdv, saved, signed
 
 BLANK = Image.new("L", (300, 200), 250)
 
@@ -86,6 +91,98 @@ def test_what_cannot_be_judged_is_an_unjudged_verdict_with_an_error_status(servi
     assert refusal(verify(service, "genuine.png", "blank.png")) == (422, "bad_request")
     unenrolled = service.client.post("v1/writers/x/references", files=uploads("files", "blank.png"))
     assert refusal(unenrolled) == (422, "no_signature")
+
+
+def test_every_writer_that_is_named_must_have_signed(service):
+    bob = uploads("files", *sorted(Path("bob").iterdir()))
+    service.client.post("v1/writers/bob/references", files=bob).raise_for_status()
+    first, second = (Image.fromarray(signed(6, writer)) for writer in (1, 2))
+    first.save("both.tif", save_all=True, append_images=[second])
+    both, one = (
+        verify(service, path, writer=["alice", "bob"]).json()
+        for path in ("both.tif", "genuine.png")
+    )
+    service.client.delete("v1/writers/bob")
+    assert (both["accepted"], one["accepted"]) == (True, False)
+    assert {each["writer"]: each["page"] for each in both["parties"]} == {"alice": 1, "bob": 2}
+    assert [each["accepted"] for each in one["parties"]] == [True, False]
+    assert verify(service, "genuine.png", "alice/1.png", writer="").json()["references"] == 1
+    assert "either a writer" in verify(service, "genuine.png", writer="").json()["error"]
+
+
+def test_every_route_that_takes_a_file_takes_its_password(service):
+    for index in (6, 7):
+        Path(f"{index}.pdf").write_bytes(locked_pdf(signed(index), "sesame"))
+    for route, field, fields in (
+        ("verify", "file", {"writer": "alice", "report": True}),
+        ("find", "file", {}),
+        ("identify", "file", {}),
+        ("preview", "file", {}),
+        ("writers/dora/references", "files", {}),
+    ):
+        url, files = f"v1/{route}", uploads(field, "6.pdf")
+        assert refusal(service.client.post(url, files=files, data=fields)) == (
+            422,
+            "needs_password",
+        )
+        answer = service.client.post(url, files=files, data=fields | {"password": "sesame"})
+        assert (answer.status_code, "sesame" in answer.text) == (200, False)
+    service.client.delete("v1/writers/dora")
+    assert verify(service, "6.pdf", "7.pdf", password="sesame").json()["references"] == 1
+    assert "sesame" not in json.dumps(service.log())
+
+
+def test_a_data_url_may_be_a_plain_value(service):
+    asked, known = (data_url(Image.fromarray(signed(index)).save) for index in (6, 1))
+    fields = {"file": (None, asked), "references": (None, known)}
+    answer = service.client.post("v1/verify", files=fields).json()
+    assert (answer["file"], answer["references"]) == ("upload", 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a second loopback address")
+def test_only_a_named_proxy_may_say_who_the_client_is(service):
+    headers = {**service.client.headers, "X-Forwarded-For": "192.0.2.7"}
+    for sender, logged in (("127.0.0.1", "127.0.0.1"), ("127.0.0.2", "192.0.2.7")):
+        transport = httpx.HTTPTransport(local_address=sender)
+        with httpx.Client(transport=transport, headers=headers, trust_env=False) as client:
+            client.post(f"{service.url}v1/verify", files=uploads("file", "genuine.png"))
+        assert service.log()[-1]["client"] == logged
+
+
+def test_it_follows_a_gallery_that_is_replaced_removed_and_restored(service):
+    def enrolment():
+        return service.client.post("v1/writers/eve/references", files=uploads("files", "bob/1.png"))
+
+    assert verify(service, "genuine.png", writer="alice").json()["accepted"]
+    for copy in ("saved", "without"):
+        rdv("backup", "--gallery", service.gallery, "-o", copy)
+    rdv("remove", "alice", "--gallery", "without")
+    Path("without").replace(service.gallery)
+    assert refusal(verify(service, "genuine.png", writer="alice")) == (404, "unknown_writer")
+    assert enrolment().status_code == 200
+
+    service.gallery.unlink()
+    health = service.client.get("health")
+    assert (health.status_code, health.json()) == (503, {"status": "unavailable"})
+    assert refusal(enrolment()) == (503, "gallery_gone")
+
+    rdv("restore", "saved", "--gallery", service.gallery)
+    assert service.client.get("health").json() == {"status": "ok"}
+    assert verify(service, "genuine.png", writer="alice").json()["accepted"]
+
+
+def test_a_file_whose_pages_were_not_all_counted_is_too_long_for_any_limit():
+    dot = Image.new("L", (1, 1))
+    long = Source("long.tif", saved(dot, "TIFF", save_all=True, append_images=[dot] * 200))
+    with pytest.raises(TooManyPagesError, match="a file may have 200 pages"):
+        jobs.within_pages(None, 500, [long], jobs.find, long)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_front_process_opens_no_upload(service):
+    Path("blank.pdf").write_bytes(saved(BLANK, "PDF"))
+    assert service.client.post("v1/find", files=uploads("file", "blank.pdf")).json() == []
+    assert "pdfium" not in Path(f"/proc/{service.process.pid}/maps").read_text()
 
 
 def test_it_takes_uploads_and_no_path_or_unknown_field(service):

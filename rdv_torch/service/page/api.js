@@ -31,6 +31,9 @@ export async function call(method, path, body) {
   return answer;
 }
 
+/** Whether an error of the service is about a PDF's missing or wrong password. */
+export const needsPassword = (answer) => answer?.reasons.includes("needs_password") ?? false;
+
 /**
  * A line that says what one part of the page is doing.
  *

@@ -1,13 +1,14 @@
 // The document: its pages, the signatures that were found on them, and the box that is drawn.
 
-import { byId, call, element, formOf, questionChanged, statusLine } from "./api.js";
+import { byId, call, element, formOf, needsPassword, onSubmit, questionChanged, statusLine } from "./api.js";
 
 /** A pointer that moves fewer pixels than this has clicked, and not drawn. */
 const LEAST_DRAG = 6;
 
 const status = statusLine("document-status");
 const edges = [...byId("edges").querySelectorAll("input")];
-let file = null;
+/** The `file` that is open and its `password`, as every request about it sends them. */
+let upload = {};
 /** The answer of /v1/preview for the page that is shown. */
 let shown = null;
 /** The answers of /v1/find, each with the `radio` button that picks it. */
@@ -16,27 +17,29 @@ let found = [];
 const picked = () => found.find((each) => each.radio.checked);
 const drawnBox = () => edges.map((input) => input.valueAsNumber);
 
-/** The fields of /v1/verify that say which signature is in question. */
+/** The fields of /v1/verify that say what is in question: the whole document, or one signature. */
 export function question() {
-  if (byId("drawn").checked) return { file, page: shown.page, crop: drawnBox().join() };
-  return { file, page: picked()?.page, box: picked()?.box.join() };
+  if (byId("drawn").checked) return { ...upload, page: shown.page, crop: drawnBox().join() };
+  return { ...upload, page: picked()?.page, box: picked()?.box.join() };
 }
 
-function open(chosen) {
-  [file, found] = [chosen, []];
-  byId("opened").hidden = true;
-  byId("best").checked = true;
+function open(file, password) {
+  [upload, found] = [{ file, password }, []];
+  byId("opened").hidden = byId("unlock").hidden = true;
+  byId("unlock").reset();
+  byId("whole").checked = true;
   choiceChanged();
   if (!file) return status.clear();
   status.run("Looking for signatures…", async (isCurrent) => {
     // Of a document that is too long to search, a page can still be shown and drawn on.
     let remark = null;
-    const signatures = await call("POST", "find", formOf({ file: chosen })).catch((error) => {
+    const signatures = await call("POST", "find", formOf({ file, password })).catch((error) => {
+      if (needsPassword(error.answer) && isCurrent()) askForPassword();
       if (!error.answer?.reasons.includes("too_many_pages")) throw error;
       remark = "It has too many pages to search. Choose the page, and draw a box around the signature.";
       return [];
     });
-    const preview = await call("POST", "preview", formOf({ file: chosen, page: signatures[0]?.page }));
+    const preview = await call("POST", "preview", formOf({ file, password, page: signatures[0]?.page }));
     if (!isCurrent()) return;
     offer(signatures, preview.pages);
     show(preview);
@@ -44,6 +47,11 @@ function open(chosen) {
     if (signatures.length) return `Found ${signatures.length} signature${signatures.length > 1 ? "s" : ""}.`;
     return remark ?? "No signature was found. If there is one, draw a box around it.";
   });
+}
+
+function askForPassword() {
+  byId("unlock").hidden = false;
+  byId("password").focus();
 }
 
 function offer(signatures, pages) {
@@ -60,7 +68,7 @@ function offer(signatures, pages) {
 
 function turnTo(page) {
   status.run("Turning the page…", async (isCurrent) => {
-    const preview = await call("POST", "preview", formOf({ file, page }));
+    const preview = await call("POST", "preview", formOf({ ...upload, page }));
     if (isCurrent()) show(preview);
   });
 }
@@ -142,6 +150,7 @@ function dropped(event) {
   open(first.files[0]);
 }
 
+onSubmit("unlock", () => open(upload.file, byId("password").value));
 byId("document").addEventListener("change", (event) => open(event.target.files[0]));
 byId("page").addEventListener("change", (event) => turnTo(event.target.value));
 byId("ask").addEventListener("input", choiceChanged);

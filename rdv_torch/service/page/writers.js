@@ -1,6 +1,6 @@
 // Choosing and enrolling a writer, and seeing and removing references.
 
-import { byId, call, element, formOf, onSubmit, questionChanged, statusLine } from "./api.js";
+import { byId, call, element, formOf, needsPassword, onSubmit, questionChanged, statusLine } from "./api.js";
 
 const status = statusLine("writer-status");
 const pathOf = (writer) => `writers/${encodeURIComponent(writer)}`;
@@ -51,11 +51,23 @@ function remove(path, what) {
   });
 }
 
+function askForPassword() {
+  byId("cards-locked").hidden = false;
+  byId("cards-password").select();
+  byId("cards-password").focus();
+}
+
 function enrol() {
-  const form = formOf({ files: [...byId("cards").files], two_forms: byId("two-forms").checked });
+  const [files, password] = [[...byId("cards").files], byId("cards-password").value];
+  const form = formOf({ files, password, two_forms: byId("two-forms").checked });
   status.run("Enrolling…", async () => {
-    const answer = await call("POST", `${pathOf(byId("name").value)}/references`, form);
-    byId("enrol").reset();
+    const answer = await call("POST", `${pathOf(byId("name").value)}/references`, form).catch((error) => {
+      if (needsPassword(error.answer)) askForPassword();
+      throw error;
+    });
+    // The same cards can be sent again with their password, because repeats are never stored.
+    if (answer.errors.some(needsPassword)) askForPassword();
+    else byId("enrol").reset();
     await loadWriters(answer.writer);
     const errors = answer.errors.map((each) => `Not used: ${each.error}.`);
     return [`${answer.writer} now has ${counted(answer.references)}.`, ...answer.warnings, ...errors].join("\n");
@@ -63,6 +75,7 @@ function enrol() {
 }
 
 onSubmit("enrol", enrol);
+byId("enrol").addEventListener("reset", () => (byId("cards-locked").hidden = true));
 byId("writer").addEventListener("change", () => status.run("", showReferences));
 byId("remove-writer").addEventListener("click", () => {
   remove(pathOf(chosenWriter()), `${chosenWriter()} and all references`);
