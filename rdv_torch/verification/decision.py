@@ -28,7 +28,7 @@ Reason = Literal[
 
 #: Above this name match, a signature is taken for an attempt at the writer's. It is about where
 #: skilled forgeries and other people's signatures are confused equally often.
-_SAME_NAME = 0.25
+_SAME_NAME = 0.265
 #: A signature is accepted only above this resemblance. Scores are set against the references' own,
 #: so very loose references would otherwise make a stranger look good.
 _AKIN = 0.66
@@ -123,11 +123,14 @@ def _rival(accepted: Sequence[Ruling], attempts: Sequence[Ruling]) -> Ruling | N
 def _may_be_the_writers(doubted: Ruling, rejected: Ruling) -> bool:
     """Whether the writer may have signed in the ``doubted`` place, and not in the ``rejected``."""
     seen = doubted.comparison
+    lead = seen.likeness - rejected.comparison.likeness
+    # A poor view of a mark that is even less alike does not excuse a forgery that was seen well.
+    is_worse_than_a_forgery = "unlike" in rejected.reasons and lead <= 0
     return (
-        doubted.is_attempt
+        (doubted.is_attempt and not is_worse_than_a_forgery)
         or "like_left_out" in doubted.reasons
         or max(seen.score, seen.unerased_score) > doubted.thresholds.reject
-        or seen.likeness > rejected.comparison.likeness + _CLEAR_LEAD
+        or lead > _CLEAR_LEAD
     )
 
 

@@ -98,6 +98,8 @@ DOCUMENTS = {
     "a forgery and a weak one": ([WEAK, FORGED], "review", ("inconclusive",)),
     "a forgery and a witness": ([FORGED, stranger(likeness=-1)], "reject", ("unlike",)),
     "a forgery and initials": ([FORGED, stranger(small=True)], "reject", ("unlike",)),
+    "a forgery and a small one": ([FORGED, ruling(-1.4, small=True)], "reject", ("unlike",)),
+    "a hidden one and a specimen": ([ruling(-1.4, cluttered=True), COPY], "review", ("cluttered",)),
     "strangers": ([stranger(likeness=-5), stranger()], "reject", ("other_hand",)),
     "a stranger and a scribble": (
         [stranger(), stranger(cluttered=True)],
