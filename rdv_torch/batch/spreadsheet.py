@@ -12,7 +12,7 @@ from rdv_torch.errors import InputError
 from rdv_torch.storage import replacing_privately
 from rdv_torch.verification.verdict import Answer
 
-COLUMNS = ("decision", "reasons", "score", "page", "box", "other_attempts", "error")
+COLUMNS = ("decision", "reasons", "score", "page", "box", "error", "other_attempts")
 
 #: What a spreadsheet would run as a formula, unless it is a signed number, such as an amount.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -69,7 +69,7 @@ def _cells(answer: Answer) -> list[_Cell]:
         if signature["attempt"] and not signature["decisive"]
     )
     error = answer.get("error", "")
-    return [answer["decision"], reasons, score, answer["page"], box, other_attempts, error]
+    return [answer["decision"], reasons, score, answer["page"], box, error, other_attempts]
 
 
 def _write_csv(path: Path, delimiter: str, table: Iterable[list[_Cell]]) -> None:

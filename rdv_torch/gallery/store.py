@@ -158,6 +158,9 @@ class Gallery:
             if reference is not None:
                 for image in self._with_id(writer, reference):
                     self._rows("DELETE FROM images WHERE id = ?", image)
+                images = "SELECT id FROM images WHERE writer = ?"
+                query = f"DELETE FROM descriptors WHERE recipe LIKE ? AND image IN ({images})"
+                self._rows(query, f"{_PREPARED}%", owner)
                 query = "UPDATE writers SET outline_code = NULL, outline = NULL WHERE id = ?"
                 self._rows(query, owner)
                 ((left,),) = self._rows("SELECT count(*) FROM images WHERE writer = ?", owner)

@@ -27,12 +27,12 @@ class PairMeasure(NamedTuple):
 
     Attributes:
         name: It tells this measure from others in the cache, with any settings that it has.
-        module: The file of the package that defines it, so that edits outdate the cache.
+        code: The files of the package that define it, so that edits outdate the cache.
         measure: It takes a batch of strokes and each pair's two indices, as a dissimilarity does.
     """
 
     name: str
-    module: str
+    code: tuple[str, ...]
     measure: Callable[[Tensor, Tensor, Tensor], Tensor]
 
     def of(self, pairs: Sequence[Pair]) -> Tensor:
@@ -44,7 +44,7 @@ class PairMeasure(NamedTuple):
             indices = torch.tensor([[index[s.digest] for s in pairs[place]] for place in places])
             return self.measure(strokes_of(samples), *indices.T)
 
-        code = source_digest("spaces/*", self.module)
+        code = source_digest("spaces/*", "systems/pairwise.py", *self.code)
         return PairCache(f"{self.name} {code}").get(pairs, compute)
 
     def table(self, references: Sequence[Sample], questioned: Sequence[Sample]) -> Tensor:

@@ -26,7 +26,7 @@ _NEARLY_UPRIGHT = 15
 _GAIN = 0.95
 #: A pose is compared in full with this many references, those whose outline it fits best.
 _CLOSEST = 3
-_MODULE = "systems/turning.py"
+_CODE = ("systems/turning.py",)
 
 
 def posed_outlines(strokes: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def turns_towards(samples: Sequence[Sample], groups: Sequence[Sequence[Sample]])
     The result is ``(groups, samples)``, and 0 where a sample stands well as it is.
     """
     turns = torch.zeros(len(groups), len(samples), dtype=torch.int64)
-    tables = PairMeasure("outline fits", _MODULE, _outline_fits).tables(groups, samples)
+    tables = PairMeasure("outline fits", _CODE, _outline_fits).tables(groups, samples)
     for row, (references, fits) in enumerate(zip(groups, tables, strict=True)):
         best = fits.topk(min(_CLOSEST, len(references)), 0).values.mean(0).argmax(1)
         is_askew = (POSES[best] > _NEARLY_UPRIGHT) & (POSES[best] < 360 - _NEARLY_UPRIGHT)
@@ -81,7 +81,7 @@ def _outline_fits(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Ten
 def _best_turn(sample: Sample, references: Sequence[Sample], pose: int) -> int:
     """An outline can look much the same upside down, so matching decides between the two."""
     candidates = [0, pose, (pose + 180) % 360]
-    measure = PairMeasure(f"turned {pose}", _MODULE, partial(_posed_distances, candidates))
+    measure = PairMeasure(f"turned {pose}", _CODE, partial(_posed_distances, candidates))
     distances = measure.table(references, [sample])[:, 0].mean(0)
     distances[0] *= _GAIN
     return candidates[distances.argmin()]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -44,6 +44,7 @@ class Comparison:
         resembles: The reference that it may be a worn copy of.
         references_agree: Whether the references are of one hand.
         cluttered: Print or other ink is in the way, on it or on half of the references.
+        crowded: Another find lies so close that the two may be parts of one signature.
         small: It has too few pixels, or half of the references have.
         other_party: The party to the document for whom it was accepted, if that is someone else.
     """
@@ -61,6 +62,7 @@ class Comparison:
     resembles: str | None = None
     references_agree: bool = True
     cluttered: bool = False
+    crowded: bool = False
     small: bool = False
     other_party: str | None = None
 
@@ -93,10 +95,19 @@ def compare(
             for k in np.flatnonzero(turns[row, columns] == turn).tolist():
                 measured = float(raw[k]), resemblance[k], suspected[k]
                 found = _comparison(model, enrolment, form, asked[k], turn, *measured)
-                earlier = best.setdefault((enrolment, asked[k]), found)
-                if found.likeness > earlier.likeness:
-                    best[enrolment, asked[k]] = found
+                earlier = best.get((enrolment, asked[k]))
+                best[enrolment, asked[k]] = _of_both_forms(earlier, found) if earlier else found
     return [[best[enrolment, each] for each in signatures] for enrolment in enrolments]
+
+
+def _of_both_forms(first: Comparison, second: Comparison) -> Comparison:
+    """The closer form gives the score, but an attempt at either form is an attempt."""
+    return replace(
+        max(first, second, key=lambda each: each.likeness),
+        name_match=max(first.name_match, second.name_match),
+        copy_of=first.copy_of or second.copy_of,
+        resembles=first.resembles or second.resembles,
+    )
 
 
 def _measured(
@@ -141,8 +152,8 @@ def _comparison(
         copy_of=suspicion.name if suspicion and suspicion.is_certain else None,
         resembles=suspicion.name if suspicion and not suspicion.is_certain else None,
         references_agree=enrolment.agree,
+        crowded=signature.crowded,
         cluttered=_is_cluttered(signature, cleans)
-        or signature.crowded
         or _half([_is_cluttered(each, cleans) for each in references]),
         small=_is_small(signature) or _half([_is_small(each) for each in references]),
     )

@@ -87,7 +87,7 @@ def _misfits_and_limits(strokes: Tensor, reference: Tensor, questioned: Tensor) 
     return torch.stack([misfits, _limits(strokes[references])[reference]], 1)
 
 
-_MISFIT = PairMeasure("misfit", "verification/copies.py", _misfits_and_limits)
+_MISFIT = PairMeasure("misfit", ("verification/copies.py",), _misfits_and_limits)
 
 
 def _limits(strokes: Tensor) -> Tensor:

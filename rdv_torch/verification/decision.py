@@ -111,9 +111,9 @@ def _rival(accepted: Sequence[Ruling], attempts: Sequence[Ruling]) -> Ruling | N
     """The attempt that keeps a document with an accepted signature from being accepted."""
     if copies := [each for each in attempts if _may_be_a_copy(each)]:
         return copies[0]
-    # An attempt that was seen poorly says nothing against one that was seen well.
-    if not all(_poor_view(each.comparison) for each in accepted):
-        attempts = [each for each in attempts if not _poor_view(each.comparison)]
+    # An attempt whose own ink was seen poorly says nothing against one that was seen well.
+    if any(map(_is_legible, accepted)):
+        attempts = list(filter(_is_legible, attempts))
     margins = [each.score - each.thresholds.accept for each in attempts]
     worst = attempts[margins.index(min(margins))]
     # The best of many attempts would favour a forger, whereas their mean does not.
@@ -124,10 +124,12 @@ def _may_be_the_writers(doubted: Ruling, rejected: Ruling) -> bool:
     """Whether the writer may have signed in the ``doubted`` place, and not in the ``rejected``."""
     seen = doubted.comparison
     lead = seen.likeness - rejected.comparison.likeness
-    # A poor view of a mark that is even less alike does not excuse a forgery that was seen well.
-    is_worse_than_a_forgery = "unlike" in rejected.reasons and lead <= 0
+    is_forged = "unlike" in rejected.reasons
+    # Neither another party's signature nor a mark that is even less alike excuses a forgery.
+    if is_forged and (lead <= 0 or (not doubted.is_attempt and "inconclusive" in doubted.reasons)):
+        return False
     return (
-        (doubted.is_attempt and not is_worse_than_a_forgery)
+        doubted.is_attempt
         or "like_left_out" in doubted.reasons
         or max(seen.score, seen.unerased_score) > doubted.thresholds.reject
         or lead > _CLEAR_LEAD
@@ -142,6 +144,11 @@ def _may_be_a_copy(ruling: Ruling) -> bool:
     return bool(ruling.comparison.copy_of or ruling.comparison.resembles)
 
 
+def _is_legible(ruling: Ruling) -> bool:
+    return not (ruling.comparison.cluttered or ruling.comparison.small)
+
+
 def _poor_view(seen: Comparison) -> tuple[Reason, ...]:
-    faults: dict[Reason, bool] = {"cluttered": seen.cluttered, "low_resolution": seen.small}
+    is_cluttered = seen.cluttered or seen.crowded
+    faults: dict[Reason, bool] = {"cluttered": is_cluttered, "low_resolution": seen.small}
     return tuple(reason for reason, is_present in faults.items() if is_present)

@@ -17,8 +17,8 @@ _WITHHOLDING: dict[Reason, str] = {
     "signature, pasted or scanned again.",
     "possible_copy": "It lies on {resembles} unusually closely, and may be a copy of it; look at "
     "the original document.",
-    "other_hand": "No signature on the document is in this writer's name, so the writer seems not "
-    "to have signed it.",
+    "other_hand": "No signature on the document was recognised as this writer's{besides}, so the "
+    "writer seems not to have signed it.",
     "another_attempt": "The signature on {accepted} would be accepted, but the one on {place} is "
     "in this writer's name too, and {fault}.",
     "cluttered": "Print, a stamp or other writing is in the way, so a low score says nothing.",
@@ -33,12 +33,14 @@ _WITHHOLDING: dict[Reason, str] = {
 def sentences(ruling: Ruling, others: Sequence[Ruling], calibration: Calibration) -> list[str]:
     """Why a document got its ``ruling``, and what became of its ``others`` signatures."""
     seen, here = ruling.comparison, place(ruling.page, ruling.box)
+    is_shared = seen.other_party and seen.score > 0
     details = {
         "place": here,
         "copy_of": seen.copy_of,
         "resembles": seen.resembles,
         "accepted": next((place(r.page, r.box) for r in others if r.decision == "accept"), None),
         "fault": _fault(ruling),
+        "besides": f", except one that is counted for {seen.other_party}" if is_shared else "",
     }
     withheld = [_WITHHOLDING[r].format(**details) for r in ruling.reasons if r in _WITHHOLDING]
     turned = f", turned {seen.turn}° clockwise" if seen.turn else ""

@@ -32,4 +32,5 @@ def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tens
     return torch.stack([upright, upright - _CHANCE * upside_down - _LENGTH_PRICE * length_ratio], 1)
 
 
-RESEMBLANCE = PairMeasure("resemblance", "verification/resemblance.py", _resemblance)
+_CODE = ("verification/resemblance.py", "verification/copies.py")
+RESEMBLANCE = PairMeasure("resemblance", _CODE, _resemblance)

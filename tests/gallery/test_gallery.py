@@ -191,6 +191,9 @@ def test_one_reference_is_replaced_or_removed_and_the_others_keep_their_ids(gall
         Image.fromarray(signed(6, writer=2)).save("new.png")
         rdv("enroll", "bob", "new.png", "--replace", before["5.png"], "--gallery", "g")
         _, said = rdv("remove", "bob", "--reference", before["1.png"], "--gallery", "g")
+        assert run_sql(gallery, "SELECT count(*) FROM descriptors WHERE recipe LIKE 'enrol%'") == [
+            (1,)  # only the other writer's is left
+        ]
         in_use = {each.name: each.id for each in watching.references("bob").signatures}
         assert watching.identify("bob/1.png")[0].verdict.decision == "accept"  # a copy no longer
     assert "bob now has 4 references" in said

@@ -48,6 +48,7 @@ SIGNATURES = [
     (ruling(-2, references_agree=False), "review", ("references_disagree",)),
     (ruling(2, resemblance=0.6), "review", ("loose_references",)),
     (ruling(-2, cluttered=True), "review", ("cluttered",)),
+    (ruling(-2, crowded=True), "review", ("cluttered",)),
     (stranger(cluttered=True, small=True), "review", ("cluttered", "low_resolution")),
     (ruling(-2, unerased_score=-0.5), "review", ("cluttered",)),
     (ruling(-2, unerased_score=-1.5), "reject", ("unlike",)),
@@ -100,6 +101,16 @@ DOCUMENTS = {
     "a forgery and initials": ([FORGED, stranger(small=True)], "reject", ("unlike",)),
     "a forgery and a small one": ([FORGED, ruling(-1.4, small=True)], "reject", ("unlike",)),
     "a hidden one and a specimen": ([ruling(-1.4, cluttered=True), COPY], "review", ("cluttered",)),
+    "a forgery close to another signature": (
+        [ruling(-1.3, crowded=True), GENUINE],
+        "review",
+        ("another_attempt",),
+    ),
+    "a forgery and an inconclusive witness": (
+        [FORGED, stranger(score=-0.8, likeness=-0.9)],
+        "reject",
+        ("unlike",),
+    ),
     "strangers": ([stranger(likeness=-5), stranger()], "reject", ("other_hand",)),
     "a stranger and a scribble": (
         [stranger(), stranger(cluttered=True)],

@@ -112,3 +112,10 @@ def test_pythons_json_is_the_commands(samples, verifier):
     (row,) = rdv("verify", "form.jpg", "--references", "alice", "--json")[1]
     assert verdict.as_json() == json.loads(json.dumps(verdict.as_json())) == row
     assert pickle.loads(pickle.dumps(verdict)) == verdict
+
+
+def test_a_forgery_of_either_form_is_an_attempt(verifier):
+    references = [signed(index, writer) for writer in (1, 2) for index in (1, 2, 3)]
+    enrolment = verifier.enroll(references, two_forms=True)
+    verdict = verifier.verify(tiff(FORGERY, signed(6, writer=2)), enrolment)
+    assert (len(enrolment.forms), verdict.reasons, verdict.page) == (2, ("another_attempt",), 1)

@@ -19,8 +19,8 @@ def propositions(calibration: Calibration) -> tuple[str, str]:
 def conclusion(verdict: Verdict) -> str:
     if "other_hand" in verdict.reasons:
         return (
-            "The writer of the references seems not to have signed this document. Nobody imitated "
-            "their signature on it, so neither proposition applies."
+            "The writer of the references seems not to have signed this document. No signature on "
+            "it was recognised as theirs or as an imitation, so neither proposition applies."
         )
     if verdict.copy:
         return (
