@@ -41,7 +41,12 @@ def test_every_way_of_saving_asks_for_the_same(manifest_of, tmp_path, text):
     (tmp_path / "post").mkdir()
     (tmp_path / "post/é.png").touch()
     ((writer, source),) = (row.request for row in manifest_of(text))
-    assert (writer, *source[1:]) == ("Zoë", tmp_path / "post/é.png", 2, [1, 2, 30, 40])
+    assert (writer, source.file, source.page, source.crop) == (
+        "Zoë",
+        tmp_path / "post/é.png",
+        2,
+        [1, 2, 30, 40],
+    )
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,8 @@ def test_a_sheet_is_read_as_it_is_shown(manifest_of, tmp_path):
     workbook["post"]["C5"].number_format = "00000"
     first, second = manifest_of(workbook)
     assert first.cells[2:] == ["00123", "2", "2026-03-31", "12.5", "TRUE"]
-    assert (first.request.writer, *first.request.source[1:3]) == ("00123", tmp_path / "a.png", 2)
+    writer, source = first.request
+    assert (writer, source.file, source.page) == ("00123", tmp_path / "a.png", 2)
     assert str(second.request) == "line 6: the writer is missing"
 
 
