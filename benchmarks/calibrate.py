@@ -1,77 +1,57 @@
-"""``python -m benchmarks.calibrate``: refit the built-in model's calibration.
+"""``python -m benchmarks.calibrate``: refit the built-in model's function and its calibration.
 
-It rests on the first half of the writers of five collections with forgeries, and on two that show
-how genuine signatures drift: ``letters/learn`` and ``paper_and_tablet``. All lie below
-``$RDV_DATA``.
+Both rest on the first half of the writers of each collection in ``benchmarks.signatures``.
 """
 
 import json
 import re
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.documents import ROOT, by_signer
+from benchmarks.function import built_in_system, counts_of, fitted_weights, is_able, questions
+from benchmarks.signatures import DRIFTING, ON_PAPER, PADS, dataset, groups
 from rdv_torch import verification
-from rdv_torch.data import Dataset, Writer, load_dataset
-from rdv_torch.data.dataset import Half
-from rdv_torch.experiment.config import build, compose_config, find_source
 from rdv_torch.imaging import Sample
-from rdv_torch.protocol import Fixed
 from rdv_torch.synthesis.handwriting import signature
 from rdv_torch.systems import System
+from rdv_torch.systems.fitted import WEIGHTS_FILE, TermWeights, log_ratio
 from rdv_torch.verification import Model
-from rdv_torch.verification.copies import are_copies
-from rdv_torch.verification.fitting import Measured, calibrate, measure
+from rdv_torch.verification.calibration import Scores
+from rdv_torch.verification.fitting import Measured, calibrate
 from rdv_torch.verification.model import BUILT_IN
 
-WITH_FORGERIES = ("cedar", "bengali", "hindi", "dutch", "ssbi")
+COLLECTIONS = (*ON_PAPER, *PADS, *DRIFTING)
 FILE = Path(verification.__file__).with_name(f"{BUILT_IN}.json")
 
-
-@cache
-def dataset(name: str, half: Half = "all") -> Dataset:
-    is_benchmark = name in ("cedar", "bengali", "hindi")
-    return load_dataset(find_source(name if is_benchmark else str(ROOT / name)), half, cleaned=True)
+#: The worst of so many collections is a fair guide to the next, so less than moderate evidence
+#: may decide. This was chosen on the first halves, with each collection left out in turn.
+_LEAST_EVIDENCE = 0.7
 
 
-def letters() -> list[Writer]:
-    """The signers of the letters. Some letters were filed twice, and count once."""
-    writers = []
-    for signer, rows in by_signer("letters/learn").items():
-        distinct: list[Sample] = []
-        for sample in (Sample.of(letter.signature) for letter in rows if letter.signature):
-            if not distinct or not any(are_copies(distinct, sample)):
-                distinct.append(sample)
-        writers.append(Writer(signer, tuple(distinct)))
-    return [writer for writer in writers if len(writer.genuine) > 5]
+def fitted(names: Sequence[str]) -> Model:
+    """The built-in model as these collections alone would make it."""
+    weights = fitted_weights(names)
+    calibration = calibrate({name: _measured(name, weights) for name in names}, skilled=True)
+    system = replace(built_in_system(), weights=weights)
+    return Model(BUILT_IN, system, replace(calibration, least_evidence=_LEAST_EVIDENCE))
 
 
-def tablet(half: Half) -> list[Writer]:
-    """Each name that a person wrote is a writer with two samples, from paper and from a tablet."""
-    pairs: dict[str, list[Sample]] = {}
-    for writer in dataset("paper_and_tablet", half).writers:
-        for sample in writer.genuine:
-            pairs.setdefault(re.sub("paper|tablet", "", sample.name), []).append(sample)
-    return [Writer(name, tuple(samples)) for name, samples in pairs.items() if len(samples) == 2]
-
-
-@cache
-def collections() -> dict[str, Measured]:
-    halves = {name: dataset(name, "first_half") for name in WITH_FORGERIES}
-    found = {name: (data.writers, data.fingerprint) for name, data in halves.items()}
-    found |= {"letters": (letters(), ""), "tablet": (tablet("first_half"), "")}
-    system, protocol = built_in_system(), Fixed(strangers=1)
-    return {name: measure(system, *own, protocol, skilled=True) for name, own in found.items()}
-
-
-@cache
-def built_in_system() -> System:
-    return build(compose_config(f"system={BUILT_IN}", "device=cpu")["system"], without="name")
-
-
-def calibrated(chosen: Mapping[str, Measured]) -> Model:
-    return Model(BUILT_IN, built_in_system(), calibrate(chosen, skilled=True))
+def _measured(name: str, weights: TermWeights) -> Measured:
+    measured = Measured({}, {})
+    fingerprint = dataset(name, "first_half").fingerprint if name in (*ON_PAPER, "pads") else ""
+    for count in counts_of(name):
+        terms, is_genuine = questions(name, count, "own")
+        raw = log_ratio(terms, weights).double()
+        measured.scores[count] = Scores(raw[is_genuine].numpy(), raw[~is_genuine].numpy())
+        able = [group for group in groups(name, "first_half") if is_able(group, count)]
+        measured.sizes[count] = {
+            "writers": len({frozenset([*group.pool, *group.later]) for group in able}),
+            "genuine": len({sample for group in able for sample in group.pool}),
+            "forged": len({sample for group in able for sample in group.forged}),
+            "fingerprint": fingerprint,
+        }
+    return measured
 
 
 def witness(system: System) -> list[float]:
@@ -85,7 +65,9 @@ def witness(system: System) -> list[float]:
 
 
 def main() -> None:
-    model = calibrated(collections())
+    model = fitted(COLLECTIONS)
+    weights = model.document()["system"]["weights"]
+    Path(str(WEIGHTS_FILE)).write_text(json.dumps(weights, indent=1) + "\n", encoding="utf-8")
     text = json.dumps(model.document() | {"witness": witness(model.system)}, indent=1)
     one_list_a_line = re.sub(
         r"\[[^\[\]{}]*\]", lambda found: json.dumps(json.loads(found[0])), text

@@ -14,7 +14,7 @@ from typing import get_args
 import numpy as np
 from PIL import Image, ImageOps
 
-from benchmarks.calibrate import dataset
+from benchmarks.signatures import dataset
 from rdv_torch import Verdict, Verifier
 from rdv_torch.data import Writer
 from rdv_torch.data.dataset import Half
@@ -22,6 +22,7 @@ from rdv_torch.data.inspection import inspect
 from rdv_torch.documents.decoding import Page
 from rdv_torch.errors import require_choice
 from rdv_torch.finder.signature import Signature
+from rdv_torch.finder.training import hands
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.threshold import ink_threshold
 from rdv_torch.storage import source_digest
@@ -32,6 +33,8 @@ from rdv_torch.verification.verifier import Limits
 _CASES_A_WRITER, _ON_A_SHEET = 3, 12
 #: The most room that a signature takes on a page of 200 dpi, and that a small mark takes.
 _FIELD, _SMALL = (420, 190), (85, 50)
+#: The paper that is left around a signature's ink, in pixels.
+_PAPER, _PIXELS_A_MILLIMETRE = 10, 200 / 25.4
 
 
 def _sized(sample: Sample, room: tuple[int, int] = _FIELD) -> np.ndarray:
@@ -40,7 +43,7 @@ def _sized(sample: Sample, room: tuple[int, int] = _FIELD) -> np.ndarray:
     ink = Image.fromarray(darkness).crop(
         Image.fromarray(darkness > ink_threshold(darkness)).getbbox()
     )
-    return ~np.asarray(ImageOps.expand(ImageOps.contain(ink, room), 10))
+    return ~np.asarray(ImageOps.expand(ImageOps.contain(ink, room), _PAPER))
 
 
 def _page(kind: str, samples: Sequence[Sample], draw: Callable[[], Image.Image]) -> list[Signature]:
@@ -60,6 +63,36 @@ def with_small_mark(signed: Sample, mark: Sample) -> list[Signature]:
         return documents.form(_sized(signed), _sized(mark, _SMALL), stamp=False)
 
     return _page("small mark", [signed, mark], draw)
+
+
+def dated(signed: Sample) -> list[Signature]:
+    """With a date from a handwriting font, 3 to 10 mm after it."""
+
+    def draw() -> Image.Image:
+        random = np.random.default_rng(int(signed.digest[:8], 16))
+        date = ~np.asarray(ImageOps.contain(hands.date(random), (300, 50)))
+        gap = round(random.uniform(3, 10) * _PIXELS_A_MILLIMETRE) - _PAPER
+        return documents.form(_in_a_row(_sized(signed), date, gap), stamp=False)
+
+    return _page("dated", [signed], draw)
+
+
+def touched(signed: Sample, neighbour: Sample) -> list[Signature]:
+    def draw() -> Image.Image:
+        both = _in_a_row(_sized(signed), _sized(neighbour), gap=-2 * _PAPER)
+        return documents.form(both, stamp=False)
+
+    return _page("touched", [signed, neighbour], draw)
+
+
+def _in_a_row(first: np.ndarray, second: np.ndarray, gap: int) -> np.ndarray:
+    height, width = max(len(first), len(second)), first.shape[1] + gap + second.shape[1]
+    row = np.full((height, width), 255, np.uint8)
+    for part, left in ((first, 0), (second, width - second.shape[1])):
+        top = (height - len(part)) // 2
+        place = row[top : top + len(part), left : left + part.shape[1]]
+        np.minimum(place, part, out=place)
+    return row
 
 
 def under_a_stamp(signed: Sample, witness: Sample) -> list[Signature]:
@@ -114,6 +147,8 @@ def _outcomes(
             yield "a passing signature, and a stranger's", verdict(form(own, stranger))
             yield "a passing signature, and a specimen", verdict(form(own, references[0]))
             yield "a passing signature, and a second one", verdict(form(own, second))
+            yield "a passing signature, and a date", verdict(dated(own))
+            yield "a passing signature, touched by a stranger's", verdict(touched(own, stranger))
             yield "one under a black stamp, and a stranger's", verdict(under_a_stamp(own, stranger))
     yield "a sheet of twelve forgeries", verdict(sheet(forged[:_ON_A_SHEET]))
 

@@ -1,21 +1,23 @@
 """``python -m benchmarks.verdicts [COLLECTION ...]``: how often the built-in model errs.
 
-Each collection is judged under a calibration that was fitted on the others alone.
+Each collection on paper is judged by a function and a calibration that were fitted on the others
+alone. ``pads`` and ``drift`` are the other two names that it takes.
 """
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from random import Random
 
-from benchmarks.calibrate import WITH_FORGERIES, calibrated, collections, dataset, tablet
+from benchmarks.calibrate import COLLECTIONS, fitted
+from benchmarks.signatures import ON_PAPER, PADS, dataset, groups, with_a_signature
 from rdv_torch.data import Writer
-from rdv_torch.data.inspection import inspect
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol.probes import UNALTERED
 from rdv_torch.synthesis.alterations import altered
 from rdv_torch.text import counted
-from rdv_torch.verification import Model
+from rdv_torch.verification import Model, Verdict
 from rdv_torch.verification.draws import enrolled
 from rdv_torch.verification.evaluation import evaluate
 from rdv_torch.verification.verifier import Limits, Verifier
@@ -30,20 +32,23 @@ Case = tuple[Sequence[Sample], Sequence[Sample]]
 
 
 @cache
-def blind_to(name: str) -> Model:
-    return calibrated({other: own for other, own in collections().items() if other != name})
+def blind_to(*names: str) -> Model:
+    return fitted([other for other in COLLECTIONS if other not in names])
+
+
+def verdicts_on(model: Model, cases: Sequence[Case]) -> list[Verdict]:
+    verifier, verdicts = Verifier(model), []
+    for references, questions in cases:
+        if questions and (enrolment := enrolled(model, references)):
+            documents = [each.marks() for each in questions]
+            verdicts += verifier.judge(documents, [enrolment], Limits())[0]
+    return verdicts
 
 
 def shares(model: Model, cases: Sequence[Case]) -> str:
     """The percentages of the questions that are accepted, and that are rejected."""
-    verifier, decisions = Verifier(model), []
-    for references, questions in cases:
-        if enrolment := enrolled(model, references):
-            (verdicts,) = verifier.judge(
-                [each.marks() for each in questions], [enrolment], Limits()
-            )
-            decisions += [verdict.decision for verdict in verdicts]
-    accepted, rejected = (100 * decisions.count(d) / len(decisions) for d in ("accept", "reject"))
+    decisions = Counter(verdict.decision for verdict in verdicts_on(model, cases))
+    accepted, rejected = (100 * decisions[d] / decisions.total() for d in ("accept", "reject"))
     return f"{accepted:.1f} / {rejected:.1f}"
 
 
@@ -76,17 +81,13 @@ def with_another_pen(writers: Sequence[Writer], alteration: str) -> list[Case]:
     for writer in (each for each in writers if len(each.genuine) >= 8):
         references, questions = writer.genuine[:5], writer.genuine[5:8]
         questions = [q if alteration == UNALTERED else altered(q, alteration) for q in questions]
-        findings = inspect(questions, cleaned=True)
-        if found := [
-            q for q, finding in zip(questions, findings, strict=True) if not finding.fault
-        ]:
-            cases.append((references, found))
+        cases.append((references, with_a_signature(questions)))
     return cases
 
 
 def decisions(name: str) -> None:
     for count in COUNTS:
-        found = evaluate(blind_to(name), dataset(name), count)
+        found = evaluate(blind_to(name), dataset(name), count, strangers=1)
         rates = found["metrics"]
         print(
             f"{name}, {counted(count, 'reference')}: eer_global {rates['eer_global']:.2f} "
@@ -109,15 +110,38 @@ def other_pens(name: str) -> None:
         print(f"{name}, {pen}: genuine {shares(blind_to(name), cases)}", flush=True)
 
 
+def pads() -> None:
+    """The second half of the writers, with references from one sitting and questions from the other."""
+    models = {"as it ships": (Model.built_in(), COUNTS), "without pads": (blind_to(*PADS), (5,))}
+    for name in PADS:
+        own = groups(name, "second_half") * _DRAWS
+        for label, (model, counts) in models.items():
+            for count in counts:
+                draws = [
+                    (Random(seed).sample(group.pool, min(count, len(group.pool))), group)
+                    for seed, group in enumerate(own)
+                ]
+                genuine = shares(model, [(drawn, group.later) for drawn, group in draws])
+                forged = shares(model, [(drawn, group.forged) for drawn, group in draws])
+                heading = f"{name}, {counted(count, 'reference')}, {label}"
+                print(f"{heading}: genuine {genuine}; forged {forged}", flush=True)
+
+
+def drift() -> None:
+    print("from one sheet to another: genuine", shares(blind_to("ssbi"), across_sheets()))
+    pairs = [(group.pool[:1], group.pool[1:]) for group in groups("tablet", "second_half")]
+    print("from paper to a tablet: genuine", shares(Model.built_in(), pairs))
+
+
 def main(names: Sequence[str]) -> None:
     """Each pair of figures is the percentage accepted, and the percentage rejected."""
-    for name in names or WITH_FORGERIES:
+    others = {"pads": pads, "drift": drift}
+    for name in names or (*ON_PAPER, *others):
+        if name in others:
+            others[name]()
+            continue
         for part in (decisions, wrong_references, other_pens):
             part(name)
-    if "ssbi" in (names or WITH_FORGERIES):
-        print("from one sheet to another: genuine", shares(blind_to("ssbi"), across_sheets()))
-        pairs = [(writer.genuine[:1], writer.genuine[1:]) for writer in tablet("second_half")]
-        print("from paper to a tablet: genuine", shares(Model.built_in(), pairs))
 
 
 if __name__ == "__main__":

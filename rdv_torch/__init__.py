@@ -10,6 +10,7 @@ from rdv_torch.errors import (
     InputError,
     NoSignatureError,
     NotPositiveDefiniteError,
+    PasswordError,
 )
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ __all__ = [
     "KernelSVM",
     "NoSignatureError",
     "NotPositiveDefiniteError",
+    "PasswordError",
     "Registry",
     "Scan",
     "Verdict",

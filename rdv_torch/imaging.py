@@ -174,7 +174,7 @@ class OnPage:
     def prepare(self, page: Page) -> None:
         """Find and lift the marks on ``page``, which is what ``decode`` gave."""
         marks = find_marks(page)
-        if not marks:
+        if not marks or marks[0].passed_over:
             raise NoSignatureError(self.name)
         record = {
             "boxes": torch.tensor([[mark.box, mark.frame, mark.cut_out()[1]] for mark in marks]),

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ IMAGE_SUFFIXES = {
     *(".ppm", ".pnm", ".heic", ".heif", ".avif", ".jp2", ".j2k", ".j2c", ".jpf", ".jpx"),
     *(".pdf", ".svg"),
 }
+PAD_SUFFIX = ".json"
 
 #: Links may give a folder a few other names. More than this is a web, whose paths never end.
 MOST_ROUTES = 4
@@ -179,5 +180,7 @@ def list_files(folder: Path) -> list[str]:
     return sorted(walk(folder, "", frozenset(folder.resolve().parents)), key=natural_key)
 
 
-def images_among(paths: Iterable[str]) -> list[str]:
-    return [path for path in paths if Path(path).suffix.lower() in IMAGE_SUFFIXES]
+def images_among(paths: Sequence[str]) -> list[str]:
+    """Where there is no other image, JSON files are taken for a pad's strokes."""
+    images = [path for path in paths if Path(path).suffix.lower() in IMAGE_SUFFIXES]
+    return images or [path for path in paths if Path(path).suffix.lower() == PAD_SUFFIX]

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
+from torch import Tensor
+from torch.nn.functional import normalize
 
-from rdv_torch.descriptors.strokes import Strokes
+from rdv_torch.descriptors.strokes import EVEN_POINTS, Strokes
 from rdv_torch.ink.tracing import Skeleton
 
 Array = np.ndarray
@@ -62,6 +65,17 @@ def pressure_at(traced: Skeleton, points: Array) -> Array:
         ahead = ((_weighed(plane, _SLOPE_WINDOW)[1] - middle) * tangents).sum(1, keepdims=True)
         slopes.append(np.tanh(ahead / (ahead.std() + 1e-6)) * tangents)
     return np.column_stack([levels, *slopes, contrast]).astype(np.float32)
+
+
+def smoothness(descriptors: Tensor) -> Tensor:
+    """``(images,)``: the correlation of the pressure between neighbouring points of a path.
+
+    It is about 0.2 on paper and 0.6 from a pad. Two smooth patterns agree more easily by chance.
+    """
+    points, pressure = (descriptors[:, :EVEN_POINTS, columns] for columns in (slice(2), PRESSURE))
+    neighbours = torch.cdist(points, points).topk(2, largest=False).indices[..., 1:]
+    pressure = normalize(pressure - pressure.mean(1, keepdim=True), dim=1, eps=1e-3)
+    return (pressure * pressure.take_along_dim(neighbours, 1)).sum(1).mean(1)
 
 
 def mass_ranks(traced: Skeleton, points: Array) -> Array:

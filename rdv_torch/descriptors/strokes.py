@@ -18,6 +18,10 @@ from rdv_torch.ink.tracing import Skeleton, trace
 Array = np.ndarray
 
 POINTS = 640
+#: This many of the first points are spread evenly enough to stand for the whole path.
+EVEN_POINTS = 160
+#: In ``complexity``, a flat signature is made at most this many times as high.
+_MOST_HEIGHTENING = 4
 
 
 @dataclass(frozen=True)
@@ -85,3 +89,53 @@ def turned(strokes: Tensor, angles: Tensor) -> Tensor:
     cosine, sine = angles.cos()[..., None], angles.sin()[..., None]
     columns = x * cosine - y * sine, x * sine + y * cosine, direction + angles[..., None], *rest
     return torch.stack(torch.broadcast_tensors(*columns), -1)
+
+
+def stretched(strokes: Tensor, matrices: Tensor) -> Tensor:
+    """``(..., points, 5)`` under the linear maps ``(..., 2, 2)``, at the standard size again."""
+    tangents = _tangents(strokes) @ matrices.mT
+    directions = tangents[..., 1:].atan2(tangents[..., :1])
+    shares = strokes[..., 3:4] * tangents.norm(dim=-1, keepdim=True)
+    columns = strokes[..., :2] @ matrices.mT, directions, shares, strokes[..., 4:5]
+    return _standard_again(torch.cat(columns, -1))
+
+
+def restricted(strokes: Tensor, kept: Tensor) -> Tensor:
+    """The ``kept`` ``(..., points)`` alone. The others come last, and have no share of the path."""
+    strokes = strokes.expand(*kept.shape, -1).clone()
+    strokes[..., 3] *= kept
+    order = kept.logical_not().argsort(dim=-1, stable=True)
+    return _standard_again(strokes.take_along_dim(order[..., None], -2))
+
+
+def moments(strokes: Tensor) -> Tensor:
+    """``(..., 2, 2)``: the covariance of the path, which is never quite singular."""
+    xy = strokes[..., :2]
+    return (xy * strokes[..., 3:4]).mT @ xy + 1e-5 * torch.eye(2, device=strokes.device)
+
+
+def path_length(strokes: Tensor) -> Tensor:
+    """About the length in radii: the sum of the gaps between evenly spread points."""
+    points = strokes[:, :EVEN_POINTS, :2]
+    return torch.cdist(points, points).topk(2, largest=False).values[..., 1].sum(1)
+
+
+def complexity(strokes: Tensor) -> Tensor:
+    """The ``path_length`` once a signature is as high as wide. A cross has 6, and a name 15."""
+    variances, axes = torch.linalg.eigh(moments(strokes))
+    gains = (variances[:, 1:] / variances).sqrt().clamp(max=_MOST_HEIGHTENING)
+    lengthening = ((_tangents(strokes) @ axes * gains[:, None]).norm(dim=-1) * strokes[..., 3]).sum(
+        1
+    )
+    return path_length(strokes) * lengthening / (variances * gains**2).sum(1).sqrt()
+
+
+def _tangents(strokes: Tensor) -> Tensor:
+    return torch.stack([strokes[..., 2].cos(), strokes[..., 2].sin()], -1)
+
+
+def _standard_again(strokes: Tensor) -> Tensor:
+    shares = strokes[..., 3:4] / strokes[..., 3:4].sum(-2, keepdim=True)
+    centred = strokes[..., :2] - (shares * strokes[..., :2]).sum(-2, keepdim=True)
+    radius = (shares * centred**2).sum((-2, -1), keepdim=True).sqrt().clamp(min=1e-3)
+    return torch.cat([centred / radius, strokes[..., 2:3], shares, strokes[..., 4:5] / radius], -1)

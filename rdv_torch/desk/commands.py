@@ -139,10 +139,10 @@ def references(path: Path, writer: str) -> Reply:
 
 
 def find(files: Files, folder: Path | None) -> Reply:
-    """List every signature, and save its clean ink in ``folder``."""
+    """List all signatures and initials, and save their clean ink in ``folder``."""
     reply = Reply()
     for source in files.as_questions():
-        signatures = attempt(Source.signatures, source)
+        signatures = attempt(Source.finds, source)
         if isinstance(signatures, ImageError):
             reply.errors.append(str(signatures))
             continue
@@ -151,7 +151,7 @@ def find(files: Files, folder: Path | None) -> Reply:
         for signature in signatures:
             row = answers.found(signature)
             where = place(signature.page, signature.box)
-            line = f"{source.name}: {where}, confidence {signature.confidence:.2f}"
+            line = f"{source.name}: {row['kind']} on {where}, confidence {signature.confidence:.2f}"
             if folder:
                 row["ink"] = str(_save_ink(signature, folder, Path(source.name).stem))
                 line += f", saved as {row['ink']}"

@@ -1,12 +1,14 @@
 """The documents that a command, a manifest or a request names, and reading them one by one."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
-from rdv_torch.errors import ImageError, InputError, NoSignatureError
-from rdv_torch.finder.scan import Scan
+from rdv_torch.documents.files import read
+from rdv_torch.errors import ImageError, InputError
+from rdv_torch.finder.scan import Scan, marks_in
 from rdv_torch.finder.signature import Signature
 from rdv_torch.verification.enrolment import Enrolment, enrol
 from rdv_torch.verification.folders import questions_in, references_in
@@ -27,18 +29,23 @@ class Source:
     password: str | None = field(default=None, repr=False)
 
     def scan(self) -> Scan:
-        try:
+        with self._within_memory():
             return Scan.open(self.file, self.page, self.crop, self.name, self.password)
+
+    def finds(self) -> list[Signature]:
+        """Its signatures and its initials, which may be none."""
+        with self._within_memory():
+            name, content = read(self.file, self.name)
+            marks = marks_in(content, name, self.page, self.crop, self.password)
+            return [m for m in marks if not m.passed_over or (m.is_initials and m.is_writing)]
+
+    @contextmanager
+    def _within_memory(self) -> Iterator[None]:
+        try:
+            yield
         except MemoryError:
             reason = "needs more memory than is free; crop or reduce it"
             raise ImageError(self.name, reason) from None
-
-    def signatures(self) -> list[Signature]:
-        """Unlike a scan's, they may be none."""
-        try:
-            return self.scan().signatures
-        except NoSignatureError:
-            return []
 
 
 @dataclass(frozen=True)

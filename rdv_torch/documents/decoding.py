@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngImageFile
 
-from rdv_torch.documents import data_urls, pdfs, pngs, rasters, svgs, tiffs
+from rdv_torch.documents import data_urls, pads, pdfs, pngs, rasters, svgs, tiffs
 from rdv_torch.documents.formats import explained, require_size
 from rdv_torch.errors import ImageError
 
@@ -62,7 +62,7 @@ def page_count(content: bytes, name: str, password: str | None = None) -> int:
     """
     content = data_urls.unwrapped(content, name)
     with explained(name, content):
-        if svgs.is_svg(content):
+        if svgs.is_svg(content) or pads.is_pad(content):
             return 1
         if pdfs.is_pdf(content):
             with pdfs.open_pdf(content, name, password) as document:
@@ -99,6 +99,9 @@ def decode_page(
         if svgs.is_svg(content):
             number = _page_number(name, page, 1)
             return _image_page(svgs.render(content, name), name, number, crop)
+        if pads.is_pad(content):
+            number = _page_number(name, page, 1)
+            return _image_page(pads.render(content, name), name, number, crop)
         if pdfs.is_pdf(content):
             return _pdf_page(content, name, page, crop, password)
         if tiffs.is_tiff(content):

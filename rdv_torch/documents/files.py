@@ -5,20 +5,21 @@ from io import BytesIO
 from os import PathLike, fsdecode
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import IO, NamedTuple, TypeGuard
+from typing import IO, Any, NamedTuple, TypeGuard
 
 import numpy as np
 import torch
 from PIL import Image
 
-from rdv_torch.documents import data_urls, rasters, svgs
+from rdv_torch.documents import data_urls, pads, rasters, svgs
 from rdv_torch.documents.formats import explained, require_size
 from rdv_torch.errors import ImageError
 
 FilePath = str | PathLike[str]
-ImageLike = (
-    FilePath | bytes | bytearray | memoryview | IO[bytes] | Image.Image | np.ndarray | torch.Tensor
-)
+#: What a web signature pad sends: for each stroke its points, or a dictionary that holds them.
+Strokes = list[dict[str, Any]] | list[list[dict[str, Any]]]
+_Encoded = FilePath | bytes | bytearray | memoryview | IO[bytes]
+ImageLike = _Encoded | Image.Image | np.ndarray | torch.Tensor | Strokes
 
 # An uncompressed scan of 64 megapixels in 48-bit colour takes 384 MB.
 MAX_FILE_BYTES = 400_000_000
@@ -48,13 +49,13 @@ def is_image_like(candidate: object) -> TypeGuard[ImageLike]:
     (True, True, False)
     """
     kinds = (str, PathLike, bytes, bytearray, memoryview, Image.Image, np.ndarray, torch.Tensor)
-    return isinstance(candidate, kinds) or hasattr(candidate, "read")
+    return isinstance(candidate, kinds) or hasattr(candidate, "read") or pads.is_strokes(candidate)
 
 
 def is_inline(text: str) -> bool:
     """Whether a text is an image itself, and not the path of one."""
     content = text.encode(errors="replace")
-    return data_urls.is_data_url(content) or svgs.is_svg(content)
+    return data_urls.is_data_url(content) or svgs.is_svg(content) or pads.is_pad(content)
 
 
 def quotable(name: str) -> str:
@@ -70,8 +71,9 @@ def read(image: ImageLike, name: str | None = None) -> File:
     """The file that ``image`` names, holds, or would be saved as. Its content is not checked.
 
     Args:
-        image: A path; a data URL or an SVG's markup; a file's bytes; a binary stream, read from
-            where it stands; a PIL image; or an array or tensor. That is ``(height, width)``, or
+        image: A path; a data URL or an SVG's markup; a pad's strokes, as JSON or as a list;
+            a file's bytes; a binary stream, read from where it stands; a PIL image; or
+            an array or tensor. That is ``(height, width)``, or
             has 1 to 4 channels (grey, grey and alpha, RGB, RGBA) last or first, and holds uint8,
             uint16, bool or floats from 0 to 1. Zero is black.
         name: What errors call it. The default is the path, the stream's name or ``"image"``.
@@ -103,6 +105,8 @@ def _content(image: ImageLike, name: str) -> bytes:
         image = image.encode(errors="replace")
     if isinstance(image, str | PathLike):
         return _from_path(Path(image), name)
+    if pads.is_strokes(image):
+        image = pads.encoded(image, name)
     if isinstance(image, bytes | bytearray | memoryview):
         _require_length(name, memoryview(image).nbytes)
         return bytes(image)
@@ -116,7 +120,7 @@ def _content(image: ImageLike, name: str) -> bytes:
             return _encoded(image, name)
     if hasattr(image, "read"):
         return _from_stream(image.read, name)
-    kinds = "a path, bytes, a binary stream, a PIL image or an array"
+    kinds = "a path, bytes, a binary stream, a PIL image, an array or a pad's strokes"
     raise ImageError(name, f"is of type {type(image).__name__}; give {kinds}")
 
 

@@ -4,14 +4,15 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+import torch
+from PIL import Image
 
 from rdv_torch.finder.colours import without_other_ink
-from rdv_torch.finder.network import Finder
-from rdv_torch.finder.rules import leftover_rule
-from rdv_torch.finder.views import look
+from rdv_torch.finder.lifter import Lifter
+from rdv_torch.finder.views import View
 from rdv_torch.ink import boxes
 from rdv_torch.ink.coarsening import legible
+from rdv_torch.ink.edges import crossings, softness
 from rdv_torch.ink.light import even_darkness, sliding
 from rdv_torch.ink.pieces import find_pieces
 from rdv_torch.ink.threshold import ink_threshold
@@ -25,7 +26,7 @@ MARGIN = 0.15
 _SIZE, _LONGEST = 200, 420
 #: Where there may be print, it looks again from this much closer.
 _CLOSER = 1.5
-#: A pen's share of a pixel's darkness counts as none below the first, and as all above the second.
+#: The signature's share of a pixel counts as none below the first, and as all above the second.
 _SHARES = (0.2, 0.55)
 #: Ink is kept from a lower share than this, but only from this one is it beyond doubt.
 _SURE = 0.75
@@ -42,12 +43,8 @@ _SLACK = 0.04
 _ROOM = 0.07
 #: A pixel is print below this share, and a box holds none if less than this share of its ink is.
 _PRINT, _NO_PRINT = 0.25, 0.03
-#: Print lies under a signature if, for each part below the ink's middle, less than this is above.
-_ABOVE = 0.12
-#: This share of the ink is more than a neat hand is taken for.
-_MUCH_PRINT = 0.2
-#: The side of a printed box runs down this share of the ink's height, or more.
-_FRAME_SIDE = 0.7
+#: This share of the lifter's sure ink at each end may be specks, which do not widen the box.
+_SPECKS = 0.002
 #: Black is darker than this share of the paper's tone, and solid if it reaches this share of the
 #: image's long side in every direction, as no pen does.
 _BLACK, _SOLID = 0.35, 0.015
@@ -64,72 +61,54 @@ class Quality(NamedTuple):
     erased: float
     #: The long side of its box, in pixels.
     span: float
+    #: Over how many pixels its strokes' edges fade, in the direction in which they are softest.
+    softness: float
+    #: How many strokes run over the image's edge, about.
+    crossings: float
 
 
-def lift(image: Image.Image, box: Array, finder: Finder) -> tuple[Array, Quality]:
+def lift(image: Image.Image, box: Array, lifter: Lifter) -> tuple[Array, Quality]:
     """The darkness of the signature in ``box`` alone, and how well it could be seen.
 
     Where nothing crosses the ink, it stays as it was scanned.
     """
     scanned = everything = even_darkness(np.asarray(image.convert("L")))
-    shares = pen_shares(image, box, finder)
+    shares = own_shares(image, box, lifter)
     if image.mode == "RGB" and (cleared := without_other_ink(image, shares)):
         image, everything = cleared, even_darkness(np.asarray(cleared.convert("L")))
-        shares = pen_shares(image, box, finder)
+        shares = own_shares(image, box, lifter)
 
     span = float(boxes.sides(box).max())
-    near = boxes.mask_of(boxes.widened(box, _SLACK * span), image.size)
-    marks = everything * (everything > ink_threshold(everything * near) // 2)
+    inside = boxes.mask_of(box, image.size)
+    marks = everything * (everything > ink_threshold(everything * inside) // 2)
+    # The detector's box can cut a signature short, and the lifter follows its strokes further.
+    whole = _widened_to(box, (marks > 0) & (shares > _SURE))
+    near = boxes.mask_of(boxes.widened(whole, _SLACK * span), image.size)
     if _printed(marks[near], shares[near]) > _NO_PRINT / 2:
         # Long rules show best from afar and small letters from close by.
-        shares = (shares + pen_shares(image, box, finder, _CLOSER)) / 2
-    unsure = 0.0
-    if not _holds_print(image, box, marks * near, marks * ~near, shares, finder):
+        shares = (shares + own_shares(image, box, lifter, _CLOSER)) / 2
+    if _printed(marks[near], shares[near]) < _NO_PRINT:
         # Neat handwriting can look a little like print, and must not suffer where there is none.
-        unsure = 2 * _printed(marks[near], shares[near])
-        shares = np.where(near, np.float32(1), shares)
-    shares[leftover_rule(marks > 0, (marks > 0) & (shares > _SHARES[0]), near, span)] = 0
+        shares[near] = 1
     kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
     darkness = (everything * kept + 0.5).astype(np.uint8)
-    # Handwriting just outside the box may be a part of the signature that the box missed.
-    beside = int((marks * kept)[~near].sum())
-    _keep_own_pieces(darkness, near, boxes.widened(box, 0.9 * MARGIN * span), shares)
+    _keep_own_pieces(darkness, near, boxes.widened(whole, 0.9 * MARGIN * span), shares)
 
     own = max(1, int(darkness[marks > 0].sum()))
     undecided = np.interp(shares, (_SHARES[0], (_SHARES[0] + _SURE) / 2, _SURE), (0, 1, 0))
-    doubtful = ((marks * undecided)[near].sum() + 2 * beside) / own
+    doubt = (marks * undecided)[near].sum() / own + _covered(image, whole, near, darkness)
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
-    doubt = doubtful + unsure + _covered(image, box, near, darkness)
-    return legible(darkness, span), Quality(float(doubt), float(erased), span)
+    own_ink = darkness > ink_threshold(darkness)
+    view = softness(everything, own_ink, span), crossings(own_ink)
+    return legible(darkness, span), Quality(float(doubt), float(erased), span, *view)
 
 
-def _holds_print(
-    image: Image.Image, box: Array, inside: Array, outside: Array, shares: Array, finder: Finder
-) -> bool:
-    """Whether there is print among the ink ``inside`` the box."""
-    if _printed(inside, shares) < _NO_PRINT:
-        return False
-    if outside.sum() > _NO_PRINT / 2 * inside.sum():
-        return True
-    # With nothing around it, this may be a neat hand, or the line along the top of an Indic script.
-    # Print lies under a signature or around it, or much of it looks like print in a mirror too.
-    rows = inside.sum(1).cumsum()
-    printed = inside * (shares < _PRINT)
-    upper, lower = np.split(printed.sum(1), [rows.searchsorted(rows[-1] / 2)])
-    if upper.sum() < _ABOVE * lower.sum() or _is_a_frame(printed > 0, inside > 0):
-        return True
-    left, top, right, bottom = box
-    reflected = np.array([image.width - right, top, image.width - left, bottom])
-    mirrored = pen_shares(ImageOps.mirror(image), reflected, finder)[:, ::-1]
-    return _printed(inside, np.maximum(shares, mirrored)) >= _MUCH_PRINT
-
-
-def _is_a_frame(printed: Array, inked: Array) -> bool:
-    """Whether print runs down most of the ink's left edge or of its right."""
-    left, top, right, bottom = boxes.extent(inked).astype(int)
-    rim = max(1, round(_SLACK * (right - left)))
-    sides = printed[top:bottom, left : left + rim], printed[top:bottom, right - rim : right]
-    return any(side.any(1).mean() > _FRAME_SIDE for side in sides)
+def _widened_to(box: Array, ink: Array) -> Array:
+    """The box around ``box`` and the mask ``ink``."""
+    if not ink.any():
+        return box
+    ends = np.quantile(np.argwhere(ink)[:, ::-1], (_SPECKS, 1 - _SPECKS), axis=0)
+    return boxes.enclosing(np.array([box, ends.ravel()]))
 
 
 def _printed(darkness: Array, shares: Array) -> float:
@@ -137,17 +116,20 @@ def _printed(darkness: Array, shares: Array) -> float:
     return float(darkness[shares < _PRINT].sum() / max(1, darkness.sum()))
 
 
-def pen_shares(image: Image.Image, box: Array, finder: Finder, closer: float = 1) -> Array:
-    """The share of each pixel's darkness that a pen made, or 0 far from ``box``."""
+def own_shares(image: Image.Image, box: Array, lifter: Lifter, closer: float = 1) -> Array:
+    """The share of each pixel's darkness that is the signature's in ``box``, or 0 far from it."""
     width, height = boxes.sides(box)
     span = max(width, height)
     part = boxes.in_whole_pixels(boxes.widened(box, MARGIN * span), image.size)
     zoom = closer * min(_SIZE / math.sqrt(width * height), _LONGEST / span)
-    seen = look(finder, image, _with_room(part, box), zoom, handwriting=True).handwriting
-    assert seen is not None
+    view = View.of(image, _with_room(part, box), zoom)
+    inside = torch.from_numpy(boxes.mask_of(view.from_image(box), view.size))
+    with torch.no_grad():
+        seen = Image.fromarray(lifter(view.pixels, inside[None].float())[0].sigmoid().numpy())
     left, top, right, bottom = part
+    shown = boxes.in_whole_pixels(view.from_image(np.array(part)).round(), view.size)
     shares = np.zeros(image.size[::-1], np.float32)
-    shares[top:bottom, left:right] = seen.resize(
+    shares[top:bottom, left:right] = seen.crop(shown).resize(
         (right - left, bottom - top), Image.Resampling.BILINEAR
     )
     return shares

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
+from rdv_torch.finder.straightening import Straightening, straightening
 from rdv_torch.ink import boxes
 from rdv_torch.ink.light import even_darkness, is_light_on_dark
 
@@ -26,16 +27,24 @@ class Overview:
     image: Image.Image
     ink: Array
     factor: int
+    #: How ``image`` lies in the photo that it was straightened from, if it was.
+    straightened: Straightening | None = None
 
     @classmethod
     def of(cls, image: Image.Image) -> "Overview":
-        """An image of light ink on a dark ground is inverted."""
-        factor = math.ceil(max(image.size) / _SIDE)
-        small = np.asarray(image.reduce(factor).convert("L"))
+        """A slanting page is straightened, and light ink on a dark ground is inverted."""
+        small, factor = _small_copy(image)
+        if straightened := straightening(small, factor):
+            image = straightened.of(image)
+            small, factor = _small_copy(image)
         if is_light_on_dark(small):
             image, small = ImageOps.invert(image), ~small
         darkness = even_darkness(small)
-        return cls(image, darkness > _FAINT * darkness.max(), factor)
+        return cls(image, darkness > _FAINT * darkness.max(), factor, straightened)
+
+    def to_original(self, box: Array) -> Array:
+        """Where a box of ``image`` lies in the image that was given."""
+        return self.straightened.to_photo(box) if self.straightened else box
 
     @property
     def extent(self) -> Array:
@@ -53,3 +62,8 @@ class Overview:
         size = self.ink.shape[1], self.ink.shape[0]
         inside = np.any([boxes.mask_of(box / self.factor, size) for box in places], 0)
         return float((self.ink & inside).sum() / max(1, self.ink.sum()))
+
+
+def _small_copy(image: Image.Image) -> tuple[Array, int]:
+    factor = math.ceil(max(image.size) / _SIDE)
+    return np.asarray(image.reduce(factor).convert("L")), factor

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from heapq import nlargest
+from operator import attrgetter
 
 from rdv_torch.documents.decoding import MAX_PAGES, decode_page, page_count
 from rdv_torch.documents.files import ImageLike, read
 from rdv_torch.documents.resolution import stated_dpi
 from rdv_torch.errors import ImageError, NoSignatureError
-from rdv_torch.finder.preparation import find_marks
+from rdv_torch.finder.preparation import MOST_PASSED_OVER, find_marks
 from rdv_torch.finder.signature import Signature
 
 
@@ -24,7 +26,7 @@ class Scan:
         password: Opens a locked PDF. Any other file ignores it.
 
     Attributes:
-        marks: The signatures, and the marks near them that the finder passed over.
+        marks: The signatures, and the likeliest of the marks that the finder passed over.
 
     Raises:
         ImageError: The file cannot be read. ``NoSignatureError`` is the kind for an unsigned one,
@@ -70,17 +72,7 @@ class Scan:
         return self.marks[0].sha256
 
     def _find_marks(self) -> list[Signature]:
-        """One page is in memory at a time."""
-        digest, marks = sha256(self.content).hexdigest(), []
-        for number in self._page_numbers():
-            found = find_marks(
-                decode_page(self.content, self.name, number, self.crop, self.password)
-            )
-            dpi = stated_dpi(self.content, self.name, number, self.password) if found else None
-            marks += [
-                replace(mark, file=self.name, name=self.name, sha256=digest, dpi=dpi)
-                for mark in found
-            ]
+        marks = marks_in(self.content, self.name, self.page, self.crop, self.password)
         signatures = signatures_among(marks)
         if not signatures:
             raise NoSignatureError(self.name)
@@ -89,15 +81,8 @@ class Scan:
                 replace(signature, name=f"{self.name} (signature {number})")
                 for number, signature in enumerate(signatures, 1)
             ]
-        return signatures + [mark for mark in marks if mark.passed_over]
-
-    def _page_numbers(self) -> Sequence[int]:
-        if self.page is not None:
-            return [self.page]
-        count = page_count(self.content, self.name, self.password)
-        if count > MAX_PAGES:
-            raise ImageError(self.name, f"has more than {MAX_PAGES} pages; choose a page")
-        return range(1, count + 1)
+        passed_over = (mark for mark in marks if mark.passed_over)
+        return signatures + nlargest(MOST_PASSED_OVER, passed_over, attrgetter("confidence"))
 
 
 #: Whatever stands for one document.
@@ -111,3 +96,18 @@ def as_scan(document: Document) -> Scan:
 def signatures_among(marks: Sequence[Signature]) -> list[Signature]:
     """Without the marks that the finder passed over."""
     return [mark for mark in marks if not mark.passed_over]
+
+
+def marks_in(
+    content: bytes, name: str, page: int | None, crop: Sequence[int] | None, password: str | None
+) -> list[Signature]:
+    """The marks on one page or on all, which may be none. One page is in memory at a time."""
+    numbers = range(1, page_count(content, name, password) + 1) if page is None else [page]
+    if len(numbers) > MAX_PAGES:
+        raise ImageError(name, f"has more than {MAX_PAGES} pages; choose a page")
+    digest, marks = sha256(content).hexdigest(), []
+    for number in numbers:
+        found = find_marks(decode_page(content, name, number, crop, password))
+        dpi = stated_dpi(content, name, number, password) if found else None
+        marks += [replace(mark, file=name, name=name, sha256=digest, dpi=dpi) for mark in found]
+    return marks

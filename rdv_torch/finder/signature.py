@@ -41,8 +41,9 @@ class Signature:
         box: Left, top, right and bottom, in the pixels that a crop of its file uses.
         confidence: How sure the finder is that it is a signature, from 0 to 1.
         source: Its pixels with a margin, and its box within them; or a function that gives both.
-        frame: The part of the decoded page that those pixels show.
+        frame: The part of the decoded and straightened page that those pixels show.
         passed_over: The finder does not take it for a signature. It is usually a note or a logo.
+        is_initials: It was passed over because the finder takes it for initials.
         crowded: Another find lies so close that the two may cross, or be parts of one signature.
         file: The document's name.
         name: The document's name, and the signature's number if the document bears several.
@@ -58,6 +59,7 @@ class Signature:
     source: tuple[Array, Box] | Callable[[], tuple[Array, Box]] = field(repr=False)
     frame: Box = field(default=UNKNOWN_BOX, repr=False)
     passed_over: bool = False
+    is_initials: bool = False
     crowded: bool = False
     file: str = ""
     name: str = ""
@@ -94,7 +96,7 @@ class Signature:
         if ink_recipe() not in self.memo:
             pixels, box = self.cut_out()
             finder = load_finder(finder_file())
-            darkness, quality = lift(Image.fromarray(pixels), np.array(box, float), finder)
+            darkness, quality = lift(Image.fromarray(pixels), np.array(box, float), finder.lifter)
             self.memo[ink_recipe()] = {
                 "darkness": packed(darkness),
                 "quality": torch.tensor(quality),

@@ -32,7 +32,8 @@ def identified(candidates: Iterable[Candidate]) -> list[Answer]:
 
 
 def found(signature: Signature) -> Answer:
-    return _place(signature) | {"confidence": round(signature.confidence, 3)}
+    kind = "initials" if signature.is_initials else "signature"
+    return _place(signature) | {"kind": kind, "confidence": round(signature.confidence, 3)}
 
 
 def enrolled(

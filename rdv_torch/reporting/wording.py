@@ -19,6 +19,8 @@ _COLLECTIONS = {
     "hindi": "names in Hindi",
     "dutch": "quick Dutch flourishes",
     "ssbi": "signatures in changing pens",
+    "pads": "a pen on a signature pad",
+    "pads_without_pressure": "a signature pad that senses no pressure",
     "letters": "letters signed years apart",
     "tablet": "a tablet against paper",
 }

@@ -65,7 +65,7 @@ def verify_references(
 
 
 def find(_: Desk, document: Source) -> list[Answer]:
-    return [answers.found(signature) for signature in document.signatures()]
+    return [answers.found(signature) for signature in document.finds()]
 
 
 def identify(desk: Desk, question: Source, top: int) -> list[Answer]:

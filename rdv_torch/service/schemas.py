@@ -118,6 +118,7 @@ class Found(_Answer):
     file: str
     page: int
     box: Box
+    kind: Literal["signature", "initials"]
     confidence: float
 
 

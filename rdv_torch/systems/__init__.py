@@ -4,6 +4,7 @@ from rdv_torch.systems.base import Graded, Settings, Size, System
 from rdv_torch.systems.composition import compose
 from rdv_torch.systems.dichotomizer import Dichotomizer
 from rdv_torch.systems.ensemble import Ensemble
+from rdv_torch.systems.fitted import Fitted
 from rdv_torch.systems.hedged import Hedged
 from rdv_torch.systems.led import Led
 from rdv_torch.systems.metric import Metric
@@ -14,6 +15,7 @@ from rdv_torch.systems.representation import Representation
 __all__ = [
     "Dichotomizer",
     "Ensemble",
+    "Fitted",
     "Graded",
     "Hedged",
     "Led",

@@ -112,7 +112,7 @@ class Dichotomizer:
         prototypes = tuple(references[k] for k in chosen)
         if not self.normalise or len(references) == 1:
             return References(prototypes, level, 0.0)
-        table = self._table(prototypes, references, level)
+        table = self.table(prototypes, references, level)
         return References(prototypes, level, self.baseline(table, chosen))
 
     def baseline(self, table: Tensor, chosen: Sequence[int]) -> Tensor:
@@ -126,7 +126,7 @@ class Dichotomizer:
 
     def compare(self, references: Sequence[Sample], known: Weights | None = None) -> "_Compared":
         level = self.representation.store.level(references)
-        table = known["table"] if known else self._table(references, references, level)
+        table = known["table"] if known else self.table(references, references, level)
         return _Compared(self, references, level, table.to(self.representation.place))
 
     def score(self, templates: Sequence[References], questioned: Sequence[Sample]) -> Tensor:
@@ -199,14 +199,14 @@ class Dichotomizer:
             for k, template in templates.items():
                 out[k] -= template.baseline
 
-    def _table(
+    def table(
         self, prototypes: Sequence[Sample], questioned: Sequence[Sample], level: int | None
     ) -> Tensor:
-        """``(prototypes, questioned, A)``."""
+        """``(prototypes, questioned, A)``: the score of each pair."""
         return self._tables([(prototypes, questioned)], level)[0]
 
     def _tables(self, blocks: Sequence[Block], level: int | None) -> list[Tensor]:
-        """``_table`` of each block. A pair that comes up twice is scored once."""
+        """``table`` of each block. A pair that comes up twice is scored once."""
         samples = distinct(chain.from_iterable(chain(*block) for block in blocks))
         descriptors = self.representation.store.get(samples, level)
         index = {sample.digest: k for k, sample in enumerate(samples)}

@@ -17,8 +17,34 @@ from rdv_torch.systems.state import below, nested, settings_of
 Templates = dict[str, Template]
 
 
+class Members:
+    """What a ``System`` that is made of ``members`` takes from them."""
+
+    members: Mapping[str, System]
+
+    @property
+    def learns(self) -> bool:
+        return any(member.learns for member in self.members.values())
+
+    @property
+    def cleans(self) -> bool:
+        return all(member.cleans for member in self.members.values())
+
+    def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
+        for member in self.members.values():
+            yield from member.fit(train, validation)
+
+    def state(self) -> tuple[Settings, Weights]:
+        weights = nested({name: member.state()[1] for name, member in self.members.items()})
+        return settings_of(self), weights
+
+    def restore(self, weights: Weights) -> None:
+        for name, member in self.members.items():
+            member.restore(below(name, weights))
+
+
 @dataclass
-class Ensemble:
+class Ensemble(Members):
     """A ``System`` whose score, ``(templates, questioned)``, is a weighted sum of its members'.
 
     Args:
@@ -48,18 +74,6 @@ class Ensemble:
         if not self.members or self.members.keys() != self.shares.keys():
             raise InputError(f"system.shares must name the members: {', '.join(self.members)}")
 
-    @property
-    def learns(self) -> bool:
-        return any(member.learns for member in self.members.values())
-
-    @property
-    def cleans(self) -> bool:
-        return all(member.cleans for member in self.members.values())
-
-    def fit(self, train: Writers, validation: Writers) -> Iterator[Step]:
-        for member in self.members.values():
-            yield from member.fit(train, validation)
-
     def enroll(self, references: Sequence[Sample]) -> Templates:
         return {name: member.enroll(references) for name, member in self.members.items()}
 
@@ -84,14 +98,6 @@ class Ensemble:
     def size(self, template: Templates) -> Size:
         sizes = [member.size(template[name]) for name, member in self.members.items()]
         return Size(sum(size.features for size in sizes), max(size.prototypes for size in sizes))
-
-    def state(self) -> tuple[Settings, Weights]:
-        weights = nested({name: member.state()[1] for name, member in self.members.items()})
-        return settings_of(self), weights
-
-    def restore(self, weights: Weights) -> None:
-        for name, member in self.members.items():
-            member.restore(below(name, weights))
 
 
 class _Compared(NamedTuple):

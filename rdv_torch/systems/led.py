@@ -1,4 +1,4 @@
-"""An ensemble in which one member's word can be enough."""
+"""An ensemble in which one member's word can be enough. Models of format 2 may hold one."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -17,9 +17,14 @@ from rdv_torch.storage import source_digest
 _DESCRIBED = Store(Pressure(), torch.device("cpu"), "auto")
 
 
+def described(samples: Sequence[Sample]) -> Tensor:
+    """The ``Pressure`` descriptors, computed once for each sample."""
+    return _DESCRIBED.get(samples)
+
+
 def strokes_of(samples: Sequence[Sample]) -> Tensor:
-    """``(samples, points, 5)``, computed once for each sample."""
-    return _DESCRIBED.get(samples)[..., :5]
+    """``(samples, points, 5)``: their columns of ``Strokes``."""
+    return described(samples)[..., :5]
 
 
 class PairMeasure(NamedTuple):
@@ -29,11 +34,13 @@ class PairMeasure(NamedTuple):
         name: It tells this measure from others in the cache, with any settings that it has.
         code: The files of the package that define it, so that edits outdate the cache.
         measure: It takes a batch of strokes and each pair's two indices, as a dissimilarity does.
+        describe: What gives that batch.
     """
 
     name: str
     code: tuple[str, ...]
     measure: Callable[[Tensor, Tensor, Tensor], Tensor]
+    describe: Callable[[Sequence[Sample]], Tensor] = strokes_of
 
     def of(self, pairs: Sequence[Pair]) -> Tensor:
         """``(pairs, ...)``."""
@@ -42,7 +49,7 @@ class PairMeasure(NamedTuple):
             samples = distinct(chain.from_iterable(pairs[place] for place in places))
             index = {sample.digest: k for k, sample in enumerate(samples)}
             indices = torch.tensor([[index[s.digest] for s in pairs[place]] for place in places])
-            return self.measure(strokes_of(samples), *indices.T)
+            return self.measure(self.describe(samples), *indices.T)
 
         code = source_digest("spaces/*", "systems/pairwise.py", *self.code)
         return PairCache(f"{self.name} {code}").get(pairs, compute)

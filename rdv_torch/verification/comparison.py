@@ -1,20 +1,29 @@
 """Measuring signatures against a writer's references. Nothing is decided here."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from rdv_torch.descriptors.strokes import complexity
 from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
+from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.systems.turning import facing, turns_towards
-from rdv_torch.verification.copies import Suspicion, suspicions
+from rdv_torch.verification.capture import is_familiar
+from rdv_torch.verification.copies import LEAST_COMPLEXITY, Suspicion, suspicions
 from rdv_torch.verification.enrolment import Enrolment, Form
 from rdv_torch.verification.levelling import raw_scores
 from rdv_torch.verification.model import Model
+from rdv_torch.verification.poor_views import POOR_VIEWS
 from rdv_torch.verification.resemblance import NAME, RESEMBLANCE, SHAPE
+
+_Fault = Literal["cluttered", "small", "blurred", "too_simple", "unfamiliar_ink"]
 
 #: A signature is cluttered if the ink in doubt comes to this share of its own.
 MOST_DOUBT = 0.12
@@ -24,6 +33,14 @@ _MOST_ERASED = 0.1
 _FEWEST_PIXELS = 100
 #: Erased ink of less than this share of a signature's own cannot have been one of its strokes.
 _A_STROKE = 0.05
+#: A signature is blurred if its edges fade over more than this share of its length.
+_SOFTEST = 1 / 55
+#: A signature that resembles the references and their parts less than this is another person's,
+#: even if a stroke of it runs over the edge.
+_STRANGERS = 0.48
+#: A poor view of a reference explains a question if it resembles it this well, and by this much
+#: better than any reference as it is.
+_EXPLAINED, _VIEW_GAIN = 0.6, 0.09
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +61,13 @@ class Comparison:
         resembles: The reference that it may be a worn copy of.
         references_agree: Whether the references are of one hand.
         cluttered: Print or other ink is in the way, on it or on half of the references.
-        crowded: Another find lies so close that the two may be parts of one signature.
+        crowded: Another find lies very close, or the box seems to hold other writing too.
         small: It has too few pixels, or half of the references have.
+        blurred: Its edges are too soft, or those of half of the references are.
+        cut_off: Its ink runs over the image's edge, or it looks like a part of the writer's signature.
+        tilted: It looks like the writer's signature as a slanting camera sees it.
+        too_simple: Anyone could repeat it, or half of the references.
+        unfamiliar_ink: The model reads the ink, and was not calibrated on any like it.
         other_party: The party to the document for whom it was accepted, if that is someone else.
     """
 
@@ -64,6 +86,11 @@ class Comparison:
     cluttered: bool = False
     crowded: bool = False
     small: bool = False
+    blurred: bool = False
+    cut_off: bool = False
+    tilted: bool = False
+    too_simple: bool = False
+    unfamiliar_ink: bool = False
     other_party: str | None = None
 
     @property
@@ -90,11 +117,12 @@ def compare(
         turned = [samples[column].turned(turn) for column in columns]
         asked = [signatures[column] for column in columns]
         tables = _measured(model, [forms[row] for row in rows], asked, turned)
-        for row, (raw, resemblance, suspected) in zip(rows, tables, strict=True):
+        for row, measured in zip(rows, tables, strict=True):
             enrolment, form = forms[row]
+            of_references = _faults_of_the_references(model, enrolment)
             for k in np.flatnonzero(turns[row, columns] == turn).tolist():
-                measured = float(raw[k]), resemblance[k], suspected[k]
-                found = _comparison(model, enrolment, form, asked[k], turn, *measured)
+                faults = of_references | _faults(model, asked[k], measured[k].complexity)
+                found = _comparison(model, enrolment, form, asked[k], turn, measured[k], faults)
                 earlier = best.get((enrolment, asked[k]))
                 best[enrolment, asked[k]] = _of_both_forms(earlier, found) if earlier else found
     return [[best[enrolment, each] for each in signatures] for enrolment in enrolments]
@@ -107,7 +135,21 @@ def _of_both_forms(first: Comparison, second: Comparison) -> Comparison:
         name_match=max(first.name_match, second.name_match),
         copy_of=first.copy_of or second.copy_of,
         resembles=first.resembles or second.resembles,
+        tilted=first.tilted or second.tilted,
     )
+
+
+class _Measured(NamedTuple):
+    """One question against one form. ``part``, ``slant`` and ``with_more`` are ``POOR_VIEWS``."""
+
+    raw: float
+    resemblance: float
+    name_match: float
+    part: float
+    slant: float
+    with_more: float
+    complexity: float
+    suspicion: Suspicion | None
 
 
 def _measured(
@@ -115,14 +157,46 @@ def _measured(
     forms: Sequence[tuple[Enrolment, Form]],
     signatures: Sequence[Signature],
     samples: Sequence[Sample],
-) -> Iterator[tuple[np.ndarray, np.ndarray, list[Suspicion | None]]]:
-    """For each form: the samples' raw scores, resemblances and suspected originals."""
+) -> Iterator[list[_Measured]]:
+    """For each form, each sample's measurements."""
     spans = [signature.quality.span for signature in signatures]
     raw = raw_scores(model.system, [form for _, form in forms], samples, spans)
-    tables = RESEMBLANCE.tables([form.samples for _, form in forms], samples)
-    resemblances = torch.stack([table.amax(0) for table in tables]).numpy()
-    copies = suspicions([enrolment.samples for enrolment, _ in forms], samples, spans)
-    return zip(raw, resemblances, copies, strict=True)
+    # A copy may be of any reference, even of one that was left out.
+    groups = [[*form.samples, *_besides(form, enrolment)] for enrolment, form in forms]
+    tables = RESEMBLANCE.tables(groups, samples)
+    copies = suspicions(groups, samples, [table[..., SHAPE] for table in tables])
+    tables = [table[: len(form.samples)] for table, (_, form) in zip(tables, forms, strict=True)]
+    views = _poor_views(model, [form for _, form in forms], samples, raw, tables)
+    complexities = complexity(strokes_of(samples))
+    for row, table in enumerate(tables):
+        columns = torch.from_numpy(raw[row]), table.amax(0), views[row], complexities
+        numbers = torch.column_stack(columns).tolist()
+        yield [
+            _Measured._make([*own, copy]) for own, copy in zip(numbers, copies[row], strict=True)
+        ]
+
+
+def _besides(form: Form, enrolment: Enrolment) -> list[Sample]:
+    return [sample for sample in enrolment.samples if sample not in form.samples]
+
+
+def _poor_views(
+    model: Model,
+    forms: Sequence[Form],
+    samples: Sequence[Sample],
+    raw: np.ndarray,
+    resemblances: Sequence[Tensor],
+) -> Tensor:
+    """``(forms, samples, 3)``, by the closest reference. Only a low score needs explaining."""
+    centres = [[model.calibration.scale(len(form.samples)).centre] for form in forms]
+    rows, columns = np.nonzero(raw < centres)
+    found = torch.full((*raw.shape, 3), -torch.inf)
+    if len(rows):
+        closest = [table[..., SHAPE].argmax(0).tolist() for table in resemblances]
+        places = zip(rows, columns, strict=True)
+        pairs = [(forms[row].samples[closest[row][k]], samples[k]) for row, k in places]
+        found[rows, columns] = POOR_VIEWS.of(pairs)
+    return found
 
 
 def _comparison(
@@ -131,32 +205,60 @@ def _comparison(
     form: Form,
     signature: Signature,
     turn: int,
-    raw: float,
-    resemblance: np.ndarray,
-    suspicion: Suspicion | None,
+    measured: _Measured,
+    faults: Set[_Fault],
 ) -> Comparison:
-    scale, cleans = model.calibration.scale(len(form.signatures)), model.system.cleans
-    score = float(scale.score(raw))
+    scale, suspicion = model.calibration.scale(len(form.signatures)), measured.suspicion
+    score = float(scale.score(measured.raw))
     may_have_lost_a_stroke = score < 0 and signature.quality.erased >= _A_STROKE
-    references = enrolment.signatures
+    explained = max(_EXPLAINED, measured.resemblance + _VIEW_GAIN)
+    may_be_the_name = max(measured.resemblance, measured.part) > _STRANGERS
+    runs_off = signature.quality.crossings > 0 and may_be_the_name
+    cut_off = runs_off or measured.part > max(explained, measured.slant)
     return Comparison(
         signature=signature,
         form=form,
         turn=turn,
-        likeness=scale.uncapped(raw),
+        likeness=scale.uncapped(measured.raw),
         score=score,
-        resemblance=float(resemblance[SHAPE]),
-        name_match=float(resemblance[NAME]),
+        resemblance=measured.resemblance,
+        name_match=measured.name_match,
         unerased_score=_unerased(model, form, signature) if may_have_lost_a_stroke else -math.inf,
         left_out_name_match=_left_out_name_match(enrolment, signature),
         copy_of=suspicion.name if suspicion and suspicion.is_certain else None,
         resembles=suspicion.name if suspicion and not suspicion.is_certain else None,
         references_agree=enrolment.agree,
-        crowded=signature.crowded,
-        cluttered=_is_cluttered(signature, cleans)
-        or _half([_is_cluttered(each, cleans) for each in references]),
-        small=_is_small(signature) or _half([_is_small(each) for each in references]),
+        crowded=signature.crowded or measured.with_more > max(explained, measured.slant),
+        cluttered="cluttered" in faults,
+        small="small" in faults,
+        blurred="blurred" in faults,
+        cut_off=cut_off,
+        tilted=not cut_off and measured.slant > explained,
+        too_simple="too_simple" in faults,
+        unfamiliar_ink="unfamiliar_ink" in faults,
     )
+
+
+def _faults(model: Model, signature: Signature, own_complexity: float) -> set[_Fault]:
+    """What is wrong with one signature, whatever it is compared with."""
+    quality, captures = signature.quality, model.calibration.captures
+    sees_the_erased = not model.system.cleans and quality.erased > _MOST_ERASED
+    is_small = quality.span < _FEWEST_PIXELS
+    table: dict[_Fault, bool] = {
+        "cluttered": quality.doubt > MOST_DOUBT or sees_the_erased,
+        "small": is_small,
+        "blurred": not is_small and quality.softness > _SOFTEST * quality.span,
+        "too_simple": own_complexity < LEAST_COMPLEXITY,
+        "unfamiliar_ink": bool(captures) and not is_familiar(signature, captures),
+    }
+    return {fault for fault, is_present in table.items() if is_present}
+
+
+def _faults_of_the_references(model: Model, enrolment: Enrolment) -> set[_Fault]:
+    """Those that half of them have."""
+    references = enrolment.complexities.items()
+    counts = Counter(fault for reference in references for fault in _faults(model, *reference))
+    return {fault for fault, count in counts.items() if 2 * count >= len(enrolment.signatures)}
 
 
 def _unerased(model: Model, form: Form, signature: Signature) -> float:
@@ -169,16 +271,3 @@ def _left_out_name_match(enrolment: Enrolment, signature: Signature) -> float:
     references = [Sample.of(each) for each in enrolment.left_out]
     pairs = [(each, facing(Sample.of(signature), [each])) for each in references]
     return float(RESEMBLANCE.of(pairs)[:, NAME].max()) if pairs else -math.inf
-
-
-def _is_cluttered(signature: Signature, cleans: bool) -> bool:
-    quality = signature.quality
-    return quality.doubt > MOST_DOUBT or (not cleans and quality.erased > _MOST_ERASED)
-
-
-def _is_small(signature: Signature) -> bool:
-    return signature.quality.span < _FEWEST_PIXELS
-
-
-def _half(faults: Sequence[bool]) -> bool:
-    return 2 * sum(faults) >= len(faults)

@@ -1,6 +1,10 @@
-"""Finding a signature that lies on another more closely than a hand repeats itself."""
+"""Finding a signature that lies on another more closely than a hand repeats itself.
 
-import math
+There are two signs. The path of a copy fits its original's under one view, however it was stretched
+or cropped. And even if it was warped, it matches in shape and ink together as no second signature
+does. Both need a close match in both directions first, which no folded or shrunken path has.
+"""
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,35 +12,49 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from rdv_torch.descriptors.neighbourhoods import neighbourhoods, outline
-from rdv_torch.descriptors.strokes import turned
+from rdv_torch.caching.pairs import Pair
+from rdv_torch.descriptors.neighbourhoods import neighbourhoods
+from rdv_torch.descriptors.pressure import smoothness
+from rdv_torch.descriptors.strokes import complexity, moments, path_length
 from rdv_torch.imaging import Sample
-from rdv_torch.systems.pairwise import PairMeasure
+from rdv_torch.spaces import PressureMatching
+from rdv_torch.systems.pairwise import PairMeasure, described
+from rdv_torch.systems.turning import turns_towards
+from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE, shape_resemblance
 
-#: A pair is one signature twice if its ``misfit`` is below this for each radius of the path's
-#: length, because a hand repeats a short and simple path far more closely than a long one.
+#: Below this ``complexity`` lie a line, a tick, a cross and plain initials, which anyone can repeat.
+LEAST_COMPLEXITY = 8.7
+#: No copy resembles its original less in shape than this, unless it has lost much of its path.
+LEAST_RESEMBLANCE = 0.72
+
+#: The first sign is measured in this misfit for each radius of the path's length, because a hand
+#: repeats a short and simple path far more closely than a long one.
 MISFIT_A_RADIUS = 0.00065
 #: Rescanning alone gives a misfit near the first bound. Beyond the second, any hand may fit.
 MISFIT_BOUNDS = (0.005, 0.011)
+#: In that unit, the misfits of a possible copy and of a certain one. The steadiest hands reach 2.
+_MISFITS = (1.7, 1.25)
 
-#: Few pixels or a coarse JPEG can raise a copy's misfit to this many times its limit.
-_WORN = 2.2
-#: A copy fits its original this many times better than the other references, whereas a steady and
-#: simple signature fits them all.
-_APART = 3.2
-#: A signature of fewer pixels than the first figure blurs that lead, down to the second.
-_SMALL, _APART_IF_SMALL = 200, 1.7
+#: The second sign is the resemblance in shape plus this share of that in pressure.
+_INK_SHARE = 0.35
+#: Its values for a possible copy and a certain one. Few pairs of genuine scans reach the first.
+_MATCHES = (1.64, 1.9)
+#: Smooth ink, as from a pad, matches more easily. Within this range, each unit of smoothness takes
+#: as much off the match.
+_SMOOTH = (0.3, 0.53)
+#: The path is fitted only from this match on, which every copy with most of its path has.
+_WORTH_FITTING = 1.1
 
-_POINTS, _ROUNDS, _LENGTH_POINTS, _PAIRS_AT_ONCE = 96, 8, 160, 32
+#: A question is tested against this many references, those that it resembles most.
+_SUSPECTS = 2
+_POINTS, _ROUNDS, _PAIRS_AT_ONCE = 96, 8, 32
 #: In radii: the cell of a point's neighbourhood, and how far a look-alike may disagree each round.
 _CELL, _REACHES = 0.1, (0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
 #: The share of points that must fit; a pasted copy may lose a flourish or gain a stray mark.
 _FITTING = 0.8
-#: The least cosine between two copies' outlines.
-_ALIKE = 0.7
 #: A copy is within the bounds after two rounds, and later ones take off a few percent. So the fit
 #: of a pair stops there unless it has come below this misfit.
-_EARLY_ROUNDS, _HOPELESS = 2, _WORN * MISFIT_BOUNDS[1]
+_EARLY_ROUNDS, _HOPELESS = 2, 2 * MISFIT_BOUNDS[1]
 
 
 class Suspicion(NamedTuple):
@@ -47,88 +65,84 @@ class Suspicion(NamedTuple):
 
 
 def are_copies(references: Sequence[Sample], sample: Sample) -> list[bool]:
-    """For each reference, whether ``sample`` is the same signature once more."""
-    misfits, limits = _MISFIT.table(references, [sample])[:, 0].unbind(-1)
-    return (misfits < limits).tolist()
+    """For each reference, whether ``sample`` is the same signature once more, any way up."""
+    if not references:
+        return []
+    turns = turns_towards([sample], [[reference] for reference in references])[:, 0].tolist()
+    poses = {turn: sample.turned(turn) for turn in turns}
+    pairs = [(reference, poses[turn]) for reference, turn in zip(references, turns, strict=True)]
+    return (_certainties(pairs, RESEMBLANCE.of(pairs)[:, SHAPE]) >= 1).tolist()
 
 
 def suspicions(
-    groups: Sequence[Sequence[Sample]], samples: Sequence[Sample], spans: Sequence[float]
+    groups: Sequence[Sequence[Sample]], samples: Sequence[Sample], tables: Sequence[Tensor]
 ) -> list[list[Suspicion | None]]:
-    """For each group of references, what each sample, of ``spans`` pixels, may be a copy of."""
+    """For each group of references, what each sample may be a copy of.
+
+    Args:
+        groups, samples: The samples stand as the references do.
+        tables: For each group ``(references, samples)``, how alike they are in shape.
+    """
+    closest = [table.topk(min(_SUSPECTS, len(table)), 0) for table in tables]
+    pairs = [
+        (references[place], sample)
+        for references, top in zip(groups, closest, strict=True)
+        for places in top.indices.tolist()
+        for place, sample in zip(places, samples, strict=True)
+    ]
+    certainties = _certainties(pairs, torch.cat([top.values.flatten() for top in closest]))
+    parts = certainties.split([top.indices.numel() for top in closest])
     found: list[list[Suspicion | None]] = []
-    for references, table in zip(groups, _MISFIT.tables(groups, samples), strict=True):
-        misfits, limits = table.unbind(-1)
-        found.append([None] * len(samples))
-        for k in (misfits < _WORN * limits).any(0).nonzero()[:, 0].tolist():
-            found[-1][k] = _suspicion(references, misfits[:, k], limits[:, k], spans[k])
+    for references, top, part in zip(groups, closest, parts, strict=True):
+        highest, rank = part.view_as(top.indices).max(0)
+        places = top.indices.take_along_dim(rank[None], 0)[0].tolist()
+        found.append(
+            [
+                Suspicion(references[place].name, certainty >= 1) if certainty >= 0 else None
+                for place, certainty in zip(places, highest.tolist(), strict=True)
+            ]
+        )
     return found
 
 
-def _suspicion(
-    references: Sequence[Sample], misfits: Tensor, limits: Tensor, span: float
-) -> Suspicion | None:
-    """For a question that fits some reference within ``_WORN`` times the limit."""
-    place = int((misfits / limits).argmin())
-    others = misfits[torch.arange(len(references)) != place]
-    lead = float(others.median() / misfits[place]) if len(others) else math.inf
-    if misfits[place] < limits[place]:
-        return Suspicion(references[place].name, is_certain=lead > _APART)
-    # A lone reference cannot show how steady the hand is, so only few pixels excuse a loose fit.
-    stands_out = lead > _APART_IF_SMALL if span < _SMALL else len(others) and lead > _APART
-    return Suspicion(references[place].name, is_certain=False) if stands_out else None
+def _certainties(pairs: Sequence[Pair], resemblances: Tensor) -> Tensor:
+    """For each pair: 0 or more if it may be one signature twice, and 1 or more if it must be."""
+    found = torch.full((len(pairs),), -torch.inf)
+    if close := (resemblances > LEAST_RESEMBLANCE).nonzero()[:, 0].tolist():
+        found[close] = _CERTAINTY.of([pairs[place] for place in close])
+    return found
 
 
-def _misfits_and_limits(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-    """``(pairs, 2)``."""
-    parts = zip(questioned.split(_PAIRS_AT_ONCE), reference.split(_PAIRS_AT_ONCE), strict=True)
-    misfits = torch.cat([misfit(strokes[moved], strokes[fixed]) for moved, fixed in parts])
-    references, reference = reference.unique(return_inverse=True)
-    return torch.stack([misfits, _limits(strokes[references])[reference]], 1)
+def _certainty(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    strokes = descriptors[..., :5]
+    ink = -PressureMatching().distances(descriptors, reference, questioned).clamp(min=1e-3).log()
+    match = shape_resemblance(strokes, reference, questioned) + _INK_SHARE * ink
+    smooth = smoothness(descriptors).clamp(*_SMOOTH) - _SMOOTH[0]
+    found = _between(_MATCHES, match - smooth[reference].minimum(smooth[questioned]))
+    units = (MISFIT_A_RADIUS * path_length(strokes)).clamp(*MISFIT_BOUNDS)
+    open_pairs = ((match > _WORTH_FITTING) & (found < 1)).nonzero()[:, 0]
+    for some in open_pairs.split(_PAIRS_AT_ONCE) if len(open_pairs) else ():
+        misfits = misfit(strokes[questioned[some]], strokes[reference[some]])
+        found[some] = found[some].maximum(_between(_MISFITS, misfits / units[reference[some]]))
+    is_simple = complexity(strokes) < LEAST_COMPLEXITY
+    return found.masked_fill(is_simple[reference] | is_simple[questioned], -torch.inf)
 
 
-_MISFIT = PairMeasure("misfit", ("verification/copies.py",), _misfits_and_limits)
+_CODE = ("verification/copies.py", "verification/resemblance.py")
+_CERTAINTY = PairMeasure("copies", _CODE, _certainty, described)
 
 
-def _limits(strokes: Tensor) -> Tensor:
-    return (MISFIT_A_RADIUS * path_length(strokes)).clamp(*MISFIT_BOUNDS)
-
-
-def path_length(strokes: Tensor) -> Tensor:
-    """About the length in radii: the sum of the gaps between evenly spread points."""
-    points = strokes[:, :_LENGTH_POINTS, :2]
-    return torch.cdist(points, points).topk(2, largest=False).values[..., 1].sum(1)
+def _between(ends: tuple[float, float], values: Tensor) -> Tensor:
+    """0 at the first end, and 1 at the second."""
+    return (values - ends[0]) / (ends[1] - ends[0])
 
 
 def misfit(moved: Tensor, fixed: Tensor) -> Tensor:
-    """How far ``moved`` stays from ``fixed`` under the best view of it, or infinity if unalike.
+    """How far ``moved`` stays from ``fixed`` under the best view of it.
 
     It is the root mean square over the points that fit best, in units of the signature's spread.
     """
-    found = moved.new_full((len(moved),), torch.inf)
-    if not len(moved):
-        return found
-    (own_axis, _), (axis, spread) = _axes(moved), _axes(fixed)
-    poses = turned(
-        moved[:, None], torch.stack([0 * axis, axis - own_axis, axis - own_axis + math.pi], 1)
-    )
-    likeness, best = (outline(poses) * outline(fixed)[:, None]).sum(-1).max(1)
-    if len(close := (likeness > _ALIKE).nonzero()[:, 0]):
-        points = _placed(poses[close, best[close]], fixed[close])
-        found[close] = _aligned_misfit(points, fixed[close], spread[close])
-    return found
-
-
-def _moments(strokes: Tensor) -> Tensor:
-    xy = strokes[..., :2]
-    return (xy * strokes[..., 3:4]).mT @ xy + 1e-5 * torch.eye(2)
-
-
-def _axes(strokes: Tensor) -> tuple[Tensor, Tensor]:
-    """The angle of the long axis, and the geometric mean of the spreads along both axes."""
-    moments = _moments(strokes)
-    angle = (2 * moments[:, 0, 1]).atan2(moments[:, 0, 0] - moments[:, 1, 1]) / 2
-    return angle, moments.det() ** 0.25
+    return _aligned_misfit(_placed(moved, fixed), fixed, moments(fixed).det() ** 0.25)
 
 
 def _placed(moved: Tensor, fixed: Tensor) -> Tensor:

@@ -15,6 +15,11 @@ Reason = Literal[
     "inconclusive",
     "cluttered",
     "low_resolution",
+    "blurred",
+    "cut_off",
+    "tilted",
+    "too_simple",
+    "unfamiliar_ink",
     "missed_signature",
     "references_disagree",
     "loose_references",
@@ -76,7 +81,9 @@ def decide(seen: Comparison, thresholds: Thresholds) -> Ruling:
         # A copy scores high, and references of two hands give any score, so these come first.
         (seen.copy_of, "reject", ("copy",)),
         (seen.resembles, "review", ("possible_copy",)),
+        (seen.too_simple, "review", ("too_simple", *poor_view)),
         (not seen.references_agree, "review", ("references_disagree", *poor_view)),
+        (seen.unfamiliar_ink, "review", ("unfamiliar_ink", *poor_view)),
         (is_high and seen.resemblance <= _AKIN, "review", ("loose_references",)),
         (is_high, "accept", ()),
         # What could not be seen properly is never evidence against a person.
@@ -145,10 +152,16 @@ def _may_be_a_copy(ruling: Ruling) -> bool:
 
 
 def _is_legible(ruling: Ruling) -> bool:
-    return not (ruling.comparison.cluttered or ruling.comparison.small)
+    seen = ruling.comparison
+    return not (seen.cluttered or seen.small or seen.blurred)
 
 
 def _poor_view(seen: Comparison) -> tuple[Reason, ...]:
-    is_cluttered = seen.cluttered or seen.crowded
-    faults: dict[Reason, bool] = {"cluttered": is_cluttered, "low_resolution": seen.small}
+    faults: dict[Reason, bool] = {
+        "cluttered": seen.cluttered or seen.crowded,
+        "low_resolution": seen.small,
+        "blurred": seen.blurred,
+        "cut_off": seen.cut_off,
+        "tilted": seen.tilted,
+    }
     return tuple(reason for reason, is_present in faults.items() if is_present)

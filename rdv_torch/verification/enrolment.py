@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from statistics import median
 from typing import NamedTuple, cast
 
@@ -11,16 +12,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rdv_torch.descriptors.strokes import complexity
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.systems import System
 from rdv_torch.systems.base import Comparing, Template
+from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.systems.state import below, nested
 from rdv_torch.systems.turning import aligning_turns
-from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.copies import LEAST_RESEMBLANCE, are_copies
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.vetting import hands, resemblances, vet
+from rdv_torch.verification.vetting import hands, resemblances, specimen_cards, vet
 
 Array = np.ndarray
 
@@ -28,7 +31,7 @@ Array = np.ndarray
 MAX_REFERENCES = 300
 
 #: A reference is tested for being a copy of this many earlier ones, those most like it.
-_SUSPECTS = 4
+_SUSPECTS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class Prepared(NamedTuple):
 
     Attributes:
         turns: The degrees by which each is turned to stand as the others do.
-        resemblance: ``(references, references)``, how alike each two are in shape.
+        resemblance: What ``resemblances`` gives.
         scores: What the model's ``CrossTable`` measured.
     """
 
@@ -111,6 +114,12 @@ class Enrolment:
         in_use = [sample for form in self.forms for sample in form.samples]
         return in_use + list(map(Sample.of, self.left_out))
 
+    @cached_property
+    def complexities(self) -> dict[Signature, float]:
+        """That of each reference in use."""
+        values = complexity(strokes_of(self.samples[: len(self.signatures)])).tolist()
+        return dict(zip(self.signatures, values, strict=True))
+
 
 def enrol(
     model: Model,
@@ -136,14 +145,16 @@ def enrol(
     table = cast(Comparing, model.system).compare(samples, prepared.scores if prepared else None)
     prepared = prepared or Prepared(turns, resemblances(samples), table.measured())
 
-    originals = _originals(samples, prepared.resemblance, distinct)
+    resemblance, name_matches = prepared.resemblance
+    originals = _originals(samples, resemblance, distinct)
     places = [place for place in range(len(signatures)) if place not in originals]
     owners = np.repeat(range(len(documents)), [len(document) for document in documents])
-    groups, doubtful = _writers_own(hands(prepared.resemblance, places), owners)
+    cards = specimen_cards(signatures, name_matches)
+    groups, doubtful = _writers_own(hands(resemblance, places, cards), owners)
     unusable = [_several_signers(documents[owner]) for owner in doubtful]
     if not groups:
         raise unusable[0]
-    vetted = vet(table, model.calibration, groups, two_forms)
+    vetted = vet(table, model.calibration, groups, two_forms, on_cards=set(chain(*cards)))
     own = {place for group in groups for place in group}
     return Enrolment(
         forms=[
@@ -168,7 +179,8 @@ def _originals(samples: Sequence[Sample], resemblance: Array, distinct: int) -> 
     originals: dict[int, int] = {}
     for place in range(max(1, distinct), len(samples)):
         closest = np.argsort(-resemblance[place, :place]).tolist()
-        suspects = [k for k in closest if k not in originals][:_SUSPECTS]
+        alike = (k for k in closest if resemblance[place, k] > LEAST_RESEMBLANCE)
+        suspects = [k for k in alike if k not in originals][:_SUSPECTS]
         copied = are_copies([samples[k] for k in suspects], samples[place])
         if any(copied):
             originals[place] = suspects[copied.index(True)]

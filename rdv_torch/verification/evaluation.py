@@ -32,14 +32,16 @@ def evaluate(
     far: float | None = None,
     frr: float | None = None,
     advance: Callable[[], None] = lambda: None,
+    strangers: int = Fixed.strangers,
 ) -> dict[str, Any]:
     """The error rates of ``protocol=fixed`` under the model's decisions, and Cllr.
 
     ``far`` and ``frr`` move the thresholds, as in ``Verifier.verify``. ``advance`` counts writers.
+    Each writer is also asked about this many signatures of ``strangers``.
     """
     require_count("references", references)
     thresholds = model.calibration.thresholds(references, far, frr)
-    protocol = Fixed(references=references)
+    protocol = Fixed(references=references, strangers=strangers)
     usable = protocol.usable(data)
     fold = protocol.together(usable)
     trials = []

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rdv_torch.text import counted
 from rdv_torch.verification.calibration import Calibration
+from rdv_torch.verification.copies import LEAST_COMPLEXITY
 from rdv_torch.verification.decision import Reason, Ruling
 from rdv_torch.verification.enrolment import Enrolment
 
@@ -24,6 +25,16 @@ _WITHHOLDING: dict[Reason, str] = {
     "cluttered": "Print, a stamp or other writing is in the way, so a low score says nothing.",
     "missed_signature": "The mark on {place} may be this writer's; choose it with a crop.",
     "low_resolution": "A signature has too few pixels, so a low score says nothing; scan it finer.",
+    "blurred": "A signature is blurred, so a low score says nothing; take the picture again, with "
+    "the camera held still.",
+    "cut_off": "A part of the signature seems to be missing, so a low score says nothing; widen "
+    "the box, or take the picture again with the whole signature in it.",
+    "tilted": "The signature looks as if it were seen from a slant, so a low score says nothing; "
+    "take the picture again from straight above.",
+    "too_simple": "The signature or its references are as simple as a cross, a line or plain "
+    "initials, which anyone can repeat; ask for a full signature.",
+    "unfamiliar_ink": "This model reads the ink, and was calibrated on other pens or another "
+    "scanner, so no score can be trusted; use the built-in model, or fit one on such scans.",
     "references_disagree": "The references are not of one hand, so no score can be trusted.",
     "loose_references": "The references vary so much that a stranger's signature can fit as well.",
     "like_left_out": "It is most like a reference that was left out; check whose that one is.",
@@ -91,6 +102,12 @@ def about_references(enrolment: Enrolment) -> list[str]:
             f"The signature on {each.file}, {place(each.page, each.box)}, is taken for another "
             "person's, and was not used."
             for each in enrolment.co_signers
+        ),
+        *(
+            f"{reference.name} is too simple: anyone can repeat a cross, a line or plain initials, "
+            "so no such signature is ever accepted."
+            for reference, complexity in enrolment.complexities.items()
+            if complexity < LEAST_COMPLEXITY
         ),
         *(f"{name} is also a reference of {other}." for name, other in enrolment.held_by.items()),
         *([] if enrolment.agree else ["The references are not of one hand; check whose they are."]),

@@ -13,6 +13,7 @@ from rdv_torch.data import Dataset, Writer, Writers, join
 from rdv_torch.data.dataset import distinct_names
 from rdv_torch.data.inspection import inspect
 from rdv_torch.errors import DatasetError
+from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.protocol import Fixed
 from rdv_torch.protocol.evaluation import Kind, Plan, Trial, plan, pooled
@@ -21,6 +22,7 @@ from rdv_torch.systems.cases import Case
 from rdv_torch.systems.state import settings_of
 from rdv_torch.text import counted
 from rdv_torch.verification.calibration import Calibration, Scale, Scores
+from rdv_torch.verification.capture import capture_of, reads_the_ink
 from rdv_torch.verification.comparison import compare
 from rdv_torch.verification.draws import measure_ahead, surest, unvetted
 from rdv_torch.verification.model import Model, require_replaceable
@@ -77,7 +79,11 @@ def fit_model(
         label: measure(system, writers, fingerprint, protocol, skilled, report)
         for label, (writers, fingerprint) in held_back.items()
     }
-    return Model(name, system, calibrate(measured, skilled))
+    calibration = calibrate(measured, skilled)
+    if reads_the_ink(settings_of(system)):
+        captures = [capture_of(_signatures_of(writers)) for writers, _ in held_back.values()]
+        calibration = replace(calibration, captures=captures)
+    return Model(name, system, calibration)
 
 
 class Measured(NamedTuple):
@@ -143,6 +149,10 @@ def _trial(system: System, planned: Plan, kinds: Sequence[Kind]) -> Trial:
     tables = compare(model, surest(questions), [unvetted(model, each) for each in draws])
     scores = np.array([[comparison.likeness for comparison in row] for row in tables])
     return Trial(writer, questions, all_kinds[:, wanted], scores[..., None])
+
+
+def _signatures_of(writers: Writers) -> list[Signature]:
+    return surest([sample for writer in writers for sample in (*writer.genuine, *writer.forged)])
 
 
 def _with_signatures(writers: Writers) -> list[Writer]:

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from os.path import isdir
 from pathlib import Path
 
-from rdv_torch.data.layouts import IMAGE_SUFFIXES, LAYOUTS, is_forgery_folder, natural_key
+from rdv_torch.data.layouts import (
+    IMAGE_SUFFIXES,
+    LAYOUTS,
+    PAD_SUFFIX,
+    is_forgery_folder,
+    natural_key,
+)
+from rdv_torch.documents import pads
+from rdv_torch.documents.files import read
 from rdv_torch.errors import ImageError
 
 #: What file managers and archivers leave behind, in lower case. Names that start with ``._`` too.
@@ -32,13 +40,7 @@ def references_in(place: Path) -> list[Path]:
         return [place]
     genuine = (p for p in _children(place) if p.name.lower() == "genuine" and p.is_dir())
     folder = next(genuine, place)
-    files = [
-        path
-        for path in _children(folder)
-        if path.suffix.lower() in {*IMAGE_SUFFIXES, ""}
-        and path.name[0] != "."
-        and not path.is_dir()
-    ]
+    files = list(filter(_is_image, _children(folder)))
     if not files:
         raise ImageError(str(folder), "holds no image files; name the folder of one writer's scans")
     if forged := _forgeries_among(files):
@@ -47,6 +49,15 @@ def references_in(place: Path) -> list[Path]:
             f"holds forgeries by their names, such as {forged[0].name}; name the genuine files",
         )
     return files
+
+
+def _is_image(path: Path) -> bool:
+    """A JSON file beside the images may be a pad's strokes, or notes about the writer."""
+    if path.name[0] == "." or path.is_dir():
+        return False
+    if path.suffix.lower() == PAD_SUFFIX:
+        return pads.is_pad(read(path).content)
+    return path.suffix.lower() in {*IMAGE_SUFFIXES, ""}
 
 
 def _walk(folder: Path, top: Path, seen: set[Path]) -> Iterator[Path | ImageError]:

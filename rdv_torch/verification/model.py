@@ -21,7 +21,7 @@ from rdv_torch.storage import replacing, source_digest
 from rdv_torch.systems import System
 from rdv_torch.verification.calibration import Calibration, Scale
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BUILT_IN = "shape_pressure"
 
 _KEY = "rdv_torch"
@@ -30,11 +30,13 @@ _KEY = "rdv_torch"
 _JUDGING_CODE = (
     *(f"{package}/*" for package in ("caching", "spaces", "learners", "systems")),
     "verification/calibration.py",
+    "verification/capture.py",
     "verification/comparison.py",
     "verification/copies.py",
     "verification/decision.py",
     "verification/enrolment.py",
     "verification/levelling.py",
+    "verification/poor_views.py",
     "verification/resemblance.py",
     "verification/verifier.py",
     "verification/vetting.py",

@@ -5,10 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from rdv_torch.descriptors.strokes import turned
+from rdv_torch.descriptors.strokes import path_length, turned
 from rdv_torch.spaces import Matching
 from rdv_torch.systems.pairwise import PairMeasure
-from rdv_torch.verification.copies import path_length
 
 #: The two columns of ``RESEMBLANCE``. The first is −log of the matching distance.
 SHAPE, NAME = 0, 1
@@ -22,15 +21,17 @@ _LENGTH_PRICE = 0.3
 _MATCHING = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
 
 
+def shape_resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+    return -_MATCHING.distances(strokes, reference, questioned).clamp(min=1e-3).log()
+
+
 def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
     both_ways = torch.cat([strokes, turned(strokes, torch.tensor(math.pi))])
     questions = torch.cat([questioned, questioned + len(strokes)])
-    distances = _MATCHING.distances(both_ways, reference.repeat(2), questions)
-    upright, upside_down = (-distances.clamp(min=1e-3).log()).chunk(2)
+    upright, upside_down = shape_resemblance(both_ways, reference.repeat(2), questions).chunk(2)
     lengths = path_length(strokes).clamp(min=1e-3).log()
     length_ratio = (lengths[reference] - lengths[questioned]).abs()
     return torch.stack([upright, upright - _CHANCE * upside_down - _LENGTH_PRICE * length_ratio], 1)
 
 
-_CODE = ("verification/resemblance.py", "verification/copies.py")
-RESEMBLANCE = PairMeasure("resemblance", _CODE, _resemblance)
+RESEMBLANCE = PairMeasure("resemblance", ("verification/resemblance.py",), _resemblance)

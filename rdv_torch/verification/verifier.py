@@ -62,7 +62,7 @@ class Verifier:
 
         Args:
             questioned: A ``Scan``, or whatever ``Scan.open`` takes: a path, a data URL, an SVG,
-                bytes, a binary stream, a PIL image or an array.
+                bytes, a binary stream, a PIL image, an array or the strokes of a pad.
             references: What ``enroll`` takes, or what it gave.
             far: Accept at most this percentage of forgeries.
             frr: Reject at most this percentage of genuine signatures.

@@ -1,15 +1,17 @@
 """Which of a writer's references to trust: one misfiled among them would let forgeries in."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Container, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.systems.base import CrossTable
 from rdv_torch.verification.calibration import Calibration
-from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE
+from rdv_torch.verification.resemblance import RESEMBLANCE
 
 Array = np.ndarray
 
@@ -22,6 +24,8 @@ _SAME_HAND = (0.5, 0.72)
 ODD = -1.0
 #: Fewer references than this cannot outvote one.
 _FEWEST_TO_OUTVOTE = 2
+#: A specimen card has at least this many signatures, of which each two have this name match.
+_ON_A_CARD, _ONE_NAME = 3, 0.23
 
 
 class Vetted(NamedTuple):
@@ -40,18 +44,36 @@ class Vetted(NamedTuple):
 
 
 def resemblances(references: Sequence[Sample]) -> Array:
-    """``(n, n)``, symmetric: how alike each two references are in shape."""
-    table = np.full((len(references),) * 2, -np.inf)
+    """``(2, n, n)``, symmetric: each two references' resemblance in shape, and their name match."""
+    tables = np.full((2, len(references), len(references)), -np.inf)
     if len(references) > 1:
-        pairs = list(combinations(references, 2))
-        table[np.triu_indices(len(references), 1)] = RESEMBLANCE.of(pairs)[:, SHAPE].numpy()
-    return np.maximum(table, table.T)
+        rows, columns = np.triu_indices(len(references), 1)
+        tables[:, rows, columns] = RESEMBLANCE.of(list(combinations(references, 2))).numpy().T
+    return np.maximum(tables, tables.swapaxes(1, 2))
 
 
-def hands(resemblance: Array, among: Sequence[int]) -> list[list[int]]:
-    """The groups of references that their ``resemblances`` link, the largest first."""
+def specimen_cards(signatures: Sequence[Signature], name_matches: Array) -> list[list[int]]:
+    """The places of the signatures on each page that bears one name several times, and no other.
+
+    They were signed together, so an odd one among them is the writer's too.
+    """
+    pages = defaultdict(list)
+    for place, signature in enumerate(signatures):
+        pages[signature.sha256, signature.page].append(place)
+    return [
+        page
+        for page in pages.values()
+        if len(page) >= _ON_A_CARD
+        and all(name_matches[pair] > _ONE_NAME for pair in combinations(page, 2))
+    ]
+
+
+def hands(resemblance: Array, among: Sequence[int], cards: Sequence[list[int]]) -> list[list[int]]:
+    """The groups of references that their resemblance or a card links, the largest first."""
     closest = np.median(resemblance[np.ix_(list(among), list(among))].max(1))
     linked = resemblance > np.clip(closest - _LOOSER, *_SAME_HAND)
+    for card in cards:
+        linked[np.ix_(card, card)] = True
     groups: list[list[int]] = []
     for place in among:
         joined = [group for group in groups if linked[place, group].any()]
@@ -65,7 +87,11 @@ def hands(resemblance: Array, among: Sequence[int]) -> list[list[int]]:
 
 
 def vet(
-    table: CrossTable, calibration: Calibration, groups: list[list[int]], two_forms: bool = False
+    table: CrossTable,
+    calibration: Calibration,
+    groups: list[list[int]],
+    two_forms: bool,
+    on_cards: Container[int],
 ) -> Vetted:
     """Keep the main hand, or two if the writer has two forms, and drop the odd ones in each."""
     everyone = sorted(place for group in groups for place in group)
@@ -76,19 +102,24 @@ def vet(
     is_majority = 2 * sum(map(len, main)) > len(everyone)
     if not is_majority or any(len(group) > 1 for group in rest):
         return Vetted([everyone], {}, agree=False)
-    forms = [_without_odd(table, calibration, group) for group in main]
+    forms = [_without_odd(table, calibration, group, on_cards) for group in main]
     kept = {place for form in forms for place in form}
     scores = calibration.scale(len(forms[0])).score(table.score(forms[0]).cpu().numpy())
     return Vetted(forms, {k: float(scores[k]) for k in everyone if k not in kept}, agree=True)
 
 
-def _without_odd(table: CrossTable, calibration: Calibration, group: list[int]) -> list[int]:
+def _without_odd(
+    table: CrossTable, calibration: Calibration, group: list[int], on_cards: Container[int]
+) -> list[int]:
     """The oddest goes first, because it made the others look steadier than it. Most always stay."""
     kept = list(group)
     while len(kept) > max(_FEWEST_TO_OUTVOTE, len(group) // 2 + 1):
         raw = [float(table.score([k for k in kept if k != place])[place]) for place in kept]
         oddest = int(np.argmin(raw))
-        if calibration.scale(len(kept) - 1).uncapped(raw[oddest]) >= ODD:
+        if (
+            kept[oddest] in on_cards
+            or calibration.scale(len(kept) - 1).uncapped(raw[oddest]) >= ODD
+        ):
             break
         del kept[oddest]
     return kept

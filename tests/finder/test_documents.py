@@ -11,12 +11,6 @@ from PIL import Image, ImageDraw, ImageOps
 from rdv_torch import ImageError, NoSignatureError, Scan
 from rdv_torch.finder.colours import without_other_ink
 from rdv_torch.finder.lifting import Quality, lift
-from rdv_torch.finder.network import WEIGHTS, load_finder
-from rdv_torch.finder.parting import two_lines
-from rdv_torch.finder.preparation import _is_ornament
-from rdv_torch.finder.rules import leftover_rule
-from rdv_torch.finder.signature import Signature
-from rdv_torch.ink import boxes
 from rdv_torch.ink.coarsening import coarsened
 from rdv_torch.synthesis import printing
 from rdv_torch.synthesis.alterations import ALTERATIONS
@@ -60,32 +54,6 @@ def test_a_cheque_that_lies_askew_is_not_taken_for_one_signature(verifier, alice
     verdict = verifier.verify(turned(cheque(signed(index)), 30), alice)
     assert verdict.box[0] > 1100
     assert verdict.accepted or verdict.reasons == ("cluttered",)
-
-
-@pytest.mark.parametrize(
-    ("bow", "end", "is_rule"), [(0, 440, True), (9, 440, False), (0, 370, False)]
-)
-def test_only_a_straight_line_that_leaves_the_box_is_a_rule(bow, end, is_rule):
-    x = np.linspace(70, end, 50)
-    course = np.stack([x, 60 + 0.3 * x + bow * np.sin(x / 40)], 1)
-    line, stroke = (
-        np.asarray(printing.drawn_lines((440, 220), [path], 3)) > 60
-        for path in (course, np.array([(200, 40), (190, 190)]))
-    )
-    near = boxes.mask_of(np.array([60, 30, 380, 200]), (440, 220))
-    rule = leftover_rule(line | stroke, line | stroke, near, span=320)
-    assert rule[line].mean() == pytest.approx(float(is_rule), abs=0.05)
-    assert not rule[stroke].any()
-
-
-@pytest.mark.parametrize(("start", "is_ornament"), [(0, True), (28, False)])
-def test_an_unsure_find_that_runs_off_the_page_is_an_ornament(start, is_ornament):
-    darkness = np.zeros((100, 280), np.uint8)
-    darkness[30:70:10, start:240] = 200
-    box = (25, 25, 240, 75)
-    unsure, sure = (Signature(1, box, each, (~darkness, box)) for each in (0.5, 0.8))
-    with patch("rdv_torch.finder.signature.lift", return_value=(darkness, Quality(0, 0, 215))):
-        assert (_is_ornament(unsure), _is_ornament(sure)) == (is_ornament, False)
 
 
 def test_references_may_lie_any_way_up(verifier):
@@ -227,14 +195,6 @@ def test_two_people_who_signed_close_below_each_other_are_not_enrolled(verifier,
     page = below_each_other(signed(1, writer=upper), signed(1, writer=lower), gap=0.1)
     with pytest.raises(ImageError, match="signed in more than one hand"):
         verifier.enroll(page)
-
-
-def test_a_box_around_two_lines_is_parted_and_one_around_two_words_is_not():
-    finder, box = load_finder(WEIGHTS), np.array([190, 1690, 620, 1990])
-    page = below_each_other(signed(1, writer=2), signed(1, writer=9), gap=0.1)
-    upper, lower = two_lines(finder, page, box, zoom=0.6)
-    assert upper[3] <= lower[1] < upper[3] + 30
-    assert not two_lines(finder, page, upper, zoom=0.6)
 
 
 def test_what_may_be_the_two_lines_of_one_signature_is_never_evidence_against(verifier, alice):

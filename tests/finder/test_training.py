@@ -1,6 +1,8 @@
 """Teaching the finder: its examples, its losses and one short training."""
 
 import json
+import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,15 +13,20 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rdv_torch import InputError, Scan
 from rdv_torch.experiment.config import CONF
-from rdv_torch.finder.network import CELL, WEIGHTS, Seen, load_finder, read_finder
-from rdv_torch.finder.training import lettering
-from rdv_torch.finder.training.examples import Batch, Examples
-from rdv_torch.finder.training.losses import losses
-from rdv_torch.finder.training.module import FinderModule
+from rdv_torch.finder.detector import CELL, Detections
+from rdv_torch.finder.network import WEIGHTS, load_finder, read_finder
+from rdv_torch.finder.training import lettering, losses
+from rdv_torch.finder.training.examples import (
+    DetectorBatch,
+    DetectorExamples,
+    LifterBatch,
+    LifterExamples,
+)
+from rdv_torch.finder.training.module import Learning
 from rdv_torch.finder.training.pages import clean_signatures, load, read_labels
 from rdv_torch.finder.training.run import Training
 from rdv_torch.finder.training.supplies import Supplies
-from rdv_torch.synthesis.documents import card
+from rdv_torch.synthesis.documents import card, form
 from tests.support import signed
 
 
@@ -43,43 +50,57 @@ def labelled(tmp_path):
     return tmp_path
 
 
-def test_the_weights_are_small_and_the_fast_network_is_the_same():
-    assert WEIGHTS.stat().st_size < 3_000_000
+def test_the_weights_are_small_and_the_fast_networks_are_the_same():
+    assert WEIGHTS.stat().st_size < 15_000_000
     image = torch.from_numpy(signed(1)[:192, :416] / np.float32(255)).expand(1, 3, -1, -1)
     with torch.no_grad():
-        fast, plain = load_finder(WEIGHTS)(image), read_finder(WEIGHTS).eval()(image)
-    torch.testing.assert_close(fast, plain, atol=0.01, rtol=1e-3)
+        fast, plain = (
+            (*finder.detector(image), finder.lifter(image, torch.ones(1, 192, 416)))
+            for finder in (load_finder(WEIGHTS), read_finder(WEIGHTS).eval())
+        )
+    torch.testing.assert_close(fast, plain, atol=0.02, rtol=1e-3)
 
 
-def test_examples_repeat_with_their_seed_and_their_boxes_hold_handwriting(labelled):
+def test_examples_repeat_with_their_seed_in_a_spawned_process_too(labelled):
     pages = [load(page) for page in read_labels(labelled)]
     assert len(clean_signatures(pages)) == 4
-    first, again = (Examples([], Supplies([], []), 24, [3]).batch() for _ in range(2))
+    examples = DetectorExamples([pages], Supplies([], []), 24, [3])
+    sent = pickle.loads(pickle.dumps(examples))  # as it reaches a spawned worker
+    first, again = examples.batch(), sent.batch()
     assert torch.equal(first.images, again.images)
-    inked = []
-    for share, weight, boxes in zip(*first[1:], strict=True):
-        for left, top, right, bottom, _ in boxes.int().tolist():
-            inked.append(bool((share * weight)[top:bottom, left:right].sum() > 0))
-    assert len(inked) > 10
-    assert np.mean(inked) > 0.9
+    contrasts = [
+        np.ptp(image[:, top:bottom, left:right].numpy())
+        for image, labels in zip(*first, strict=True)
+        for left, top, right, bottom, *_ in labels.int().tolist()
+    ]
+    assert len(contrasts) > 10
+    assert np.mean(np.array(contrasts) > 0.1) > 0.9
+
+
+def test_the_ink_that_the_lifter_is_to_keep_lies_in_its_box():
+    batch = LifterExamples([], Supplies([], []), 16, [3]).batch()
+    own, other = (batch.weight * (batch.share > 0.5), batch.weight * (batch.share < 0.5))
+    assert (own * batch.inside).sum() > 0.85 * own.sum()
+    assert (other * batch.inside).sum() < 0.5 * other.sum()
 
 
 def test_the_right_answer_has_the_least_loss():
-    box = torch.tensor([40.0, 24, 200, 104])
-    batch = Batch(
-        None, torch.ones(1, 128, 256), torch.ones(1, 128, 256), [torch.tensor([[*box, 1]])]
-    )
+    box, ones = torch.tensor([40.0, 24, 200, 104]), torch.ones(1, 128, 256)
+    labels = [torch.tensor([[*box, 1, 1]])]
 
     def answer(shift, logit):
         centres = torch.full((1, 128 // CELL, 256 // CELL), -9.0)
         centres[0, 7:9, 13 + shift : 17 + shift] = 2
         boxes = (box + CELL * shift).expand(*centres.shape, 4)
-        return losses(Seen(centres, boxes, torch.full((1, 128, 256), logit)), batch)
+        seen = Detections(centres, boxes, torch.full_like(centres, logit))
+        found = losses.of_detector(lambda _: seen, DetectorBatch(None, labels))
+        return found | losses.of_lifter(
+            lambda *_: logit * ones, LifterBatch(None, None, ones, ones)
+        )
 
     right, wrong = answer(0, 9.0), answer(8, -9.0)
-    assert (right["boxes"], right["ink"]) == (
-        pytest.approx(0, abs=1e-3),
-        pytest.approx(0, abs=1e-3),
+    assert [right[name] for name in ("boxes", "initials", "ink")] == pytest.approx(
+        [0] * 3, abs=1e-3
     )
     assert all(right[name] < wrong[name] for name in right)
 
@@ -102,34 +123,33 @@ def training(folder, **settings):
 
 def test_a_user_goes_on_from_the_shipped_weights(labelled, monkeypatch):
     weights = training(labelled).run(labelled / "run")
-    before, after = (
-        read_finder(path).state_dict()["down.1.0.0.weight"] for path in (WEIGHTS, weights)
-    )
-    assert 0 < (after - before).norm() < before.norm() / 10
-    curves = EventAccumulator(str(labelled / "run/tensorboard")).Reload()
-    assert {"loss/ink", "loss/boxes", "loss/centres"} < set(curves.Tags()["scalars"])
+    for name in ("detector.head.weight", "lifter.ink.weight"):
+        before, after = (read_finder(path).state_dict()[name] for path in (WEIGHTS, weights))
+        assert 0 < (after - before).norm() < before.norm() / 10
+    curves = EventAccumulator(str(labelled / "run/detector/tensorboard")).Reload()
+    assert {"loss/initials", "loss/boxes", "loss/centres"} < set(curves.Tags()["scalars"])
     assert curves.Scalars("validation/ap50")[-1].value == 1
     monkeypatch.setenv("RDV_FINDER", str(weights))
     assert len(Scan.open(labelled / "1.png").signatures) == 1
 
 
 def test_a_training_that_was_killed_goes_on_from_its_checkpoint(labelled, monkeypatch):
-    steps, step = [], FinderModule.training_step
+    steps, step = [], Learning.training_step
 
     def failing(module, batch):
-        steps.append(module.steps_done)
+        steps.append(module.global_step)
         if steps == [0, 1, 2, 3]:
             raise OSError("power cut")
-        step(module, batch)
+        return step(module, batch)
 
     monkeypatch.setattr("rdv_torch.finder.training.run._SAVE_EVERY", 2)
-    monkeypatch.setattr(FinderModule, "training_step", failing)
+    monkeypatch.setattr(Learning, "training_step", failing)
     with pytest.raises(OSError, match="power cut"):
         training(labelled).run(labelled / "run")
     with pytest.raises(InputError, match="other settings"):
         training(labelled, seed=1).run(labelled / "run")
     assert training(labelled).run(labelled / "run").exists()
-    assert steps == [0, 1, 2, 3, 2, 3]
+    assert steps == [0, 1, 2, 3, 2, 3, 0]  # the last is the lifter's
     (labelled / "pages.json").write_text('[{"file": "1.png", "signatures": []}]')
     with pytest.raises(InputError, match="or pages"):
         training(labelled).run(labelled / "run")
@@ -142,3 +162,13 @@ def test_bad_labels_are_named(tmp_path, labels):
     (tmp_path / "pages.json").write_text(labels)
     with pytest.raises(InputError, match=r"pages\.json is no list of labelled pages"):
         read_labels(tmp_path)
+
+
+def test_a_finder_of_format_1_still_finds_and_lifts(monkeypatch, verifier):
+    monkeypatch.setenv("RDV_FINDER", str(Path(__file__).parents[1] / "stored/finder_1.safetensors"))
+    references = [signed(index) for index in range(1, 6)]
+    verdict = verifier.verify(form(signed(7), witness=signed(6, writer=2)), references)
+    assert [each.decision for each in sorted(verdict.signatures, key=lambda s: s.box)] == [
+        "accept",
+        "reject",
+    ]

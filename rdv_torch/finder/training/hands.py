@@ -57,6 +57,37 @@ def real_signature(cut_outs: Sequence[Image.Image], random: Generator) -> Image.
     return _with_a_pen(shape, random.lognormal(np.log(3.6), 0.42), random)
 
 
+def rearranged(mark: Image.Image, random: Generator) -> Image.Image:
+    """A signature of several words, with the last of them set far apart or on a second line."""
+    middle = np.arange(mark.width // 4, 3 * mark.width // 4)
+    blank = middle[np.asarray(mark)[:, middle].max(0) < 40]
+    if not len(blank):
+        return mark
+    cut = int(pick(blank.tolist(), random))
+    first, second = (
+        _trimmed(mark.crop((left, 0, right, mark.height)))
+        for left, right in ((0, cut), (cut, mark.width))
+    )
+    if random.random() < 0.5:
+        return _in_a_row([first, second], round(mark.width * random.uniform(0.05, 0.22)), None)
+    left = round(first.width * random.uniform(0, 0.5))
+    top = round(first.height * random.uniform(0.7, 1.15))
+    both = Image.new("L", (max(first.width, left + second.width), 2 * (top + second.height)))
+    both.paste(255, (0, 0), first)
+    both.paste(255, (left, top), second)
+    return _trimmed(both)
+
+
+def initials(random: Generator) -> Image.Image:
+    """Two or three capitals, perhaps with full stops or a stroke."""
+    typeface = lettering.typeface(lettering.HANDWRITTEN, random)
+    letters = lettering.words(lettering.HANDWRITTEN, int(random.integers(2, 4)), random).upper()
+    stop = "." * (random.random() < 0.3)
+    capitals = [printed(word[0] + stop, 130, typeface) for word in letters.split()]
+    shape = _distorted(_in_a_row(capitals, int(random.integers(-18, 15)), None), 1.5, random)
+    return _with_a_pen(shape, random.uniform(3.5, 9), random)
+
+
 def entry(cut_outs: Sequence[Image.Image], random: Generator) -> Image.Image:
     """What people write in a field that is not for a signature."""
     if cut_outs and random.random() < 0.33:
@@ -73,8 +104,10 @@ def entry(cut_outs: Sequence[Image.Image], random: Generator) -> Image.Image:
 
 def date(random: Generator) -> Image.Image:
     typeface = lettering.typeface(lettering.HANDWRITTEN, random)
-    shape = _distorted(printed(lettering.figures(random), 80, typeface), 1, random)
-    return _with_a_pen(shape, random.uniform(2.5, 6), random)
+    shape = _distorted(
+        printed(lettering.date(random), 80, typeface), random.uniform(0.5, 2), random
+    )
+    return _with_a_pen(shape, random.uniform(2.5, 7), random)
 
 
 def tick(random: Generator) -> Image.Image:

@@ -1,5 +1,6 @@
 """Fonts of several scripts, and words to set in them."""
 
+from calendar import month_abbr, month_name
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -81,11 +82,25 @@ def words(script: Script, count: int, random: Generator) -> str:
     return " ".join("".join(syllable() for _ in range(random.integers(2, 5))) for _ in range(count))
 
 
+def date(random: Generator) -> str:
+    """In one of the ways in which people write it."""
+    day, month, year = random.integers((1, 1, 1950), (32, 13, 2040)).tolist()
+    name, mark = pick([month_abbr[month], month_name[month]], random), pick("//.-", random)
+    ways = (
+        *[f"{day:02}{mark}{month:02}{mark}{year}"] * 2,
+        *[f"{month}{mark}{day}{mark}{year % 100:02}"] * 2,
+        f"{day} {name} {year}",
+        f"{name} {day}, {year}",
+    )
+    return pick(ways, random)
+
+
 def figures(random: Generator) -> str:
     """A date, a sum or a serial number."""
-    day, month, year, number = random.integers((1, 1, 1950, 100), (29, 13, 2040, 10**6))
-    dates = [f"{day:02}{mark}{month:02}{mark}{year}" for mark in "/.-"]
-    return pick([*dates, f"{number:,}/-", f"{number / 100:.2f}", f"{number}{year}"], random)
+    number = random.integers(100, 10**6)
+    return pick(
+        [*[date(random)] * 3, f"{number:,}/-", f"{number / 100:.2f}", f"{number**2}"], random
+    )
 
 
 def amount(random: Generator) -> str:

@@ -12,7 +12,7 @@ from rdv_torch.data.layouts import images_among, list_files
 from rdv_torch.documents.decoding import decode, decode_page
 from rdv_torch.documents.files import read
 from rdv_torch.errors import InputError
-from rdv_torch.finder.lifting import MARGIN, pen_shares
+from rdv_torch.finder.lifting import MARGIN, own_shares
 from rdv_torch.finder.network import WEIGHTS, load_finder
 from rdv_torch.ink import boxes
 from rdv_torch.ink.light import even_darkness
@@ -105,7 +105,7 @@ def _lone_ink(image: Image.Image, box: np.ndarray) -> Image.Image | None:
     frame = boxes.in_whole_pixels(boxes.widened(box, MARGIN * boxes.sides(box).max()), image.size)
     image, box = image.crop(frame), box - frame[:2] * 2
     darkness = even_darkness(np.asarray(image))
-    shares = pen_shares(image, box, load_finder(WEIGHTS))
+    shares = own_shares(image, box, load_finder(WEIGHTS).lifter)
     pieces = find_pieces(darkness > darkness.max() // 4)
     inside, share = (
         np.bincount(pieces.owner, plane.ravel()[pieces.pixels]) / pieces.area

@@ -1,32 +1,67 @@
 """One training of the finder, from its settings to its weights."""
 
 import json
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import torch
 from lightning.pytorch import Trainer, seed_everything
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities.exceptions import SIGTERMException
+from safetensors.torch import save
 from torch.utils.data import DataLoader
 
 from rdv_torch.compute import resolve_device
-from rdv_torch.errors import InputError, require_count
+from rdv_torch.errors import InputError, require_choice, require_count
+from rdv_torch.finder.detector import Detector
 from rdv_torch.finder.network import WEIGHTS, Finder, read_finder
+from rdv_torch.finder.training import losses
 from rdv_torch.finder.training import pages as real
-from rdv_torch.finder.training.examples import Examples
-from rdv_torch.finder.training.module import FinderModule
+from rdv_torch.finder.training.examples import DetectorExamples, LifterExamples, PageExamples
+from rdv_torch.finder.training.mining import mistakes_on
+from rdv_torch.finder.training.module import Learning
 from rdv_torch.finder.training.supplies import Supplies
+from rdv_torch.storage import replacing
 
 WEIGHTS_FILE = "finder.safetensors"
+#: The published weights that the detector starts from, by their name in timm.
+BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 _CHECKPOINT, _SETTINGS = "checkpoint", "settings.json"
-_SAVE_EVERY, _VALIDATIONS = 100, 6
+_SAVE_EVERY, _MAX_GRADIENT = 100, 5.0
+#: The steps of a round. The detector is validated after each, and its mistakes are sought anew.
+_ROUND = 900
+
+
+class _Stage(NamedTuple):
+    """Which ``network`` learns from what, with which shares of the steps and the learning rate."""
+
+    network: str
+    examples: Any
+    losses: Any
+    steps: float
+    rate: float
+
+
+_STAGES = {
+    "detector": _Stage("detector", DetectorExamples, losses.of_detector, 1, 1),
+    "pages": _Stage("detector", PageExamples, losses.on_pages, 1.5, 0.25),
+    "lifter": _Stage("lifter", LifterExamples, losses.of_lifter, 0.35, 0.6),
+}
+
+
+class _Material(NamedTuple):
+    groups: list[list[real.LoadedPage]]
+    held_out: list[real.LoadedPage]
+    supplies: Supplies
 
 
 @dataclass(frozen=True)
@@ -36,6 +71,7 @@ class Training:
     pages: Sequence[str]
     signatures: Sequence[str]
     start: str | None
+    stages: Sequence[str]
     steps: int
     batch_size: int
     learning_rate: float
@@ -48,56 +84,96 @@ class Training:
     def __post_init__(self) -> None:
         for setting, least in (("steps", 1), ("batch_size", 2), ("hold_out", 2), ("workers", 0)):
             require_count(setting, getattr(self, setting), least)
-        if isinstance(self.pages, str) or isinstance(self.signatures, str):
-            raise InputError("pages and signatures are lists of folders, such as pages=[DIR]")
+        if any(isinstance(each, str) for each in (self.pages, self.signatures, self.stages)):
+            raise InputError("pages, signatures and stages are lists, such as pages=[DIR]")
+        for name in self.stages:
+            require_choice("stages", name, _STAGES)
 
     def run(self, folder: Path) -> Path:
-        """Learn, or go on from the checkpoint in ``folder``. Returns the file of the weights."""
-        checkpoint = folder / f"{_CHECKPOINT}.ckpt"
-        self._claim(folder, checkpoint.exists())
+        """Learn, or go on from the checkpoints in ``folder``. Returns the file of the weights."""
+        self._claim(folder)
         seed_everything(self.seed, verbose=False)
-        module = FinderModule(self._first_network(), self.steps, self.learning_rate)
-        done = torch.load(checkpoint, "cpu")["global_step"] if checkpoint.exists() else 0
-        examples, held_out = self._material(done)
+        finder = self._first_networks()
         # Workers compose the examples, so the network leaves them their cores.
         threads = torch.get_num_threads()
         torch.set_num_threads(max(1, threads - self.workers))
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="lightning")
-                self._trainer(folder).fit(
-                    module,
-                    DataLoader(examples, None, num_workers=self.workers),
-                    DataLoader(held_out, None, collate_fn=lambda page: page),  # type: ignore[arg-type]
-                    ckpt_path=checkpoint if done else None,
-                )
+                for name in self.stages:
+                    self._teach(_STAGES[name], finder, folder / name)
         except SIGTERMException:
             raise InputError("stopped by SIGTERM; the same command goes on from here") from None
         finally:
             torch.set_num_threads(threads)
-        module.export(folder / WEIGHTS_FILE, {"steps": str(self.steps), "seed": str(self.seed)})
+        # Half precision halves the file, and moves no box.
+        weights = {k: v.half() if v.ndim > 1 else v for k, v in finder.state_dict().items()}
+        notes = {"steps": str(self.steps), "seed": str(self.seed)}
+        with replacing(folder / WEIGHTS_FILE) as draft:
+            draft.write_bytes(save({k: v.cpu().contiguous() for k, v in weights.items()}, notes))
         return folder / WEIGHTS_FILE
 
-    def _claim(self, folder: Path, resuming: bool) -> None:
+    def _teach(self, stage: _Stage, finder: Finder, folder: Path) -> None:
+        network, steps = getattr(finder, stage.network), max(1, round(stage.steps * self.steps))
+        if stage.examples is PageExamples:
+            if not self.pages:
+                return
+            network.freeze_first_layers()
+        module = Learning(network, stage.losses, steps, stage.rate * self.learning_rate)
+        checkpoint, done = folder / f"{_CHECKPOINT}.ckpt", 0
+        if checkpoint.exists():
+            saved = torch.load(checkpoint, "cpu")
+            module.load_state_dict(saved["state_dict"])
+            done = saved["global_step"]
+        while done < steps:
+            last = min(steps, _ROUND * (done // _ROUND + 1))
+            self._one_round(stage, module, checkpoint, range(done, last))
+            done = last
+
+    def _one_round(self, stage: _Stage, module: Learning, checkpoint: Path, steps: range) -> None:
+        trainer = self._trainer(checkpoint.parent, steps.stop)
+        groups, held_out, supplies = self._material
+        if stage.examples is PageExamples:
+            module.to(trainer.strategy.root_device).eval()
+            groups = groups + [mistakes_on(group, module.detect) for group in groups]
+        # The examples differ from round to round, after a restart, and between Slurm's tasks.
+        seed = [self.seed, steps.start, trainer.global_rank]
+        batches = stage.examples(groups, supplies, self.batch_size, seed)
+        trainer.fit(
+            module.train(),
+            DataLoader(batches, None, num_workers=self.workers),
+            ckpt_path=checkpoint if steps.start else None,
+        )
+        trainer.save_checkpoint(checkpoint)
+        if stage.network == "detector" and held_out:
+            pages = DataLoader(cast(Any, held_out), None, collate_fn=_as_it_is)
+            trainer.validate(module, pages, verbose=False)
+
+    def _claim(self, folder: Path) -> None:
         """Note the settings and the pages, and refuse to go on with a training that had others."""
-        settings = {k: v for k, v in asdict(self).items() if k not in ("device", "workers")}
+        free_to_change = ("stages", "device", "workers")
+        settings = {k: v for k, v in asdict(self).items() if k not in free_to_change}
         labels = [page for folder in self.pages for page in real.read_labels(Path(folder))]
         listed = repr([(page.file.name, page.boxes.tolist()) for page in labels]).encode()
         text = json.dumps(settings | {"labels": sha256(listed).hexdigest()}, indent=1)
-        if resuming and (folder / _SETTINGS).read_text(encoding="utf-8") != text:
+        is_resuming = any(folder.rglob(f"{_CHECKPOINT}.ckpt"))
+        if is_resuming and (folder / _SETTINGS).read_text(encoding="utf-8") != text:
             raise InputError(
                 f"{folder} holds a training with other settings or pages; set another folder"
             )
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / _SETTINGS).write_text(text, encoding="utf-8")
+        with replacing(folder / _SETTINGS) as draft:
+            draft.write_text(text, encoding="utf-8")
 
-    def _first_network(self) -> Finder:
+    def _first_networks(self) -> Finder:
+        finder = read_finder(WEIGHTS if self.start in (None, "shipped") else Path(str(self.start)))
         if self.start is None:
-            return Finder()
-        return read_finder(WEIGHTS if self.start == "shipped" else Path(self.start))
+            finder.detector = _from_the_backbone()
+        elif not isinstance(finder.detector, Detector):  # format 1 has only a lifter to carry over
+            finder.detector = read_finder(WEIGHTS).detector
+        return finder
 
-    def _material(self, done: int) -> tuple[Examples, list[real.LoadedPage]]:
-        """The examples, which differ after a restart, and the pages that are held out."""
+    @cached_property
+    def _material(self) -> _Material:
         groups, held_out = [], []
         for folder in self.pages:
             loaded = [real.load(page) for page in real.read_labels(Path(folder))]
@@ -106,27 +182,47 @@ class Training:
             groups.append(loaded)
         from_pages = [ink for group in groups for ink in real.clean_signatures(group)]
         lone = [ink for folder in self.signatures for ink in real.lone_signatures(Path(folder))]
-        supplies = Supplies(from_pages, lone)
-        return Examples(groups, supplies, self.batch_size, [self.seed, done]), held_out
+        return _Material(groups, held_out, Supplies(from_pages, lone))
 
-    def _trainer(self, folder: Path) -> Trainer:
+    def _trainer(self, folder: Path, steps: int) -> Trainer:
+        """Under Slurm, each task takes its own examples, and their gradients are averaged."""
         device = resolve_device(self.device)
+        tasks, nodes = (int(os.environ.get(name, 1)) for name in ("SLURM_NTASKS", "SLURM_NNODES"))
         saving = ModelCheckpoint(
-            folder, _CHECKPOINT, every_n_train_steps=2 * _SAVE_EVERY, enable_version_counter=False
+            folder, _CHECKPOINT, every_n_train_steps=_SAVE_EVERY, enable_version_counter=False
         )
+        is_one_gpu = device.type == "cuda" and tasks == 1
         return Trainer(
             accelerator=device.type,
-            devices=[device.index or 0] if device.type == "cuda" else 1,
+            devices=[device.index or 0] if is_one_gpu else tasks // nodes,
+            num_nodes=nodes,
+            use_distributed_sampler=False,
             precision=_precision(self.precision, device),
-            max_steps=2 * self.steps,  # of two optimisers
-            val_check_interval=max(1, self.steps // _VALIDATIONS),
-            check_val_every_n_epoch=None,
-            num_sanity_val_steps=0,
-            log_every_n_steps=min(20, self.steps),
+            max_steps=steps,
+            gradient_clip_val=_MAX_GRADIENT,
+            log_every_n_steps=min(20, steps),
             logger=TensorBoardLogger(folder, "tensorboard", "", default_hp_metric=False),
             callbacks=[saving],
             enable_model_summary=False,
         )
+
+
+def _from_the_backbone() -> Detector:
+    """The published network has the same layers in the same order, and then a classifier."""
+    if not find_spec("timm"):
+        raise InputError('the backbone needs the extra `finder`: pip install ".[finder]"')
+    import timm
+
+    detector, published = Detector(), timm.create_model(BACKBONE, pretrained=True)
+    names = detector.backbone.state_dict()
+    detector.backbone.load_state_dict(
+        dict(zip(names, published.state_dict().values(), strict=False))
+    )
+    return detector
+
+
+def _as_it_is(page: real.LoadedPage) -> real.LoadedPage:
+    return page
 
 
 def _precision(wanted: Any, device: torch.device) -> Any:

@@ -11,24 +11,30 @@ from rdv_torch.finder.finding import PAGE_PIXELS
 from rdv_torch.finder.training import sheet as inks
 from rdv_torch.finder.training.lettering import pick
 from rdv_torch.finder.training.pages import LoadedPage
-from rdv_torch.finder.training.sheet import Sheet, scaled, turned
+from rdv_torch.finder.training.sheet import Mark, Sheet, scaled, turned
 from rdv_torch.finder.training.supplies import TEXT_SIZE, Supplies
 
-#: The range of a signature's long side in pixels: on a whole page, and in a close-up.
-_ON_A_PAGE, _CLOSE_UP = (45, 240), (200, 440)
+#: A scene whose signatures are longer than this share of its width is a close-up.
+_CLOSE_UP = 0.55
 
 
 class Scene:
     """One sheet of ``size``, filled by one of the public methods. Most numbers here are odds."""
 
     def __init__(
-        self, size: tuple[int, int], close_up: bool, supplies: Supplies, random: Generator
+        self,
+        size: tuple[int, int],
+        spans: tuple[float, float],
+        supplies: Supplies,
+        random: Generator,
     ) -> None:
+        """The long side of its signatures lies within ``spans``, in pixels."""
         self.sheet = Sheet.on(Image.new("RGB", size, inks.paper_colour(random)))
         self._width, self._height = size
-        self._close_up, self._supplies, self._random = close_up, supplies, random
-        self._span = math.exp(random.uniform(*np.log(_CLOSE_UP if close_up else _ON_A_PAGE)))
-        self._text_size = max(7, self._span * random.uniform(0.045, 0.13))
+        self._supplies, self._random = supplies, random
+        self._span = math.exp(random.uniform(*np.log(spans)))
+        self._close_up = self._span > _CLOSE_UP * self._width
+        self._text_size = max(5, self._span * random.uniform(0.045, 0.13))
         self._toner, self._pen = inks.print_colour(random), inks.pen_colour(random)
 
     def real_page(self, pages: Sequence[LoadedPage]) -> None:
@@ -36,7 +42,7 @@ class Scene:
         random, (image, boxes, decoys) = self._random, pick(pages, self._random)
         zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height)) * random.lognormal(0, 0.22)
         centre = random.uniform(0.05, 0.95, 2) * image.size
-        is_signature = len(boxes) and self._chance(0.55)
+        is_signature = len(boxes) and self._chance(0.6)
         if is_signature or (len(decoys) and self._chance(0.75)):
             box = pick(list(boxes if is_signature else decoys), random)
             if not is_signature:  # one mark may be a part of a word, or a whole border
@@ -44,7 +50,7 @@ class Scene:
                 middle = random.uniform(box[:2], box[2:])
                 box = np.concatenate([middle - reach, middle + reach])
             if self._close_up:
-                zoom = min(self._span, 340) / max(box[2] - box[0], 1.5 * (box[3] - box[1]))
+                zoom = self._span / max(box[2] - box[0], 1.5 * (box[3] - box[1]))
             slack = np.maximum(0, np.divide(self.sheet.pen.size, zoom) - box[2:] + box[:2])
             centre = (box[:2] + box[2:]) / 2 + slack * random.uniform(-0.5, 0.5, 2)
         elif self._close_up:
@@ -52,39 +58,68 @@ class Scene:
         zooms = zoom * np.array([1, random.lognormal(0, 0.1)])
         corner = (centre - (self._width, self._height) / zooms / 2).round()
         self._lay_page(image, corner, zooms)
-        self.sheet.signatures += [_oval(box, corner, zooms) for box in boxes]
+        self.sheet.marks += [Mark(_oval(box, corner, zooms)) for box in boxes]
         # The tall marks on a grey letter are mostly notes, and on a colour page mostly stamps.
         written = (*boxes, *decoys) if image.mode == "L" else boxes
         self.sheet.unsorted += [_oval(box, corner, zooms) for box in written]
-        if self._chance(0.15 if self.sheet.signatures else 0.3):
-            self._text_size = 11 * zoom * math.sqrt(image.width * image.height / PAGE_PIXELS)
+        if self._chance(0.1 if self.sheet.marks else 0.3):
+            self._text_size = 9 * zoom * math.sqrt(image.width * image.height / PAGE_PIXELS)
             self._signing_field(trimmings=0.35)
         if self._chance(0.08):
             self._stamp(*random.uniform(0, self.sheet.pen.size))
 
     def cut_out(self) -> None:
         """A signature on its own, as references and benchmarks have it."""
-        self._span = self._random.uniform(200, 370)
+        self._span = self._random.uniform(0.55, 0.92) * self._width
         self._signing_field(trimmings=0.1)
 
     def overprinted(self) -> None:
         """A signature with one thing across it: a line hardly longer than itself, or a stamp."""
         random = self._random
-        self._span = random.uniform(170, 330)
+        self._span = random.uniform(0.45, 0.85) * self._width
         mark = self._signature()
         left, top = random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
         self.sheet.sign(mark, left, top, self._pen)
-        if self._chance(0.45):
+        if self._chance(0.3):
             self._stamp(left + mark.width * random.uniform(0.2, 1), top + mark.height * 0.6)
+            return
+        if self._chance(0.35):
+            self._enclose(left, top, mark.size)
             return
         before, after = self._span * random.uniform(-0.05, 0.2, 2)
         line = top + mark.height * random.uniform(0.6, 1.05)
         self._text_size = self._span * random.uniform(0.05, 0.13)
         self._rule(left - before, line, before + mark.width + after)
+        if self._chance(0.5):
+            start = left + mark.width * random.uniform(-0.1, 0.4)
+            self._print(self._supplies.caption(random), start, line + 0.3 * self._text_size)
+
+    def dated(self) -> None:
+        """A signature with a handwritten date or note close beside it, often in the same pen."""
+        random = self._random
+        self._span = min(self._span, random.uniform(0.45, 0.75) * self._width)
+        mark = self._signature()
+        left, top = random.random(2) * np.subtract(self.sheet.pen.size, mark.size) * (0.4, 0.8)
+        self.sheet.sign(mark, left, top, self._pen)
+        self._handwriting_beside(left, top, mark.size)
+        self._trim(left, top, mark.size, random.choice((0, 0, 0.6)))
+
+    def on_a_desk(self) -> None:
+        """The top of a distant page, below whatever else lies on the desk."""
+        random, edge = self._random, self._random.uniform(0.2, 0.6) * self._height
+        self._span, self._text_size = random.uniform(30, 80), random.uniform(3, 6)
+        desk = Image.new("RGB", (self._width, round(edge)), inks.stamp_colour(random))
+        desk = Image.blend(desk, desk.convert("L").convert("RGB"), random.random())
+        for supply in (self._supplies.pattern, *[self._supplies.emblem] * 3):
+            place = random.uniform(-100, desk.size).astype(int).tolist()
+            desk.paste(tuple(random.integers(0, 230, 3).tolist()), tuple(place), supply(random))
+        self.sheet.background.paste(desk)
+        self._paragraph(edge + 10)
+        self._signing_field(trimmings=1, highest=edge + 20)
 
     def fragment(self) -> None:
         """A piece of a signature that is far too large, as the search of a page meets one."""
-        self._span = self._random.uniform(750, 1300)
+        self._span = self._random.uniform(620, 1100)
         self._signing_field(trimmings=0.1)
 
     def card(self) -> None:
@@ -100,24 +135,28 @@ class Scene:
             top += mark.height * step + 3
 
     def co_signed(self) -> None:
-        """Two or three people's signatures, close below each other or side by side."""
-        random, stacked = self._random, self._chance(0.6)
-        self._span = min(self._span, 300 if stacked else 165)
-        self._text_size = max(7, self._span * random.uniform(0.045, 0.1))
-        left, top = random.uniform(0, 0.15, 2) * self.sheet.pen.size
+        """Two or three people's signatures, below each other or side by side, some touching."""
+        random, stacked = self._random, self._chance(0.45)
+        self._span = min(self._span, (0.8 if stacked else 0.55) * self._width)
+        self._text_size = max(5, self._span * random.uniform(0.045, 0.1))
+        left, top = random.uniform(0, (0.08, 0.1 if stacked else 0.5)) * self.sheet.pen.size
         if stacked:
             left = random.random() * (self._width - self._span)
         trimmings = random.choice((0, 0.6, 1))
+        places: list[tuple[Image.Image, float, float]] = []
         for _ in range(random.integers(2, 4)):
-            mark = self._signature()
-            self.sheet.sign(mark, left, top, self._pen if self._chance(0.5) else self._any_pen())
-            self._trim(left, top, mark.size, trimmings)
+            mark = scaled(self._signature(), random.uniform(0.7, 1) if places else 1)
+            places.append((mark, left, top))
             if stacked:
                 left += mark.width * random.normal(0, 0.15)
-                top += mark.height * random.uniform(0.7, 1.3)
+                top += mark.height * random.uniform(0.75, 1.4)
             else:
-                left += mark.width * random.uniform(1.15, 1.6)
+                left += mark.width * (0.95 + random.exponential(0.2))
                 top += mark.height * random.normal(0, 0.25)
+        # Either of the first two may be the one to lift.
+        for mark, left, top in places[:2][:: random.choice((1, -1))] + places[2:]:
+            self.sheet.sign(mark, left, top, self._pen if self._chance(0.5) else self._any_pen())
+            self._trim(left, top, mark.size, trimmings)
 
     def letter(self) -> None:
         """Paragraphs, emblems or a pattern, and places to sign."""
@@ -131,6 +170,8 @@ class Scene:
             mark = scaled(self._supplies.tick(self._random), self._span / 450)
             left, top = self._random.uniform(0, 0.8, 2) * self.sheet.pen.size
             self.sheet.write(mark, left, top, self._pen)
+        if self._chance(0.3):
+            self._initials()
         for _ in range(1 if self._close_up else self._random.integers(1, 4)):
             self._signing_field(trimmings=1, signed=self._chance(0.88))
 
@@ -141,16 +182,69 @@ class Scene:
             self._pattern()
         if self._chance(0.3):
             self._emblem()
-        height = min(75, max(11, self._span * random.uniform(0.12, 0.3)))
+        height = min(75, max(9, self._span * random.uniform(0.12, 0.3)))
         left, top = (
             random.uniform(-0.5, 0.25) * self._width,
             random.uniform(-0.1, 0.3) * self._height,
         )
         for _ in range(random.integers(1 + is_note, 5)):
-            self._entry(left, top, height, in_a_field=not is_note)
+            self._entry(left, top, height, self._supplies.entry(random), in_a_field=not is_note)
             top += height * random.uniform(1.15, 1.5 if is_note else 2.4)
         if top < self._height - 0.3 * self._span and self._chance(0.8):
             self._signing_field(trimmings=1, highest=top)
+
+    def cheque(self) -> None:
+        """A part of a cheque. Its payee is a name too, and only its place says it is no signature."""
+        random, supplies = self._random, self._supplies
+        width = random.uniform(550, 1100)
+        self._span, self._text_size = (
+            width * random.uniform(0.1, 0.24),
+            width / random.uniform(45, 75),
+        )
+        size = width * np.array([1, random.uniform(0.4, 0.48)])
+        corner = (self.sheet.pen.size - size) * random.beta(2.5, 0.7, 2)
+
+        def at(x: float, y: float) -> np.ndarray:
+            return corner + size * ((x, y) + random.normal(0, 0.015, 2))
+
+        for _ in range(random.integers(3)):
+            self._pattern()
+        self._emblem()
+        self._print(supplies.sentence(random), *at(0.15, 0.05))
+        hand = width * random.uniform(0.028, 0.06)
+        for x, y in ((0.68, 0.04), (0.04, 0.3), (0.66, 0.42)):
+            self._entry(*at(x, y), hand, supplies.entry(random), in_a_field=True)
+        payee = pick([supplies.entry, supplies.signature], random)(random)
+        self._entry(*at(random.uniform(0, 0.3), 0.17), hand, payee, in_a_field=True)
+        self._print(supplies.figures(random), *at(0.1, 0.58))
+        for x in (0.25, 0.42, 0.6):
+            self._print(supplies.figures(random), *at(x, 0.91))
+        if self._chance(0.9):
+            mark = self._signature()
+            left, top = at(random.uniform(0.72, 0.87), 0.72) - np.divide(mark.size, 2)
+            self.sheet.sign(mark, left, top, self._pen)
+            self._trim(left, top, mark.size, trimmings=0.8)
+
+    def clutter(self) -> None:
+        """What is easily taken for a signature: stamps, emblems, waves and slanting print."""
+        random = self._random
+        if self._chance(0.5):
+            self._pattern()
+        for _ in range(random.integers(1, 3 if self._close_up else 7)):
+            x, y = random.uniform(0.1, 0.9, 2) * self.sheet.pen.size
+            if self._chance(0.35):
+                self._stamp(x, y)
+            elif self._chance(0.4):
+                self._emblem()
+            else:
+                text = pick([self._supplies.name, self._supplies.caption], random)(random)
+                text = scaled(text, self._span * random.uniform(0.6, 1.5) / text.width)
+                text = turned(text, random.normal(0, 20))
+                self.sheet.print(text, x - text.width / 2, y - text.height / 2, self._toner)
+            if self._chance(0.4):
+                self._rule(x - self._span / 2, y + self._text_size, 1.5 * self._span)
+        if self._chance(0.35):
+            self._signing_field(trimmings=1)
 
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
@@ -171,7 +265,9 @@ class Scene:
     def _signature(self) -> Image.Image:
         mark = self._supplies.signature(self._random)
         span = self._span * self._random.uniform(0.85, 1.1)
-        zoom = min(span / mark.width, min(0.75 * span, max(230, 0.5 * span)) / mark.height)
+        zoom = min(
+            span / mark.width, min(0.8 * span, max(0.85 * self._height, 0.4 * span)) / mark.height
+        )
         mark = scaled(mark, zoom, self._random.lognormal(0, 0.15))
         if self._chance(0.5):
             mark = turned(mark, self._random.normal(*((28, 10) if self._chance(0.3) else (2, 7))))
@@ -210,34 +306,58 @@ class Scene:
             self._print(
                 text, left - (text.width / TEXT_SIZE + random.uniform(-1, 2)) * size, beside
             )
-        if self._chance(0.4 * trimmings):
-            self._date(left + width, top, height)
+        if self._chance(0.2 * trimmings):
+            beside = top + height * random.uniform(0.3, 0.8)
+            self._print(supplies.figures(random), left + width + random.normal(0.7) * size, beside)
+        elif self._chance(0.2 * trimmings):
+            self._handwriting_beside(left, top, sides)
         if self._chance(0.15 * trimmings):
-            margins = random.uniform(-0.08, 0.3, 2) * (width, height)
-            self._frame(left - margins[0], top - margins[1], *(sides + 2 * margins))
+            self._enclose(left, top, sides)
         if self._chance((0.3 if self._close_up else 0.2) * trimmings):
             self._stamp(left + width * random.random(), top + height * random.uniform(0, 1.2))
 
     def _any_pen(self) -> inks.Colour:
         return inks.pen_colour(self._random)
 
-    def _date(self, left: float, top: float, height: float) -> None:
-        """Printed or written, beside a signature that ends at ``left``."""
-        random = self._random
-        y = top + height * random.uniform(0.3, 0.8)
-        if self._chance(0.65):
-            self._print(
-                self._supplies.figures(random), left + random.normal(0.7) * self._text_size, y
-            )
-            return
-        mark = self._supplies.date(random)
-        mark = scaled(mark, max(9, self._span * random.uniform(0.08, 0.18)) / mark.height)
-        if self._chance(0.4):
-            left, y = left - self._span * random.uniform(0.6, 1), top + height * 1.05
-        self.sheet.write(mark, left + self._span * random.uniform(0.05, 0.4), y, self._pen)
+    def _handwriting_beside(self, left: float, top: float, sides: tuple[int, int]) -> None:
+        """A date or a note after a signature at this place, or else below or before it."""
+        random, (width, height) = self._random, sides
+        mark = (self._supplies.date if self._chance(0.8) else self._supplies.entry)(random)
+        mark = scaled(mark, max(7, self._span * random.uniform(0.08, 0.24)) / mark.height)
+        gap = self._span * random.exponential(0.12)
+        x, y = left + width + gap, top + (height - mark.height) * random.uniform(0.3, 1.2)
+        if self._chance(0.25):
+            x, y = left + width * random.uniform(-0.1, 0.7), top + 0.95 * height + gap / 2
+        elif self._chance(0.12):
+            x = left - gap - mark.width
+        self.sheet.write(mark, x, y, self._pen if self._chance(0.7) else self._any_pen())
 
-    def _entry(self, left: float, top: float, height: float, in_a_field: bool) -> None:
-        random, mark = self._random, self._supplies.entry(self._random)
+    def _initials(self) -> None:
+        random, mark = self._random, self._supplies.initials(self._random)
+        mark = scaled(mark, max(18, self._span * random.uniform(0.2, 0.45)) / max(mark.size))
+        left, top = random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
+        self.sheet.sign(mark, left, top, self._any_pen(), is_initials=True)
+
+    def _enclose(self, left: float, top: float, sides: tuple[int, int]) -> None:
+        """A box that the signature may run over, or the bracket of an e-signing service."""
+        random, size = self._random, self._text_size
+        x, y = (left, top) - random.normal(0.06, 0.12, 2) * sides
+        width, height = random.uniform(0.85, 1.4, 2) * sides
+        if self._chance(0.75):
+            self._frame(x, y, width, height)
+            return
+        x, reach = min(x, left - 0.3 * size), size * random.uniform(1, 2.5)
+        bracket = Image.new("L", (round(reach), round(height) + 1))
+        corners = 0, 0, 4 * reach, height
+        ImageDraw.Draw(bracket).rounded_rectangle(corners, size, None, 255, 1 + self._line_width())
+        self.sheet.print(bracket, x, y, self._toner if self._chance(0.7) else self._pen)
+        self._print(self._supplies.caption(random), x + reach + 2, y - size / 2)
+        self._print(self._supplies.figures(random), x + reach + 2, y + height - size / 2)
+
+    def _entry(
+        self, left: float, top: float, height: float, mark: Image.Image, in_a_field: bool
+    ) -> None:
+        random = self._random
         mark = scaled(mark, height * random.uniform(0.8, 1.3) / mark.height)
         if in_a_field:
             label = self._supplies.field(random)
@@ -279,9 +399,16 @@ class Scene:
         self.sheet.print(mark, left, top - mark.height / 2, self._toner)
 
     def _frame(self, left: float, top: float, width: float, height: float) -> None:
-        corners = left, top, left + width, top + height
-        pen = ImageDraw.Draw(self.sheet.background)
-        pen.rectangle(corners, outline=self._toner, width=self._line_width())
+        """Solid or dashed, and now and then in the pen's colour."""
+        random, line = self._random, self._line_width() + self._chance(0.3)
+        size = max(3, round(width)), max(3, round(height))
+        frame = Image.new("L", size)
+        ImageDraw.Draw(frame).rectangle((0, 0, size[0] - 1, size[1] - 1), None, 255, line)
+        if self._chance(0.4):
+            period = line * random.uniform(2.5, 9)
+            is_dash = np.add.outer(*map(np.arange, size[::-1])) % period < period * 0.6
+            frame = Image.fromarray(np.asarray(frame) * is_dash)
+        self.sheet.print(frame, left, top, self._pen if self._chance(0.25) else self._toner)
 
     def _stamp(self, x: float, y: float) -> None:
         mark = self._supplies.stamp(self._random)

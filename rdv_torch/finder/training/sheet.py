@@ -1,10 +1,12 @@
 """A piece of a page under composition, which keeps handwriting apart from all else."""
 
+import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
+from PIL import Image, ImageOps
 
 Array = np.ndarray
 Colour = tuple[int, ...]
@@ -14,23 +16,46 @@ _PENS = [(15, 15, 15)] * 3 + [(70, 70, 75), (25, 35, 130), (40, 60, 180), (30, 3
 _STAMPS = [(30, 50, 170), (90, 50, 160), (200, 35, 45), (20, 110, 70), (40, 110, 190)]
 
 
+class Mark(NamedTuple):
+    """Points ``(n, 2)`` on a signature or initials, from which the box follows after any turn."""
+
+    points: Array
+    is_initials: bool = False
+
+    @property
+    def box(self) -> Array:
+        return np.concatenate([self.points.min(0), self.points.max(0) + 1])
+
+
 @dataclass
 class Sheet:
-    """``background`` is the paper with all that is printed on it; ``pen`` is handwriting on white.
+    """The layers of a scene, each in RGB.
 
-    ``signatures`` holds points ``(n, 2)`` on each signature, from which its box follows after any
-    turn. ``unsorted`` holds such points for the marks of a real page that may be handwriting,
-    although they are part of the background.
+    Attributes:
+        background: The paper, with all that is printed on it.
+        pen: All handwriting, on white.
+        own: The signature that the lifter is to lift, on white.
+        marks: What the detector is to find.
+        chosen: Which of those is in ``own``, if any.
+        unsorted: Points around the marks of a real page that may be handwriting. They are part of
+            the background.
     """
 
     background: Image.Image
     pen: Image.Image
-    signatures: list[Array] = field(default_factory=list)
+    own: Image.Image
+    marks: list[Mark] = field(default_factory=list)
+    chosen: int | None = None
     unsorted: list[Array] = field(default_factory=list)
 
     @classmethod
     def on(cls, background: Image.Image) -> "Sheet":
-        return cls(background, Image.new("RGB", background.size, "white"))
+        pen, own = (Image.new("RGB", background.size, "white") for _ in range(2))
+        return cls(background, pen, own)
+
+    @property
+    def is_written_on(self) -> bool:
+        return ImageOps.invert(self.pen).getbbox() is not None
 
     def print(self, mark: Image.Image, left: float, top: float, colour: Colour) -> None:
         self.background.paste(colour, (round(left), round(top)), mark)
@@ -38,20 +63,48 @@ class Sheet:
     def write(self, mark: Image.Image, left: float, top: float, colour: Colour) -> None:
         self.pen.paste(colour, (round(left), round(top)), mark)
 
-    def sign(self, mark: Image.Image, left: float, top: float, colour: Colour) -> None:
+    def sign(
+        self, mark: Image.Image, left: float, top: float, colour: Colour, is_initials: bool = False
+    ) -> None:
+        """The first signature is the chosen one."""
         self.write(mark, left, top, colour)
+        if self.chosen is None and not is_initials:
+            self.chosen = len(self.marks)
+            self.own.paste(colour, (round(left), round(top)), mark)
         ink = np.asarray(mark)
         rows, columns = np.nonzero(ink >= ink.max() // 4)
         step = 1 + len(rows) // 600
-        self.signatures.append(np.stack([columns[::step] + left, rows[::step] + top], 1))
+        points = np.stack([columns[::step] + left, rows[::step] + top], 1)
+        self.marks.append(Mark(points, is_initials))
 
     def is_free(self, left: float, top: float, width: float, height: float) -> bool:
         """Whether a signature here would leave the others all but untouched."""
         inner = np.array([left, top]) + np.array([[0.05, 0.15], [0.95, 0.85]]) * (width, height)
         return not any(
-            (points.max(0) > inner[0]).all() and (points.min(0) < inner[1]).all()
-            for points in self.signatures
+            (mark.box[2:] > inner[0]).all() and (mark.box[:2] < inner[1]).all()
+            for mark in self.marks
         )
+
+    def turned(self, degrees: float, size: tuple[int, int]) -> "Sheet":
+        """Anticlockwise, and cut to ``size`` around its middle."""
+        if not degrees:
+            return self
+        spare, paper = (self.pen.height - size[1]) // 2, self.background.getpixel((0, 0))
+        layers = (
+            layer.rotate(degrees, Image.Resampling.BILINEAR, fillcolor=fill)
+            for layer, fill in ((self.background, paper), (self.pen, "white"), (self.own, "white"))
+        )
+        background, pen, own = (
+            layer.crop((0, spare, size[0], spare + size[1])) for layer in layers
+        )
+        cosine, sine = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        turn, middle = np.array([[cosine, -sine], [sine, cosine]]), np.divide(self.pen.size, 2)
+
+        def moved(points: Array) -> Array:
+            return (points - middle) @ turn + np.divide(size, 2)
+
+        marks = [mark._replace(points=moved(mark.points)) for mark in self.marks]
+        return Sheet(background, pen, own, marks, self.chosen, list(map(moved, self.unsorted)))
 
 
 def scaled(mark: Image.Image, zoom: float, stretch: float = 1) -> Image.Image:

@@ -40,12 +40,13 @@ class Supplies:
     def __init__(self, from_pages: Sequence[Image.Image], lone: Sequence[Image.Image]) -> None:
         self._cut_outs = [group for group in (from_pages, from_pages, lone) if group]
         self.signature = Stock(self._signature, 2 * _FRESH)
-        self.entry = Stock(lambda random: hands.entry(self._group(random), random))
+        self.entry = Stock(self._entry)
+        self.initials = Stock(hands.initials)
         self.date = Stock(hands.date)
         self.tick = Stock(hands.tick)
         self.sentence = Stock(partial(_text, count=9), _FRESH / 3)
         self.name = Stock(partial(_text, count=2))
-        self.figures = Stock(lambda random: _set(lettering.figures(random), random))
+        self.figures = Stock(_figures)
         self.caption = Stock(partial(_phrase, lettering.CAPTIONS))
         self.closing = Stock(partial(_phrase, lettering.CLOSINGS))
         self.field = Stock(partial(_phrase, lettering.FIELDS))
@@ -58,8 +59,17 @@ class Supplies:
 
     def _signature(self, random: Generator) -> Image.Image:
         if self._cut_outs and random.random() < 0.45:
-            return hands.real_signature(self._group(random), random)
-        return hands.invented_signature(random)
+            mark = hands.real_signature(self._group(random), random)
+        else:
+            mark = hands.invented_signature(random)
+        return hands.rearranged(mark, random) if random.random() < 0.3 else mark
+
+    def _entry(self, random: Generator) -> Image.Image:
+        return hands.entry(self._group(random), random)
+
+
+def _figures(random: Generator) -> Image.Image:
+    return _set(lettering.figures(random), random)
 
 
 def _set(text: str, random: Generator, script: lettering.Script = lettering.PRINTED) -> Image.Image:

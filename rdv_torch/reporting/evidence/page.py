@@ -127,6 +127,7 @@ def _shown(scan: Scan, verdict: Verdict, habits: variation.Habits) -> dict[str, 
     return {
         "conclusion": conclusion.conclusion(verdict),
         "page": pictures.boxed_page(scan, signature),
+        "crop": scan.crop,
         "closest": closest.signature,
         "submitted": [pictures.as_submitted(each) for each in (signature, closest.signature)],
         "shape": [asked.shape(closest.question_mismatches), known.shape(closest.own_mismatches)],

@@ -20,7 +20,7 @@ from rdv_torch.pages import data_url
 Array = np.ndarray
 
 #: The boxes on a page: the signature that was judged, and the others.
-JUDGED, OTHER = "#2864be", "#8c94a0"
+JUDGED, OTHER, CROP = "#2864be", "#8c94a0", "#c8781e"
 #: The two inks of an overlay, and their product where both lie.
 QUESTIONED, REFERENCE, BOTH = "#1e78e6", "#ff9628", "#1e4724"
 #: From alike to unlike, at these mismatches.
@@ -73,10 +73,12 @@ class Tracing(NamedTuple):
 
 
 def boxed_page(scan: Scan, judged: Signature) -> str:
-    """The page with a box around each of its signatures."""
+    """The page with a box around each of its signatures, and around the crop that was searched."""
     page = decode_page(scan.content, scan.name, judged.page, password=scan.password)
     picture = _within(page.pixels, _PAGE_SIDE)
     zoom = np.tile(np.divide(picture.size, page.extent[2:]), 2)
+    if scan.crop:
+        ImageDraw.Draw(picture).rectangle((zoom * scan.crop).tolist(), None, CROP, 3)
     for signature in dict.fromkeys([*scan.signatures, judged]):
         if signature.page == judged.page:
             colour, width = (JUDGED, 5) if signature is judged else (OTHER, 3)

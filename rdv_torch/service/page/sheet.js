@@ -33,12 +33,13 @@ function open(file, password) {
   status.run("Looking for signatures…", async (isCurrent) => {
     // Of a document that is too long to search, a page can still be shown and drawn on.
     let remark = null;
-    const signatures = await call("POST", "find", formOf({ file, password })).catch((error) => {
+    const finds = await call("POST", "find", formOf({ file, password })).catch((error) => {
       if (needsPassword(error.answer) && isCurrent()) askForPassword();
       if (!error.answer?.reasons.includes("too_many_pages")) throw error;
       remark = "It has too many pages to search. Choose the page, and draw a box around the signature.";
       return [];
     });
+    const signatures = finds.filter((each) => each.kind === "signature");
     const preview = await call("POST", "preview", formOf({ file, password, page: signatures[0]?.page }));
     if (!isCurrent()) return;
     offer(signatures, preview.pages);

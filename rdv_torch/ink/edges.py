@@ -1,0 +1,50 @@
+"""Signs of a poor view in the ink itself: soft edges, and strokes that leave the image."""
+
+import numpy as np
+from PIL import Image
+
+from rdv_torch.ink import boxes
+
+Array = np.ndarray
+
+#: Edges are measured at no more than about this many pixels of length, where grain averages out.
+_LENGTH = 250
+#: The steepest edges and the darkest ink are taken at this percentile, which leaves out specks.
+_TOP = 95
+#: Across, down, and along the two diagonals.
+_STEPS = ((0, 1), (1, 0), (1, 1), (1, -1))
+#: A stroke runs over an edge if it has this share there of its width a little further in.
+_FULL_WIDTH = 0.7
+
+
+def softness(darkness: Array, ink: Array, span: float) -> float:
+    """In how many pixels the ``ink`` rises from paper to its full darkness, at best.
+
+    A shaken camera smears one direction only, so the softest direction counts.
+    """
+    if not ink.any():
+        return 1.0
+    factor = max(1, round(span / _LENGTH))
+    frame = boxes.in_whole_pixels(boxes.widened(boxes.extent(ink), factor), ink.shape[::-1])
+    dark, near = (
+        np.asarray(Image.fromarray(plane).reduce(factor, frame), np.float32)
+        for plane in (darkness, np.uint8(255) * ink)
+    )
+    steepest = []
+    for step in _STEPS:
+        rises = np.abs(dark - np.roll(dark, step, (0, 1))) / np.hypot(*step)
+        steepest.append(np.percentile(rises[near > 0], _TOP))
+    return float(factor * np.percentile(dark[near > 0], _TOP) / max(1, min(steepest)))
+
+
+def crossings(ink: Array) -> float:
+    """How many strokes run over the image's edge. The tips that a tight crop touches do not."""
+    perimeter = np.count_nonzero(ink[1:] != ink[:-1]) + np.count_nonzero(ink[:, 1:] != ink[:, :-1])
+    depth = max(1, round(ink.sum() / max(1, perimeter)) + 1)
+    count = 0
+    for side in (ink, ink[::-1], ink.T, ink.T[::-1]):
+        changes = np.flatnonzero(np.diff(side[0], prepend=False, append=False))
+        for start, end in changes.reshape(-1, 2):
+            further_in = side[depth : depth + 1, max(0, start - 2 * depth) : end + 2 * depth]
+            count += end - start >= _FULL_WIDTH * further_in.sum()
+    return float(count)
