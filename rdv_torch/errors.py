@@ -58,7 +58,7 @@ class GalleryError(InputError):
 
 
 class GalleryGoneError(GalleryError):
-    """The file of an open gallery was removed, or replaced with one that cannot be opened."""
+    """An open gallery's file was removed or cannot be opened, or its server cannot be reached."""
 
     code = "gallery_gone"
 
@@ -83,6 +83,20 @@ class UnknownReferenceError(GalleryError):
     """A writer has no reference with that id."""
 
     code = "unknown_reference"
+
+
+class NotFoundError(InputError):
+    """A gallery has no such account, case, picture or token. The ``code`` says which."""
+
+
+class ConflictError(InputError):
+    """What a gallery holds already stands in the way, such as a case that has been settled."""
+
+
+class ForbiddenError(InputError):
+    """The caller's role does not allow it."""
+
+    code = "forbidden"
 
 
 class DatasetError(InputError):

@@ -1,4 +1,6 @@
+import os
 import shutil
+from itertools import count
 
 import pytest
 import torch
@@ -6,6 +8,7 @@ import torch
 from rdv_torch import Verifier
 from rdv_torch.data import Folder, load_dataset, write_collection
 from rdv_torch.data.synthetic import write_samples
+from tests.servers import HAS_POSTGRES, running_postgres
 from tests.support import NEEDS_CUDA, signed
 
 ON_CUDA = [NEEDS_CUDA, pytest.mark.cuda]
@@ -73,3 +76,25 @@ def samples(sample_files, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RDV_CACHE", str(tmp_path / "cache"))
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not HAS_POSTGRES and not os.environ.get("CI"):
+        pytest.skip("needs PostgreSQL")
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)])
+def new_place(request, tmp_path):
+    """It gives a place for a gallery each time that it is called, in each kind of database."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("postgres").new_database
+    numbers = count()
+    return lambda: str(tmp_path / f"gallery{next(numbers)}.db")
+
+
+@pytest.fixture
+def place(new_place):
+    return new_place()

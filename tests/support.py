@@ -1,10 +1,16 @@
 """Inputs and commands that several test files use."""
 
+import csv
 import json
+import sqlite3
 import subprocess
 import sys
+from concurrent.futures import Future
+from contextlib import closing
 from io import BytesIO
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -12,11 +18,22 @@ from pypdf import PdfWriter
 from typer.testing import CliRunner
 
 from rdv_torch.cli import app
+from rdv_torch.desk.pool import outcome_of
 from rdv_torch.experiment.config import build, compose_config
+from rdv_torch.finder.signature import Signature
+from rdv_torch.gallery.postgres import is_url
 from rdv_torch.synthesis.handwriting import signature
 
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 QUICK = ["protocol.repeats=1", "protocol.references=4", "protocol.draws=3"]
+MANDATE = {
+    "groups": {"A": ["ann", "ben"], "B": ["cy"]},
+    "rules": [
+        {"up_to": 10000, "needs": {"A": 1}},
+        {"needs": {"A": 2}},
+        {"needs": {"A": 1, "B": 1}},
+    ],
+}
 
 
 def signed(index, writer=1, forged=False):
@@ -79,3 +96,38 @@ def run_module(module, *arguments, cwd, **options):
 def rdv(*arguments):
     result = CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
     return result.exit_code, json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+
+def noise(side):
+    """A reference that takes ``side`` squared bytes."""
+    pixels = np.random.default_rng().integers(256, size=(side, side), dtype=np.uint8)
+    box = (0, 0, side, side)
+    return Signature(1, box, 1.0, (pixels, box), name="noise")
+
+
+def run_sql(place, statement):
+    """As another program would, in SQLite or in PostgreSQL."""
+    connect = pytest.importorskip("psycopg").connect if is_url(place) else sqlite3.connect
+    with closing(connect(place)) as database, database:
+        cursor = database.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+
+def rows_of(path, delimiter=","):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+class OneProcess:
+    """A pool that spares a test the seconds in which a worker starts."""
+
+    size = 1
+
+    def __init__(self, desk):
+        self.desk, self.judged = desk, []
+
+    def submit(self, job, source, *arguments):
+        self.judged.append(source.name)
+        future, outcome = Future(), outcome_of(lambda: self.desk, job, (source, *arguments))
+        (future.set_exception if isinstance(outcome, Exception) else future.set_result)(outcome)
+        return future

@@ -4,6 +4,8 @@ They were made from synthetic writers. Add files for a new version, and never re
 """
 
 import json
+import multiprocessing
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,9 +13,11 @@ from pathlib import Path
 
 import pytest
 
-from rdv_torch import Gallery, Registry, Scan, Verifier
+from rdv_torch import Gallery, InputError, Registry, Scan, Verifier
 from rdv_torch.experiment.report import write_report
-from tests.support import signed
+from rdv_torch.gallery import copy
+from rdv_torch.gallery.cases import Filter
+from tests.support import noise, run_sql, signed
 
 STORED = Path(__file__).parent / "stored"
 
@@ -66,6 +70,45 @@ def test_a_stored_reference_keeps_its_id_and_can_be_shown_and_removed(tmp_path, 
         assert gallery.picture("Zoë", first).startswith(b"\x89PNG")
         assert gallery.remove("Zoë", first) == len(before) - 1
     assert stored_files(gallery.path) == before[1:]
+
+
+def killed_while_upgrading(path):
+    gallery = Gallery(path)
+    with gallery.transaction(write=True):
+        gallery.add("bob", [noise(1500) for _ in range(2)])  # so much that it reaches the file
+        os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_gallery_is_read_as_it_is_and_upgraded_whole_or_not_at_all(
+    tmp_path, place, version
+):
+    stored = STORED / f"gallery_{version}.db"
+    with opened(stored.name, tmp_path) as gallery:
+        path, references = gallery.path, [each.id for each in gallery.references("Zoë")]
+        assert (gallery.cases.page(Filter()), gallery.tokens.holder("x")) == ([], None)
+        copy(path, place)
+    assert path.read_bytes() == stored.read_bytes()
+
+    child = multiprocessing.get_context("fork").Process(target=killed_while_upgrading, args=[path])
+    child.start()
+    child.join()
+    assert path.read_bytes() != stored.read_bytes()
+    with Gallery(path) as gallery:
+        assert path.read_bytes() == stored.read_bytes()
+        with pytest.raises(InputError, match="has no token"):
+            gallery.tokens.revoke("kim")
+        assert (gallery.tokens.listed(), run_sql(path, "PRAGMA user_version")) == ([], [(version,)])
+        token = gallery.tokens.add("kim", "clerk")
+        assert (gallery.tokens.holder(token).name, run_sql(path, "PRAGMA user_version")) == (
+            "kim",
+            [(3,)],
+        )
+    for upgraded in (path, place):
+        with Gallery(upgraded) as gallery:
+            assert [each.id for each in gallery.references("Zoë")] == references
+            assert gallery.has_two_forms("Zoë") == (version == 2)
 
 
 def test_a_model_of_version_1(zoe):

@@ -15,7 +15,7 @@ def require_unedited(path: Path) -> None:
     if not _checksum_file(path).exists():
         raise InputError(f"{path} exists and is not known to be an unedited result; {advice}")
     if _checksum(path) not in _checksum_file(path).read_bytes().split():
-        raise InputError(f"{path} was edited after a batch wrote it; {advice}")
+        raise InputError(f"{path} was edited after it was written; {advice}")
 
 
 def record(draft: Path, path: Path) -> None:

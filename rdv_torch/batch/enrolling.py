@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from rdv_torch.batch.manifest import Manifest, Request
-from rdv_torch.desk.commands import Reply, store
+from rdv_torch.desk.commands import Reply
 from rdv_torch.desk.sources import Files, Source, read_references
+from rdv_torch.desk.writers import store
+from rdv_torch.documents.files import FilePath
 from rdv_torch.errors import GalleryError, ImageError, InputError
 from rdv_torch.gallery import Gallery, Registry
+from rdv_torch.gallery.registry import Terms
 from rdv_torch.reporting import answers
 from rdv_torch.text import counted
 from rdv_torch.verification import Verifier
@@ -17,7 +20,7 @@ from rdv_torch.verification.folders import is_folder
 
 def enroll_all(
     verifier: Verifier,
-    path: Path,
+    path: FilePath,
     manifest: Manifest,
     two_forms: bool = False,
     advance: Callable[[], None] = lambda: None,
@@ -35,16 +38,18 @@ def enroll_all(
 
     with Gallery(path, create=True) as gallery:
         for row in manifest.rows(gallery.writers()):
-            if isinstance(row.request, Request):
-                by_writer[row.request.writer].append(row.request.source)
-            else:
-                refuse(row.writer, row.request, str(row.request))
-                advance()
+            if isinstance(row.request, Request) and row.request.signers.writers:
+                by_writer[row.request.signers.writers[0]].append(row.request.source)
+                continue
+            unnamed = InputError(f"line {row.line}: the writer is missing")
+            fault = row.request if isinstance(row.request, InputError) else unnamed
+            refuse(row.writer, fault, str(fault))
+            advance()
 
         registry = Registry(gallery, verifier)
         for writer, sources in by_writer.items():
             try:
-                own = store(registry, writer, *read_references(_files(sources)), two_forms)
+                own = store(registry, writer, *read_references(_files(sources)), Terms(two_forms))
             except GalleryError:
                 raise  # it would be the same for every writer
             except InputError as error:

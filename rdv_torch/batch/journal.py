@@ -6,23 +6,47 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from rdv_torch.errors import InputError
-from rdv_torch.verification.verdict import Answer
+from rdv_torch.gallery.cases import Draft
+from rdv_torch.gallery.pictures import Kind, Picture
+from rdv_torch.gallery.rows import Row
 
 
 class Journal:
-    """Answers by a key that spells out all that they depend on, so none is ever out of date."""
+    """Drafts by a key that spells out all that they depend on, so none is ever out of date."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def get(self, key: str) -> Answer | None:
-        row = self._database.execute("SELECT answer FROM answers WHERE key = ?", [key]).fetchone()
-        return json.loads(row[0]) if row else None
+    def get(self, key: str) -> Draft | None:
+        row = self._database.execute("SELECT draft FROM drafts WHERE key = ?", [key]).fetchone()
+        if row is None:
+            return None
+        case, fingerprint, verdict, scores, pictures = json.loads(row[0])
+        return Draft(
+            case, fingerprint, verdict, scores, [self._picture(*each) for each in pictures]
+        )
 
-    def put(self, key: str, answer: Answer) -> None:
-        self._database.execute("REPLACE INTO answers VALUES (?, ?)", [key, json.dumps(answer)])
+    def put(self, key: str, draft: Draft) -> None:
+        """Many rows share a reference's picture, which is stored once."""
+        contents = [(each.row.sha256, each.row.content, each.memo) for each in draft.pictures]
+        bare = [
+            (each.kind, each.writer, each.row._asdict() | {"content": None})
+            for each in draft.pictures
+        ]
+        with self._database:
+            self._database.execute("BEGIN")
+            self._database.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?, ?)", contents)
+            self._database.execute(
+                "REPLACE INTO drafts VALUES (?, ?)", [key, json.dumps([*draft[:-1], bare])]
+            )
+
+    def _picture(self, kind: Kind, writer: str | None, row: dict[str, Any]) -> Picture:
+        query = "SELECT content, memo FROM contents WHERE sha256 = ?"
+        content, memo = self._database.execute(query, [row["sha256"]]).fetchone()
+        return Picture(kind, writer, Row(**row | {"content": content}), memo)
 
 
 @contextmanager
@@ -37,7 +61,8 @@ def journal_of(output: Path) -> Iterator[Journal]:
             database.executescript(
                 """PRAGMA locking_mode = EXCLUSIVE;
                 BEGIN EXCLUSIVE;
-                CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, answer TEXT NOT NULL);
+                CREATE TABLE IF NOT EXISTS drafts (key TEXT PRIMARY KEY, draft TEXT NOT NULL);
+                CREATE TABLE IF NOT EXISTS contents (sha256 TEXT PRIMARY KEY, content, memo);
                 COMMIT"""
             )
             yield Journal(database)

@@ -1,7 +1,7 @@
 """Judging every row of a manifest."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from hashlib import sha256
@@ -14,11 +14,14 @@ from rdv_torch.batch import review, spreadsheet
 from rdv_torch.batch.journal import Journal, journal_of
 from rdv_torch.batch.manifest import Manifest, Request, Row
 from rdv_torch.batch.outcomes import Outcome, Outcomes
+from rdv_torch.desk import cases, reuse
 from rdv_torch.desk.commands import Reply
 from rdv_torch.desk.desk import Desk
-from rdv_torch.desk.pool import Pool
-from rdv_torch.errors import GalleryGoneError, InputError, NoSignatureError
-from rdv_torch.reporting import answers, evidence
+from rdv_torch.desk.drafts import Question, draft_case
+from rdv_torch.desk.pool import Workers
+from rdv_torch.errors import GalleryError, GalleryGoneError, InputError, UnknownWriterError
+from rdv_torch.gallery.cases import Draft
+from rdv_torch.reporting import answers
 from rdv_torch.text import counted
 from rdv_torch.verification.verdict import Answer
 
@@ -28,111 +31,164 @@ _AHEAD = 16
 
 def judge_all(
     manifest: Manifest,
-    pool: Pool,
+    pool: Workers,
     output: Path,
     report: Path | None = None,
     advance: Callable[[], None] = lambda: None,
+    keep: bool = False,
 ) -> Reply:
     """Write the decisions to ``output``, and the cases that need a person to the folder ``report``.
 
-    A run that was stopped goes on where it was. ``advance`` is called after each row.
+    A run that was stopped goes on where it was. ``advance`` is called after each row. With ``keep``
+    each row becomes a case, but only once all are judged, since a later row may show it reused.
     """
     spreadsheet.require_replaceable(output, manifest)
     if report:
         review.prepare(report)
-    with journal_of(output) as journal, TemporaryFile("w+", dir=output.parent) as spool:
-        run, outcomes = _Run(pool, journal, report), Outcomes(spool)
-        for outcome in run.outcomes(manifest):
-            outcomes.add(outcome)
+    with (
+        journal_of(output) as journal,
+        TemporaryFile("w+", dir=output.parent) as first_spool,
+        TemporaryFile("w+", dir=output.parent) as second_spool,
+    ):
+        run = _Run(pool, journal, report, keep)
+        judged_alone, outcomes = Outcomes(first_spool), Outcomes(second_spool)
+        for outcome in run.judged(manifest):
+            judged_alone.add(outcome)
             advance()
-        spreadsheet.write(output, manifest, ((each.cells, each.answer) for each in outcomes))
+        for outcome in run.concluded(judged_alone):
+            outcomes.add(outcome)
+        spreadsheet.write(output, manifest, ((each.cells, each.answer) for each in outcomes), keep)
         if report:
             review.write_index(report, manifest, outcomes, pool.desk.verifier.model.version)
 
     rows, counts = outcomes.counts.total(), outcomes.counts
     lines = [f"An earlier run had judged {counted(run.resumed, 'row')}."] if run.resumed else []
-    lines += [f"{counted(rows, 'row')}: {outcomes.summary()}.", f"The decisions are in {output}"]
-    lines += [f"The cases to review are in {report / review.INDEX}"] if report else []
+    lines += [f"{counted(rows, 'row')}: {outcomes.summary()}."]
     document = {"rows": rows, **counts, "resumed": run.resumed}
+    if keep:
+        lines += [f"Kept {counted(run.kept, 'new case')}; {run.repeated} had been kept before."]
+        document |= {"kept": run.kept, "repeated": run.repeated}
+    lines += [f"The decisions are in {output}"]
+    lines += [f"The cases to review are in {report / review.INDEX}"] if report else []
     return Reply(document, lines, all_accepted=counts["accept"] == rows)
 
 
-class _Case(NamedTuple):
-    """A row under way. Only one that went to a worker has a future."""
+class _UnderWay(NamedTuple):
+    """A row, and its draft, a worker's future, or the reason that it has neither."""
 
     row: Row
     key: str
-    answer: Answer | Future[Answer]
+    work: Draft | Future[tuple[Draft, str | None]] | InputError
 
 
 class _Run:
-    def __init__(self, pool: Pool, journal: Journal, report: Path | None) -> None:
-        self._pool, self._journal, self._report = pool, journal, report
-        self.resumed = 0
+    def __init__(self, pool: Workers, journal: Journal, report: Path | None, keep: bool) -> None:
+        self._pool, self._journal, self._report, self._keep = pool, journal, report, keep
+        self._gallery = pool.desk.gallery
+        #: For each writer, the line and the key of every row that bears a signature in that name.
+        self._signed = defaultdict[str, list[tuple[int, str]]](list)
+        self.resumed = self.kept = self.repeated = 0
 
-    def outcomes(self, manifest: Manifest) -> Iterator[Outcome]:
-        """In the manifest's order."""
-        under_way: deque[_Case] = deque()
-        for row in manifest.rows(self._pool.desk.gallery.writers()):
+    def judged(self, manifest: Manifest) -> Iterator[Outcome]:
+        """Each row by itself, in the manifest's order."""
+        under_way: deque[_UnderWay] = deque()
+        for row in manifest.rows(self._gallery.writers(), set(self._gallery.accounts.names())):
             under_way.append(self._begin(row))
             if len(under_way) > _AHEAD * self._pool.size:
                 yield self._finish(under_way.popleft())
         yield from map(self._finish, under_way)
 
-    def _begin(self, row: Row) -> _Case:
+    def concluded(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+        """What ``judged`` gave, with the reused signatures. Cases are kept in its order."""
+        reuses = defaultdict[int | None, list[Answer]](list)
+        for writer, rows in self._signed.items():
+            if len(rows) > 1:
+                for line, found in reuse.reuses_among([*self._sightings(writer, rows)]).items():
+                    reuses[line] += found
+        for outcome in outcomes:
+            answer = reuse.marked(outcome.answer, reuses.get(outcome.line, []))
+            if self._keep and outcome.key:
+                answer = self._kept(self._draft(outcome.key)._replace(verdict=answer))
+            yield outcome._replace(answer=answer)
+
+    def _begin(self, row: Row) -> _UnderWay:
+        if isinstance(row.request, InputError):
+            return _UnderWay(row, "", row.request)
         try:
-            if isinstance(row.request, InputError):
-                raise row.request
-            key = _key(self._pool.desk, row.request)
-        except GalleryGoneError:
-            raise  # No further row could be judged, and the journal keeps those that were.
+            key = _key(self._pool.desk, row.request, self._keep)
+            question = Question(row.request.signers, row.request.case_id() if self._keep else None)
         except InputError as error:
-            return _Case(row, "", answers.unjudged(row.file, error))
-        page = self._report / review.page_name(key) if self._report else None
-        earlier = self._journal.get(key)
+            return _UnderWay(row, "", error)
+        page, earlier = self._page(key), self._journal.get(key)
         if earlier and not (page and _needs_evidence(earlier) and not page.exists()):
             self.resumed += 1
-            return _Case(row, key, earlier)
-        return _Case(row, key, self._pool.submit(_judge_row, row.request, page))
+            return _UnderWay(row, key, earlier)
+        arguments = row.request.source, question, self._keep, bool(page)
+        return _UnderWay(row, key, self._pool.submit(draft_case, *arguments))
 
-    def _finish(self, case: _Case) -> Outcome:
-        row, key, answer = case
-        if isinstance(answer, Future):
-            try:
-                answer = answer.result()
-                self._journal.put(key, answer)
-            except InputError as error:  # not journalled, since the next run may fare better
-                answer = answers.unjudged(row.file, error)
-        page = review.page_name(key) if self._report and _needs_evidence(answer) else None
-        return Outcome(row.line, row.cells, answer, page)
+    def _finish(self, under_way: _UnderWay) -> Outcome:
+        row, key, work = under_way
+        page = self._page(key)
+        try:
+            if isinstance(work, InputError):
+                raise work
+            if isinstance(work, Future):
+                work, evidence = work.result()
+                if page and evidence:
+                    pages.write_privately(page, [evidence])
+                self._journal.put(key, work)
+        except GalleryGoneError:
+            raise  # No further row could be judged, and the journal keeps those that were.
+        except InputError as error:  # It is not journalled, since the next run may fare better.
+            return Outcome(row.line, row.cells, answers.unjudged(row.file, error), None, None)
+        for writer in {each.writer for each in work.pictures if each.kind == "signature"}:
+            if writer:
+                self._signed[writer].append((row.line, key))
+        evidence = page.name if page and _needs_evidence(work) else None
+        return Outcome(row.line, row.cells, work.verdict, evidence, key)
+
+    def _sightings(self, writer: str, rows: list[tuple[int, str]]) -> Iterator[reuse.Sighting]:
+        for line, key in rows:
+            draft = self._draft(key)
+            file, case = draft.verdict["file"], draft.id if self._keep else None
+            for picture in draft.pictures:
+                if (picture.kind, picture.writer) == ("signature", writer):
+                    yield reuse.Sighting(picture.signature(), writer, file, line, case)
+
+    def _kept(self, draft: Draft) -> Answer:
+        try:
+            case = cases.keep(self._gallery, draft)
+        except InputError as error:
+            if isinstance(error, GalleryError) and not isinstance(error, UnknownWriterError):
+                raise  # It would be the same for every row.
+            return answers.unjudged(draft.verdict["file"], error)
+        self.repeated += case["repeated"]
+        self.kept += not case["repeated"]
+        return case
+
+    def _draft(self, key: str) -> Draft:
+        draft = self._journal.get(key)
+        assert draft is not None
+        return draft
+
+    def _page(self, key: str) -> Path | None:
+        return self._report / review.page_name(key) if self._report else None
 
 
-def _key(desk: Desk, request: Request) -> str:
+def _key(desk: Desk, request: Request, keep: bool) -> str:
     """A hash of all that a row's answer depends on. A file is known by its size and its times."""
     stamp = None
     with suppress(OSError, ValueError):  # the worker will say what is wrong with the file
         status = Path(str(request.source.file)).stat()
         stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    references = desk.gallery.digest(request.writer)
-    parts = desk.verifier.model.version, desk.limits, references, request, stamp
+    writers, account, _ = request.signers
+    mandate = desk.gallery.accounts.mandate(account) if account else None
+    references = [
+        desk.gallery.digest(name) for name in (mandate.signatories if mandate else writers)
+    ]
+    parts = desk.verifier.model.version, desk.limits, mandate, references, request, stamp, keep
     return sha256(ascii(parts).encode()).hexdigest()
 
 
-def _judge_row(desk: Desk, request: Request, page: Path | None) -> Answer:
-    """A worker's job. It writes the evidence to ``page`` if a person will want it."""
-    parties = desk.registry.parties([request.writer])
-    try:
-        scan = request.source.scan()
-    except NoSignatureError as error:
-        return answers.unjudged(request.source.name, error)
-    joint = desk.judge(scan, parties)
-    answer = joint.as_json()
-    if page and _needs_evidence(answer):
-        # It is drawn before the file is opened, so that a kill leaves no draft behind.
-        drawn = evidence.render_one(scan, joint, evidence.Case(request.writer))
-        pages.write_privately(page, [drawn])
-    return answer
-
-
-def _needs_evidence(answer: Answer) -> bool:
-    return answer["decision"] in ("review", "reject")
+def _needs_evidence(draft: Draft) -> bool:
+    return draft.verdict["decision"] in ("review", "reject")

@@ -11,12 +11,13 @@ DECISIONS = ("accept", "review", "reject", "unjudged")
 
 
 class Outcome(NamedTuple):
-    """``evidence`` is the name of the case's page in the report, if it has one."""
+    """``evidence`` names its page in the report, and ``key`` its draft in the journal."""
 
     line: int
     cells: list[str]
     answer: Answer
     evidence: str | None
+    key: str | None
 
 
 class Outcomes:

@@ -7,7 +7,9 @@ from pathlib import Path
 from rdv_torch import pages
 from rdv_torch.batch.manifest import Manifest
 from rdv_torch.batch.outcomes import Outcome, Outcomes
+from rdv_torch.batch.spreadsheet import DESK_COLUMNS
 from rdv_torch.errors import InputError
+from rdv_torch.verification.verdict import Answer
 
 INDEX = "index.html"
 
@@ -35,9 +37,18 @@ def write_index(folder: Path, manifest: Manifest, outcomes: Outcomes, model: str
         return (outcome for outcome in outcomes if outcome.answer["decision"] == decision)
 
     values = {"manifest": manifest, "outcomes": outcomes, "cases": cases, "model": model}
-    parts = pages.render_in_parts(files(__package__) / "review.html", title=_TITLE, **values)
+    parts = pages.render_in_parts(
+        files(__package__) / "review.html", title=_TITLE, notes=_notes, **values
+    )
     pages.write_privately(folder / INDEX, parts)
     listed = {outcome.evidence for outcome in outcomes}
     for page in folder.glob(f"case-{'[0-9a-f]' * _KEY_DIGITS}.html"):
         if page.name not in listed:
             page.unlink()
+
+
+def _notes(answer: Answer) -> list[str]:
+    """What no signature's own evidence shows."""
+    words = {"Also on": "reused_on", "Signed": "signed", "Missing": "missing"}
+    cells = {word: DESK_COLUMNS[column](answer) for word, column in words.items()}
+    return [f"{word}: {cell}" for word, cell in cells.items() if cell]

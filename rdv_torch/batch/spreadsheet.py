@@ -2,17 +2,29 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from io import StringIO
 from itertools import chain
 from pathlib import Path
 
 from rdv_torch.batch import checksums, workbooks
 from rdv_torch.batch.manifest import Manifest, column_name
+from rdv_torch.desk.reuse import place_in_words
 from rdv_torch.errors import InputError
 from rdv_torch.storage import replacing_privately
+from rdv_torch.verification.authority import missing_in_words
 from rdv_torch.verification.verdict import Answer
 
 COLUMNS = ("decision", "reasons", "score", "page", "box", "error", "other_attempts")
+#: These follow: the first always, the next two for accounts, and the last two for kept cases.
+DESK_COLUMNS: dict[str, Callable[[Answer], str]] = {
+    "reused_on": lambda own: "; ".join(place_in_words(r["also_on"]) for r in own.get("reused", [])),
+    "signed": lambda own: ", ".join(own.get("signed", [])),
+    "missing": lambda own: missing_in_words(own.get("missing", [])),
+    "case": lambda own: own.get("id", ""),
+    "outcome": lambda own: own.get("outcome") or own.get("state", ""),
+}
 
 #: What a spreadsheet would run as a formula, unless it is a signed number, such as an amount.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -36,15 +48,24 @@ def require_replaceable(path: Path, manifest: Manifest) -> None:
             raise InputError(f"a workbook cannot hold {manifest.count} rows; name a CSV instead")
 
 
-def write(path: Path, manifest: Manifest, rows: Iterable[tuple[list[str], Answer]]) -> None:
+def write(
+    path: Path, manifest: Manifest, rows: Iterable[tuple[list[str], Answer]], kept: bool = False
+) -> None:
     """Each row's own cells and then its answer, in a workbook if ``path`` ends in ``.xlsx``.
 
     Raises:
         InputError: Somebody has edited the file at ``path``, perhaps while the batch ran.
     """
-    own = [f"manifest_{n.strip()}" if column_name(n) in COLUMNS else n for n in manifest.header]
-    header: list[_Cell] = [*own, *COLUMNS]
-    table = chain([header], ([*cells, *_cells(answer)] for cells, answer in rows))
+    added = ["reused_on"]
+    added += ["signed", "missing"] if manifest.has_accounts else []
+    added += ["case", "outcome"] if kept else []
+    ours = [*COLUMNS, *added]
+    own = [f"manifest_{n.strip()}" if column_name(n) in ours else n for n in manifest.header]
+    body = (
+        [*cells, *_cells(answer), *(DESK_COLUMNS[column](answer) for column in added)]
+        for cells, answer in rows
+    )
+    table = chain[Sequence[_Cell]]([[*own, *ours]], body)
     with replacing_privately(path) as draft:
         if _is_xlsx(path):
             workbooks.write(draft, "Decisions", table)
@@ -72,14 +93,21 @@ def _cells(answer: Answer) -> list[_Cell]:
     return [answer["decision"], reasons, score, answer["page"], box, error, other_attempts]
 
 
-def _write_csv(path: Path, delimiter: str, table: Iterable[list[_Cell]]) -> None:
-    """Excel needs the byte-order mark to see UTF-8."""
+def _write_csv(path: Path, delimiter: str, table: Iterable[Sequence[_Cell]]) -> None:
+    with path.open("wb") as file:
+        file.writelines(csv_lines(table, delimiter))
+
+
+def csv_lines(table: Iterable[Sequence[_Cell]], delimiter: str = ",") -> Iterator[bytes]:
+    """A CSV in which no cell is a formula. Excel needs the byte-order mark to see UTF-8."""
     # Spreadsheets put semicolons between cells where the comma is the decimal mark.
     decimal_mark = "," if delimiter == ";" else "."
-    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        sheet = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
-        for row in table:
-            sheet.writerow(_as_text(cell, decimal_mark) for cell in row)
+    yield BOM_UTF8
+    for row in table:
+        line = StringIO()
+        sheet = csv.writer(line, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+        sheet.writerow(_as_text(cell, decimal_mark) for cell in row)
+        yield line.getvalue().encode(errors="backslashreplace")
 
 
 def _as_text(cell: _Cell, decimal_mark: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from rdv_torch.cli import gallery, office, research, vault, verifying
+from rdv_torch.cli import desk, gallery, office, research, vault, verifying
 from rdv_torch.cli.output import complain, print_json
 from rdv_torch.errors import InputError
 from rdv_torch.text import escape_unprintable, plain
@@ -38,6 +38,7 @@ app = typer.Typer(
 app.add_typer(verifying.app)
 app.add_typer(gallery.app)
 app.add_typer(office.app)
+app.add_typer(desk.app)
 app.add_typer(vault.app)
 app.add_typer(research.app)
 

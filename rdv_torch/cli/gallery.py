@@ -17,7 +17,7 @@ from rdv_torch.cli.options import (
     TwoForms,
     parse_crop,
 )
-from rdv_torch.cli.output import answer, progress
+from rdv_torch.cli.output import answer, progress, tell
 from rdv_torch.errors import InputError
 from rdv_torch.text import counted, plain
 
@@ -42,15 +42,17 @@ def enroll(
 ) -> None:
     """Add a person's genuine signatures to a gallery, or those of all people in a manifest."""
     from rdv_torch.batch import Manifest, enroll_all
-    from rdv_torch.desk import commands
+    from rdv_torch.desk import writers
     from rdv_torch.desk.sources import Files
     from rdv_torch.documents.files import quotable
+    from rdv_torch.gallery.registry import Terms
     from rdv_torch.verification import Verifier
 
     verifier = Verifier.load(model)
     if files:
         references = Files(files, page, parse_crop(crop), password)
-        answer(commands.enroll(verifier, gallery, name, references, two_forms, replace), as_json)
+        terms = Terms(two_forms, replace)
+        answer(writers.enroll(verifier, gallery, name, references, terms), as_json)
     if not isfile(name):  # noqa: PTH113, since the error of ``Path.is_file`` quotes any name
         missing = f"there is no manifest {quotable(name)}"
         raise InputError(f"{missing}; if that is a writer, name the files too")
@@ -72,16 +74,27 @@ def writers(gallery: GalleryFile, as_json: Json = False) -> None:
     with Gallery(gallery) as opened:
         counts = opened.writers()
     lines = [f"{name}: {counted(count, 'reference')}" for name, count in counts.items()]
-    reply = commands.Reply(answers.writers(counts), lines or [f"{gallery} holds no writers."])
+    reply = commands.Reply(answers.writers(counts), lines or [f"{opened.name} holds no writers."])
     answer(reply, as_json)
 
 
 @app.command()
 def references(name: str, gallery: GalleryFile, as_json: Json = False) -> None:
     """List a writer's references, each with its id."""
-    from rdv_torch.desk import commands
+    from rdv_torch.desk import writers
 
-    answer(commands.references(gallery, name), as_json)
+    answer(writers.references(gallery, name), as_json)
+
+
+@app.command()
+def one_form(name: str, gallery: GalleryFile, model: ModelFile = None) -> None:
+    """Undo --two-forms for a writer, once the references of one form have been removed."""
+    from rdv_torch.gallery import Gallery, Registry
+    from rdv_torch.verification import Verifier
+
+    with Gallery(gallery) as opened:
+        Registry(opened, Verifier.load(model)).unset_two_forms(name)
+    tell(f"{name} has one form of signature.")
 
 
 @app.command()
@@ -100,7 +113,7 @@ def remove(
     if left:
         print(plain(f"Erased {reference}. {name} now has {counted(left, 'reference')}."))
     else:
-        print(plain(f"Erased {name} from {gallery}."))
+        print(plain(f"Erased {name} from {opened.name}."))
 
 
 @app.command()
@@ -112,7 +125,7 @@ def backup(
     from rdv_torch.gallery import back_up
 
     back_up(gallery, output)
-    print(plain(f"Backed {gallery} up in {output}."))
+    print(plain(f"Backed the gallery up in {output}."))
 
 
 @app.command()
@@ -123,9 +136,22 @@ def restore(
     """Replace all that a gallery holds with a backup. A service or a batch may go on using it."""
     from rdv_torch.gallery import backups
 
-    returned, lost = backups.restore(backup, gallery)
-    print(plain(f"Restored {gallery} from {backup}."))
+    returned, lost, tokens = backups.restore(backup, gallery)
+    print(plain(f"Restored the gallery from {backup}."))
     if returned:
         print(plain(f"These writers are back: {', '.join(returned)}."))
     if lost:
         print(plain(f"These were not in the backup, and are erased: {', '.join(lost)}."))
+    if tokens:
+        print(plain(f"The tokens of these work again: {', '.join(tokens)}."))
+
+
+@app.command()
+def copy(
+    gallery: GalleryFile,
+    to: Annotated[str, typer.Option(help="An empty PostgreSQL database's URL, or a new file.")],
+) -> None:
+    """Copy all of a gallery, with its mandates, cases, tokens and record, to an empty one."""
+    from rdv_torch.gallery import backups
+
+    tell(f"Copied the gallery to {backups.copy(gallery, to)}.")

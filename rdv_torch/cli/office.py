@@ -28,7 +28,7 @@ _SERVE_EXTRA = ("fastapi", "prometheus_client", "python_multipart", "uvicorn")
 @app.command()
 def batch(
     manifest: Annotated[
-        Path, typer.Argument(help="A CSV or .xlsx with the columns file and writer.")
+        Path, typer.Argument(help="A CSV or .xlsx with the columns file, and writer or account.")
     ],
     gallery: GalleryFile,
     output: Annotated[
@@ -40,6 +40,10 @@ def batch(
     report: Annotated[
         Path | None, typer.Option(help="A folder for the cases to review, with their evidence.")
     ] = None,
+    keep: Annotated[bool, typer.Option("--keep", help="Keep each row as a case.")] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Judge on Ray, such as ray://head:10001.")
+    ] = None,
     model: ModelFile = None,
     far: Far = None,
     frr: Frr = None,
@@ -50,16 +54,18 @@ def batch(
 ) -> None:
     """Judge each row of a manifest. Exits 0 if all are accepted, 1 if not, 2 with no result."""
     from rdv_torch.batch import Manifest, judge_all
+    from rdv_torch.desk.cluster import Cluster
     from rdv_torch.desk.desk import Setup
     from rdv_torch.desk.pool import Pool
     from rdv_torch.verification.verifier import Limits
 
     rows = Manifest(manifest, encoding, password)
+    setup = Setup(gallery, model, Limits(far, frr))
     with (
-        Pool(Setup(gallery, model, Limits(far, frr)), workers) as pool,
+        Cluster(setup, cluster, workers) if cluster else Pool(setup, workers) as pool,
         progress("Judging", rows.count) as advance,
     ):
-        reply = judge_all(rows, pool, output, report, advance)
+        reply = judge_all(rows, pool, output, report, advance, keep)
     answer(reply, as_json)
 
 
@@ -86,7 +92,7 @@ def serve(
         ),
     ] = None,
 ) -> None:
-    """Serve the API and the page. The token is $RDV_TOKEN, or else a new one."""
+    """Serve the API and the page. The administrator's token is $RDV_TOKEN, or a new one."""
     if not all(map(find_spec, _SERVE_EXTRA)):
         raise InputError('rdv serve needs the extra `serve`: pip install ".[serve]"')
     from rdv_torch import service

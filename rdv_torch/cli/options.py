@@ -10,7 +10,7 @@ from rdv_torch.arguments import parse_box
 Documents = Annotated[list[Path], typer.Argument(help="Images, PDFs or folders of them.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 ModelFile = Annotated[Path | None, typer.Option(help="From rdv fit. Default: the built-in one.")]
-GalleryFile = Annotated[Path, typer.Option(help="The gallery's file.")]
+GalleryFile = Annotated[str, typer.Option(help="The gallery's file, or a postgresql:// URL.")]
 Far = Annotated[float | None, typer.Option(help="Accept at most this percentage of forgeries.")]
 Frr = Annotated[
     float | None, typer.Option(help="Reject at most this percentage of genuine signatures.")

@@ -21,15 +21,20 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, indent=1, allow_nan=False))
 
 
+def tell(*lines: str, document: Any = None) -> None:
+    """Print the ``document`` as JSON if there is one, and else the lines."""
+    if document is None:
+        print("".join(f"{plain(line)}\n" for line in lines), end="", flush=True)
+    else:
+        print_json(document)
+
+
 def complain(error: object) -> None:
     print(f"error: {error}", file=sys.stderr)
 
 
 def answer(reply: "Reply", as_json: bool) -> NoReturn:
-    if as_json:
-        print_json(reply.document)
-    else:
-        print("".join(f"{plain(line)}\n" for line in reply.lines), end="", flush=True)
+    tell(*reply.lines, document=reply.document if as_json else None)
     for error in reply.errors:
         complain(plain(error))
     raise typer.Exit(2 if reply.errors else int(not reply.all_accepted))

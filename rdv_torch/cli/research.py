@@ -75,26 +75,17 @@ def synth(
 def samples(folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]) -> None:
     """Write a few invented signatures and documents to try the verifier on."""
     from rdv_torch.data.synthetic import write_samples
+    from rdv_torch.synthesis.desk import write_desk
 
     _require_empty(folder)
     write_samples(folder)
+    write_desk(folder / "desk")
     print(plain(f"Next: rdv verify {folder / 'cheque.jpg'} --references {folder / 'alice'}"))
 
 
 def _require_empty(folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty; name a new folder")
-
-
-@app.command()
-def audit(dataset: Annotated[str, typer.Argument(help=_DATASET)], as_json: Json = False) -> None:
-    """Find a dataset's bad files and duplicates, and cues that give its labels away."""
-    from rdv_torch.data.audit import audit
-    from rdv_torch.experiment import terminal
-    from rdv_torch.experiment.config import find_source
-
-    findings = audit(find_source(dataset))
-    (print_json if as_json else terminal.show_audit)(findings)
 
 
 @app.command()

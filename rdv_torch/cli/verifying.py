@@ -41,13 +41,17 @@ def verify(
     references: Annotated[
         list[Path] | None, typer.Option(help="A folder of genuine signatures, or one; repeatable.")
     ] = None,
-    gallery: Annotated[Path | None, typer.Option(help="Or a gallery, with --writer.")] = None,
+    gallery: Annotated[
+        str | None, typer.Option(help="Or a gallery, with --writer or --account.")
+    ] = None,
     writers: Annotated[
         list[str] | None,
         typer.Option(
             "--writer", help="A name in the gallery. Repeat it, and all must have signed."
         ),
     ] = None,
+    account: Annotated[str | None, typer.Option(help="Its mandate must be met.")] = None,
+    amount: Annotated[str | None, typer.Option(help="For the mandate, such as 1200.50.")] = None,
     two_forms: TwoForms = False,
     report: Annotated[Path | None, typer.Option(help="Write the evidence as an HTML page.")] = None,
     case: Annotated[str | None, typer.Option(help="The case's name, for the report.")] = None,
@@ -64,31 +68,40 @@ def verify(
     """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
     from rdv_torch.desk import commands
     from rdv_torch.desk.sources import Files, enrol_once
-    from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.reporting import answers, evidence
+    from rdv_torch.verification.signers import Requirement, Signers
     from rdv_torch.verification.verifier import Limits, Verifier
 
     try:
         require_one_value("--references", context.meta["words"], files[0])
-        if (references and (gallery or writers)) or not (references or (gallery and writers)):
-            raise InputError("give either --references DIR, or --gallery FILE and --writer NAME")
+        if [*map(bool, (references, writers, account))].count(True) != 1 or bool(
+            references
+        ) == bool(gallery):
+            raise InputError(
+                "give either --references DIR, or --gallery FILE and --writer NAME or --account"
+            )
+        if amount and not account:
+            raise InputError("--amount chooses among an account's rules; give --account too")
         if two_forms and gallery:
             raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
         if (case or examiner or date) and not report:
             raise InputError("--case, --examiner and --date head a report; give --report FILE too")
         questions = Files(files, page, parse_crop(crop), password).as_questions(but=report)
         verifier, limits = Verifier.load(model), Limits(far, frr)
-        if gallery and writers:
+        if gallery:
+            from rdv_torch.gallery import Gallery, Registry  # SQLAlchemy takes time to import
+
+            signers = Signers.of(writers or (), account, amount)
             with Gallery(gallery) as opened:
-                parties = Registry(opened, verifier).parties(writers)
+                required = Registry(opened, verifier).requirement(signers)
         else:
             sources = Files(references or [], password=password).as_references()
-            parties = {"": enrol_once(verifier.model, sources, two_forms)}
+            required = Requirement({"": enrol_once(verifier.model, sources, two_forms)})
         if report:
-            head = evidence.Case(", ".join(parties), case, examiner, date)
-            reply = commands.verify_with_report(verifier, questions, parties, limits, report, head)
+            head = evidence.Case(", ".join(required.parties), case, examiner, date)
+            reply = commands.verify_with_report(verifier, questions, required, limits, report, head)
         else:
-            reply = commands.verify(verifier, questions, parties, limits)
+            reply = commands.verify(verifier, questions, required, limits)
     except (InputError, OSError) as error:
         rows = [answers.unjudged(str(file), error) for file in files]
         reply = commands.Reply(rows, [], [str(error)])
@@ -128,9 +141,9 @@ def identify(
     as_json: Json = False,
 ) -> None:
     """Rank a gallery's writers for one document."""
-    from rdv_torch.desk import commands
+    from rdv_torch.desk import writers
     from rdv_torch.verification import Scan, Verifier
     from rdv_torch.verification.verifier import Limits
 
     scan = Scan.open(file, page, parse_crop(crop), password=password)
-    answer(commands.identify(Verifier.load(model), gallery, scan, Limits(far, frr), top), as_json)
+    answer(writers.identify(Verifier.load(model), gallery, scan, Limits(far, frr), top), as_json)

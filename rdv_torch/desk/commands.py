@@ -1,6 +1,6 @@
-"""What ``rdv verify``, ``enroll``, ``identify``, ``find`` and ``references`` do and say."""
+"""What ``rdv verify`` and ``rdv find`` do and say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -10,17 +10,15 @@ from typing import Any
 from PIL import Image
 
 from rdv_torch import pages
-from rdv_torch.desk.sources import Files, Source, attempt, read_references
+from rdv_torch.desk.sources import Files, Source, attempt
 from rdv_torch.errors import ImageError
-from rdv_torch.finder.scan import Scan
 from rdv_torch.finder.signature import Signature
-from rdv_torch.gallery import Gallery, Registry
-from rdv_torch.gallery.store import writer_name
 from rdv_torch.reporting import answers, evidence, wording
 from rdv_torch.storage import replacing_privately
-from rdv_torch.text import counted
-from rdv_torch.verification import Enrolment, Verifier
+from rdv_torch.verification import Verifier
+from rdv_torch.verification.authority import signers_of
 from rdv_torch.verification.explanation import about_references, place
+from rdv_torch.verification.signers import Requirement
 from rdv_torch.verification.verifier import Limits
 
 #: A report of more characters than this waits on disk until it is whole.
@@ -40,11 +38,12 @@ class Reply:
 def verify(
     verifier: Verifier,
     questions: Sequence[Source | ImageError],
-    parties: Mapping[str, Enrolment],
+    requirement: Requirement,
     limits: Limits,
     report: evidence.Report | None = None,
 ) -> Reply:
     """Judge each question, and add it to the ``report``. One question is in memory at a time."""
+    parties = requirement.parties
     reply = Reply(errors=[str(error) for own in parties.values() for error in own.unusable])
     reliability: list[str] = []
     for source in questions:
@@ -52,7 +51,7 @@ def verify(
             if isinstance(source, ImageError):
                 raise source
             scan = source.scan()
-            joint = verifier.judge_parties(scan.marks, parties, limits)
+            joint = requirement.judge(verifier, scan.marks, limits)
         except ImageError as error:
             reply.errors.append(str(error))
             reply.document.append(answers.unjudged(error.name, error))
@@ -62,7 +61,7 @@ def verify(
         reply.lines += wording.judged(joint)
         reliability = wording.reliability(joint.parties[joint.writer])
         if report:
-            report.add(scan, joint)
+            report.add(scan, signers_of(joint))
     if reliability:
         notes = [note for own in parties.values() for note in about_references(own)]
         reply.lines += ["", *notes, *reliability]
@@ -72,7 +71,7 @@ def verify(
 def verify_with_report(
     verifier: Verifier,
     questions: Sequence[Source | ImageError],
-    parties: Mapping[str, Enrolment],
+    requirement: Requirement,
     limits: Limits,
     path: Path,
     case: evidence.Case,
@@ -82,60 +81,14 @@ def verify_with_report(
     with SpooledTemporaryFile(
         _REPORT_IN_MEMORY, "w+", encoding="utf-8", errors="backslashreplace"
     ) as spool:
-        report = evidence.Report(verifier.model, parties, case, spool)
-        reply = verify(verifier, questions, parties, limits, report)
+        report = evidence.Report(verifier.model, requirement.parties, case, spool)
+        reply = verify(verifier, questions, requirement, limits, report)
         try:
             pages.write_privately(path, report.parts(reply.errors))
             reply.lines.append(f"The evidence is in {path}")
         except OSError as error:
             reply.errors.append(f"{path}: cannot be written ({error.strerror})")
     return reply
-
-
-def enroll(
-    verifier: Verifier,
-    path: Path,
-    writer: str,
-    references: Files,
-    two_forms: bool = False,
-    replaced: str | None = None,
-) -> Reply:
-    """The gallery is made only once there is something to put in it."""
-    name, read = writer_name(writer), read_references(references.as_references())
-    with Gallery(path, create=replaced is None) as gallery:
-        return store(Registry(gallery, verifier), name, *read, two_forms, replaced)
-
-
-def store(
-    registry: Registry,
-    writer: str,
-    documents: Sequence[Sequence[Signature]],
-    unusable: Sequence[ImageError],
-    two_forms: bool = False,
-    replaced: str | None = None,
-) -> Reply:
-    """Enrol what ``read_references`` gave."""
-    enrolment = registry.add(writer, documents, two_forms, strict=False, replaced=replaced)
-    stored, errors = len(registry.gallery.references(writer)), [*unusable, *enrolment.unusable]
-    answer = answers.enrolled(writer_name(writer), stored, enrolment, errors)
-    line = f"{answer['writer']} now has {counted(stored, 'reference')} in {registry.gallery.path}."
-    return Reply(answer, [line, *answer["warnings"]], [*map(str, errors)])
-
-
-def identify(verifier: Verifier, path: Path, scan: Scan, limits: Limits, top: int) -> Reply:
-    with Gallery(path) as gallery:
-        candidates = Registry(gallery, verifier).identify(scan, limits.far, top, limits.frr)
-    return Reply(answers.identified(candidates), wording.ranking(candidates))
-
-
-def references(path: Path, writer: str) -> Reply:
-    with Gallery(path) as gallery:
-        rows = [answers.reference(signature) for signature in gallery.references(writer)]
-    lines = []
-    for row in rows:
-        where = place(row["page"], row["box"]) if row["box"] else "the whole file"
-        lines.append(f"{row['id']}  {row['file']}: {where}")
-    return Reply(rows, lines)
 
 
 def find(files: Files, folder: Path | None) -> Reply:

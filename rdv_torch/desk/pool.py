@@ -20,7 +20,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import Queue
 from threading import Lock, Thread
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import torch
 
@@ -37,6 +37,15 @@ class WorkerError(InputError):
     """A job came to no answer, through no fault that could be named in its input."""
 
     code = "failed"
+
+
+class Workers(Protocol):
+    """What a batch needs of a ``Pool``, and a ``Cluster`` has too."""
+
+    desk: Desk
+    size: int
+
+    def submit(self, job: Callable[..., Result], *arguments: Any) -> Future[Result]: ...
 
 
 class Pool:
@@ -147,7 +156,7 @@ def _work(setup: Setup, connection: Connection) -> None:
     desk = cache(partial(Desk, setup))  # A job opens it, and so learns why it cannot be opened.
     with suppress(EOFError, ConnectionError):
         while True:
-            connection.send(_outcome(desk, *connection.recv()))
+            connection.send(outcome_of(desk, *connection.recv()))
 
 
 def _end_with_parent() -> None:
@@ -158,9 +167,10 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _outcome(
+def outcome_of(
     desk: Callable[[], Desk], job: Callable[..., object], arguments: tuple[Any, ...]
 ) -> object:
+    """A job's result, or an error that can be sent to another process."""
     try:
         return job(desk(), *arguments)
     except (InputError, OSError) as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+from rdv_torch.documents.files import read
 from rdv_torch.errors import ImageError, InputError, NoSignatureError
 from rdv_torch.finder.scan import Scan
 from rdv_torch.finder.signature import Signature
@@ -25,6 +26,10 @@ class Source:
     page: int | None = None
     crop: Sequence[int] | None = None
     password: str | None = field(default=None, repr=False)
+
+    @property
+    def content(self) -> bytes:
+        return read(self.file, self.name).content
 
     def scan(self) -> Scan:
         try:
@@ -94,3 +99,8 @@ def attempt(work: Callable[[Given], Result], given: Given | ImageError) -> Resul
         return given if isinstance(given, ImageError) else work(given)
     except ImageError as error:
         return type(error)(error.name, error.reason)  # without the frames that hold its pixels
+
+
+def loaded(source: Source) -> Source:
+    """With the bytes of its file, which can then neither change nor be out of a worker's reach."""
+    return replace(source, file=source.content)

@@ -1,11 +1,11 @@
 """A gallery in use: enrolling writers, and finding the one who signed a document."""
 
-import os
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from decimal import Decimal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -14,16 +14,27 @@ from torch.nn.functional import normalize
 
 from rdv_torch.caching.cache import code_digest
 from rdv_torch.descriptors.neighbourhoods import outline
-from rdv_torch.errors import GalleryError, InputError, UnknownWriterError, WriterNameError
+from rdv_torch.errors import (
+    ConflictError,
+    GalleryError,
+    InputError,
+    UnknownReferenceError,
+    UnknownWriterError,
+    WriterNameError,
+)
 from rdv_torch.finder.scan import Document, as_scan
 from rdv_torch.finder.signature import Signature
-from rdv_torch.gallery.store import Gallery, writer_name
+from rdv_torch.gallery.store import Gallery
 from rdv_torch.imaging import Sample
+from rdv_torch.names import writer_name
 from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.systems.turning import posed_outlines
+from rdv_torch.verification.authority import MandateVerdict
 from rdv_torch.verification.comparison import compare
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.enrolment import Enrolment, Prepared, enrol
+from rdv_torch.verification.mandates import Mandate
+from rdv_torch.verification.signers import Requirement, Signers
 from rdv_torch.verification.verdict import Verdict
 from rdv_torch.verification.verifier import Limits, References, Verifier, signatures_on
 
@@ -40,6 +51,31 @@ _READY = 128
 class Candidate(NamedTuple):
     writer: str
     verdict: Verdict
+
+
+class Terms(NamedTuple):
+    """How new references are to be added.
+
+    Attributes:
+        two_forms: The person has two forms of signature. The gallery remembers it.
+        replaced: The id of the reference whose place they take.
+        expect: Refuse them unless the name is ``new``, or ``existing``.
+        by: Who adds them, for the record.
+    """
+
+    two_forms: bool = False
+    replaced: str | None = None
+    expect: Literal["new", "existing"] | None = None
+    by: str | None = None
+
+
+class Added(NamedTuple):
+    """What came of adding references: how many the writer ``had`` before, and ``has`` now."""
+
+    enrolment: Enrolment
+    had: int
+    has: int
+    gained_a_form: bool
 
 
 class _Index(NamedTuple):
@@ -79,7 +115,7 @@ class Registry:
         Raises:
             InputError: The references, with those already stored, are not of one hand.
         """
-        return self.add(writer, signatures_on(references), two_forms, strict=True)
+        return self.add(writer, signatures_on(references), Terms(two_forms), strict=True).enrolment
 
     def replace(self, writer: str, reference: str, references: References) -> Enrolment:
         """Put new references in the place of one. If none of them can be stored, the old one stays.
@@ -89,16 +125,12 @@ class Registry:
             reference: The ``id`` of one of ``Gallery.references``.
             references: As ``Verifier.enroll`` takes them.
         """
-        return self.add(writer, signatures_on(references), False, strict=True, replaced=reference)
+        terms = Terms(replaced=reference)
+        return self.add(writer, signatures_on(references), terms, strict=True).enrolment
 
     def add(
-        self,
-        writer: str,
-        documents: Sequence[Sequence[Signature]],
-        two_forms: bool,
-        strict: bool,
-        replaced: str | None = None,
-    ) -> Enrolment:
+        self, writer: str, documents: Sequence[Sequence[Signature]], terms: Terms, strict: bool
+    ) -> Added:
         """``enroll`` or ``replace`` for the signatures on each document.
 
         Unless ``strict``, a document that several people signed is left out, and is no error.
@@ -106,27 +138,51 @@ class Registry:
         writer, new = writer_name(writer), [each for document in documents for each in document]
         held_by = self._holders(new, writer)  # describes them before the gallery is locked
         with self.gallery.transaction(write=True):
-            two_forms = two_forms or self.gallery.has_two_forms(writer)
-            if replaced is not None:
-                self.gallery.remove(writer, replaced)
-            old = self.gallery.references(writer) if writer in self.gallery else []
+            before = self._stored_as_expected(writer, terms)
+            old = [signature for signature in before if signature.id != terms.replaced]
+            had_two_forms = self.gallery.has_two_forms(writer)
+            two_forms = terms.two_forms or had_two_forms
             every = [*([signature] for signature in old), *documents]
             enrolment = enrol(self.verifier.model, every, two_forms, distinct=len(old))
             if strict and enrolment.unusable:
                 raise enrolment.unusable[0]
             # New references that outvote all the stored ones would hand the name to another person.
             if not enrolment.agree or (old and not {*old} & {*enrolment.signatures}):
-                raise _disagreement(writer, two_forms).coded("references_disagree")
+                raise _disagreement(writer, two_forms)
+            # A second form may as well be a namesake, so it must be asked for each time.
+            gained_a_form = len(enrolment.forms) > 1 and (
+                not had_two_forms or len(self.references(writer).forms) == 1
+            )
+            if gained_a_form and not terms.two_forms:
+                raise _disagreement(writer, two_forms=False)
             added = [signature for signature in new if signature in enrolment.signatures]
-            if replaced is not None and not added:
+            if terms.replaced is not None and not added:
                 raise InputError(
                     f"the new signature repeats a reference of {writer} or is unlike the others, "
                     "so nothing was replaced"
                 )
-            self.gallery.add(writer, added, two_forms)
+            if added or two_forms != had_two_forms:
+                self.gallery.add(writer, added, two_forms, terms.replaced, terms.by)
             stored, is_all = old + added, len(added) == len(new)
             self._cache(writer, stored, enrolment if is_all else self._enrolled(stored, two_forms))
-        return replace(enrolment, held_by=held_by)
+        return Added(replace(enrolment, held_by=held_by), len(before), len(stored), gained_a_form)
+
+    def unset_two_forms(self, writer: str, by: str | None = None) -> None:
+        """Make a writer a person with one form of signature again.
+
+        Raises:
+            ConflictError: The references are still of two forms.
+        """
+        with self.gallery.transaction(write=True):
+            forms = self.references(writer).forms
+            if len(forms) > 1:
+                ids = (", ".join(each.id for each in form.signatures) for form in forms)
+                raise ConflictError(
+                    f"{writer} has references of two forms ({'; '.join(ids)}); first remove those "
+                    "of one form"
+                ).coded("two_forms")
+            if self.gallery.has_two_forms(writer):
+                self.gallery.unset_two_forms(writer, by)
 
     def references(self, writer: str) -> Enrolment:
         """A writer's references as they are stored now, ready for ``Verifier.verify``."""
@@ -154,6 +210,39 @@ class Registry:
             raise WriterNameError("a writer is named twice; name each party once")
         return {name: self.references(name) for name in names}
 
+    def set_mandates(self, by_account: Mapping[str, Mandate], by: str | None = None) -> None:
+        """``Accounts.set``, for mandates whose limits on forgeries the model can keep."""
+        for far in {rule.far for mandate in by_account.values() for rule in mandate.rules}:
+            self.verifier.model.calibration.thresholds(1, far)
+        self.gallery.accounts.set(by_account, by)
+
+    def requirement(self, signers: Signers) -> Requirement:
+        """The references, and any mandate, that judge a document."""
+        if signers.account is None:
+            return Requirement(self.parties(signers.writers), signers)
+        mandate = self.gallery.accounts.mandate(signers.account)
+        mandate.rules_for(signers.amount)  # refuses a missing amount before any work is done
+        if not mandate.signatories:
+            raise UnknownWriterError(f"every signatory of account {signers.account} was erased")
+        return Requirement(self.parties(mandate.signatories), signers, mandate)
+
+    def verify_account(
+        self,
+        questioned: Document,
+        account: str,
+        amount: str | int | Decimal | None = None,
+        far: float | None = None,
+        frr: float | None = None,
+    ) -> MandateVerdict:
+        """Decide whether a document's signatures meet an account's mandate for an amount.
+
+        The other arguments are those of ``Verifier.verify``.
+        """
+        requirement = self.requirement(Signers.of(account=account, amount=amount))
+        verdict = requirement.judge(self.verifier, as_scan(questioned).marks, Limits(far, frr))
+        assert isinstance(verdict, MandateVerdict)
+        return verdict
+
     def identify(
         self, questioned: Document, far: float | None = None, top: int = 5, frr: float | None = None
     ) -> list[Candidate]:
@@ -179,6 +268,17 @@ class Registry:
             )
             for name in ranked[:top]
         ]
+
+    def _stored_as_expected(self, writer: str, terms: Terms) -> list[Signature]:
+        """The references that the writer has so far, if those are as ``terms`` suppose."""
+        must_exist = terms.expect == "existing" or terms.replaced is not None
+        stored = self.gallery.references(writer) if must_exist or writer in self.gallery else []
+        if stored and terms.expect == "new":
+            taken = f"'{writer}' is enrolled already; give another person another name"
+            raise ConflictError(taken).coded("name_taken")
+        if terms.replaced not in (None, *(signature.id for signature in stored)):
+            raise UnknownReferenceError(f"{writer} has no reference with the id '{terms.replaced}'")
+        return stored
 
     def _enrolled(
         self, stored: Sequence[Signature], two_forms: bool, prepared: Prepared | None = None
@@ -232,7 +332,7 @@ class Registry:
 
     def _renewed(self, writer: str) -> bytes:
         """Describe a writer's images again, because other code made what is cached."""
-        with self.gallery.transaction(write=os.access(self.gallery.path, os.W_OK)):
+        with self.gallery.transaction(write=self.gallery.database.is_writable):
             if writer not in self.gallery:
                 return b""
             stored = self.gallery.references(writer)
@@ -243,7 +343,7 @@ class Registry:
     def _cache(self, writer: str, stored: Sequence[Signature], enrolment: Enrolment) -> bytes:
         means = torch.stack([outline(strokes_of(form.samples)).mean(0) for form in enrolment.forms])
         vectors = normalize(means).numpy().astype("<f2").tobytes()
-        if os.access(self.gallery.path, os.W_OK):
+        if self.gallery.database.is_writable:
             self.gallery.cache(writer, stored, code_digest(), vectors)
             assert enrolment.prepared is not None
             self.gallery.keep_prepared(writer, self.verifier.model.version, enrolment.prepared)
@@ -257,9 +357,10 @@ def _forget(stored: Sequence[Signature]) -> None:
 
 
 def _disagreement(writer: str, two_forms: bool) -> InputError:
-    if two_forms:
-        return InputError(f"the references of {writer} are of more than two hands; none was added")
-    return InputError(
-        f"the references of {writer} are not of one hand, so none was added; take out those of "
-        "other people, or enrol with two forms if this person signs in two ways"
+    cause = (
+        "are of more than two hands; none was added"
+        if two_forms
+        else "are not of one hand, so none was added; take out those of other people, or enrol "
+        "with two forms if this person signs in two ways"
     )
+    return InputError(f"the references of {writer} {cause}").coded("references_disagree")

@@ -1,50 +1,60 @@
-"""Enrolled writers in one SQLite file. docs/formats.md describes it."""
+"""Enrolled writers and the desk's work, in SQLite or PostgreSQL. docs/formats.md describes it."""
 
-import unicodedata
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Self
+from uuid import uuid4
+
+from sqlalchemy import case, func, select
 
 from rdv_torch.caching.cache import pack, unpack
 from rdv_torch.documents.files import FilePath
-from rdv_torch.errors import (
-    UnknownReferenceError,
-    UnknownWriterError,
-    WriterNameError,
-)
+from rdv_torch.errors import GalleryError, UnknownReferenceError, UnknownWriterError
 from rdv_torch.finder.signature import Signature
+from rdv_torch.gallery.accounts import Accounts
+from rdv_torch.gallery.cases import Cases
 from rdv_torch.gallery.database import Database
-from rdv_torch.gallery.formats import read_writer, upgrade
-from rdv_torch.gallery.records import Row
+from rdv_torch.gallery.postgres import PostgresServer, is_url
+from rdv_torch.gallery.record import Record
+from rdv_torch.gallery.rows import Row, WholeFileRow
+from rdv_torch.gallery.sqlite import SqliteFile
+from rdv_torch.gallery.tables import descriptors, images, settings, writers
+from rdv_torch.gallery.tokens import Tokens
+from rdv_torch.names import folded, writer_name
 from rdv_torch.text import plain
 from rdv_torch.verification.enrolment import Prepared
 
 #: The recipe of a prepared enrolment in the table ``descriptors`` starts with this.
 _PREPARED = "enrolment"
-
-
-def writer_name(name: str) -> str:
-    """One spelling for a name, however its accents were typed."""
-    if not name.strip() or plain(name) != name:
-        raise WriterNameError(f"a writer's name needs letters and no control characters: '{name}'")
-    return unicodedata.normalize("NFC", name.strip())
+_IS_REVISION = settings.c.name == "revision"
 
 
 class Gallery:
     """Writers and their references. ``Registry`` enrols into it and searches it.
 
-    The references' images are the record; descriptors and outlines are only a cache. Any number of
-    threads may share one ``Gallery``, and any number of processes its file. If another file takes
-    the place of that one, the next call reads the new file.
+    The references' images are what counts; descriptors and outlines are only a cache. Any number of
+    threads may share one ``Gallery``, and any number of processes its database. If another file
+    takes the place of a gallery's, the next call reads the new file.
+
+    Whatever changes it takes ``by``, the person whom the record names. The default is the user who
+    runs the process.
 
     Args:
-        path: The gallery's file.
-        create: Make the file, readable by its owner alone, if there is none.
+        path: The gallery's file, or a URL that starts with ``postgresql://``.
+        create: Make the gallery if there is none. A file is readable by its owner alone.
+
+    Attributes:
+        path: The file, or None in PostgreSQL.
+        name: What messages call it.
+        accounts: The mandates.
+        cases: The kept verdicts.
+        tokens: Who may use the service.
+        record: Who changed what.
 
     Raises:
-        GalleryError: The file is missing, unreadable, foreign, damaged or from a newer version.
+        GalleryError: It is missing, unreadable, foreign, damaged or from a newer version.
 
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder, Gallery(f"{folder}/people.db", create=True) as gallery:
@@ -53,8 +63,17 @@ class Gallery:
     """
 
     def __init__(self, path: FilePath, create: bool = False) -> None:
-        self.path = Path(path)
-        self._file = Database(self.path, create)
+        if not is_url(path) and "://" in str(path):  # It may hold a password, so it is not quoted.
+            raise GalleryError("a gallery is a file, or a URL that starts with postgresql://")
+        self.path = None if is_url(path) else Path(path)
+        self.database: Database = (
+            SqliteFile(self.path, create) if self.path else PostgresServer(str(path), create)
+        )
+        self.name, self.record = self.database.name, Record(self.database)
+        self.accounts = Accounts(self.database, self.record)
+        self.cases = Cases(self.database, self.record)
+        self.tokens = Tokens(self.database, self.record)
+        self._searched: tuple[object, list[tuple[str, str]]] = None, []
 
     def __enter__(self) -> Self:
         return self
@@ -63,54 +82,65 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
-        self._file.close()
+        self.database.close()
 
-    def transaction(self, write: bool = False, wait: bool = True) -> AbstractContextManager[None]:
+    def transaction(self, write: bool = False, wait: bool = True) -> AbstractContextManager[object]:
         """All of it or none, while other threads wait. One inside another is part of that one.
 
         Unless it may ``wait``, it fails at once if another process is in its way.
         """
-        return self._file.transaction(write, wait)
+        return self.database.transaction(write, wait)
 
     @property
     def revision(self) -> tuple[object, ...]:
-        """It changes with every change to the file, by any process."""
-        return self._file.revision
+        """It changes whenever any process changes a writer, and not with every case."""
+        with self.transaction():
+            marked = self.database.value(select(settings.c.value).where(_IS_REVISION))
+            newest = self.database.value(select(func.max(writers.c.id)))
+            return marked or self.database.stamp, newest
 
     def require_readable(self) -> None:
-        """Raise a ``GalleryError`` if the file cannot be read now. It is quick at any size."""
-        self._rows("SELECT 1 FROM writers LIMIT 1")
+        """Raise a ``GalleryError`` if the gallery cannot be read now. It is quick at any size."""
+        self.database.rows(select(writers.c.id).limit(1))
 
     def require_intact(self) -> None:
         """Raise a ``GalleryError`` if the file's structure or any reference is damaged."""
         with self.transaction():
-            self._file.require_sound()
+            if isinstance(self.database, SqliteFile):
+                self.database.require_sound()
             for writer in self.writers():
                 self._intact_images(writer)
 
-    def copy_to(self, target: Path) -> None:
-        """Overwrite an SQLite file. ``back_up`` and ``restore`` first check that this is safe."""
-        self._file.copy_to(target)
-
     def __contains__(self, writer: str) -> bool:
-        return bool(self._rows("SELECT 1 FROM writers WHERE name = ?", writer_name(writer)))
+        return self._column(writer, writers.c.id) is not None
 
-    def writers(self) -> dict[str, int]:
-        """Each writer's number of references."""
-        count = "SELECT count(*) FROM images WHERE writer = writers.id"
-        return dict(self._rows(f"SELECT name, ({count}) FROM writers ORDER BY name"))
+    def writers(self, among: Sequence[str] | None = None) -> dict[str, int]:
+        """Each writer's number of references, in the order of their names."""
+        count = select(func.count()).where(images.c.writer == writers.c.id).scalar_subquery()
+        query = select(writers.c.name, count)
+        rows = self.database.rows(
+            query if among is None else query.where(writers.c.name.in_(among))
+        )
+        return dict(sorted(map(tuple, rows)))
+
+    def search(self, part: str) -> list[str]:
+        """The names that contain ``part``, whatever their letter case and accents."""
+        with self.transaction():
+            if self._searched[0] != self.revision:
+                names = sorted(name for (name,) in self.database.rows(select(writers.c.name)))
+                self._searched = self.revision, [(folded(name), name) for name in names]
+            wanted = folded(part)
+            return [name for bare, name in self._searched[1] if wanted in bare]
 
     def references(self, writer: str) -> list[Signature]:
         """A writer's references in the order of their enrolment, with what is cached of them."""
-        found = []
         with self.transaction():
-            for image, row in self._intact_images(writer).items():
-                signature = row.signature()
-                cached = self._rows("SELECT recipe, record FROM descriptors WHERE image = ?", image)
-                records = {k: unpack(v) for k, v in cached if not k.startswith(_PREPARED)}
-                signature.memo.update((k, record) for k, record in records.items() if record)
-                found.append(signature)
-        return found
+            found = {key: row.signature() for key, row in self._intact_images(writer).items()}
+            cached = self.database.rows(select(descriptors).where(descriptors.c.image.in_(found)))
+        for image, recipe, packed in cached:
+            if not recipe.startswith(_PREPARED) and (record := unpack(packed)):
+                found[image].memo[recipe] = record
+        return list(found.values())
 
     def picture(self, writer: str, reference: str) -> bytes:
         """The PNG of the reference with the id ``reference``."""
@@ -125,47 +155,62 @@ class Gallery:
 
     def has_two_forms(self, writer: str) -> bool:
         """Whether the writer was enrolled as a person with two forms of signature."""
-        with self.transaction():
-            return writer in self and read_writer(self._file.connection, self._id(writer))[1]
+        return bool(self._column(writer, writers.c.two_forms))
 
-    def add(self, writer: str, signatures: Sequence[Signature], two_forms: bool = False) -> None:
-        """Store signatures as they are. ``Registry.enroll`` first checks them and drops repeats."""
-        rows = [Row.of(signature) for signature in signatures]
+    def unset_two_forms(self, writer: str, by: str | None = None) -> None:
+        """``Registry.unset_two_forms`` first checks that one form is left."""
         with self.transaction(write=True):
-            upgrade(self._file.connection)
-            self._rows("INSERT OR IGNORE INTO writers (name) VALUES (?)", writer_name(writer))
-            owner = self._id(writer)
-            query = (
-                "UPDATE writers SET outline_code = NULL, two_forms = two_forms OR ? WHERE id = ?"
-            )
-            self._rows(query, two_forms, owner)
-            columns, marks = ", ".join(Row._fields), ", ?" * len(Row._fields)
-            for row in rows:
-                self._rows(f"INSERT INTO images (writer, {columns}) VALUES (?{marks})", owner, *row)
+            self._update(self._id(writer), two_forms=0, outline_code=None)
+            self.record.add("one_form", writer_name(writer), by)
 
-    def remove(self, writer: str, reference: str | None = None) -> int:
+    def add(
+        self,
+        writer: str,
+        signatures: Sequence[Signature],
+        two_forms: bool = False,
+        replaced: str | None = None,
+        by: str | None = None,
+    ) -> None:
+        """Store signatures as they are. ``Registry.enroll`` first checks them and drops repeats."""
+        name, rows = writer_name(writer), [Row.of(signature) for signature in signatures]
+        with self.transaction(write=True):
+            is_new, two_forms = name not in self, two_forms or self.has_two_forms(name)
+            owner = self.database.append(writers, name=name) if is_new else self._id(name)
+            if replaced is not None:
+                self._drop(name, replaced)
+            self._update(owner, two_forms=int(two_forms), outline_code=None)
+            for row in rows:
+                self.database.append(images, writer=owner, **row._asdict())
+            added = {row.signature().id: row.name for row in rows}
+            details = {"new": is_new, "two_forms": two_forms, "replaced": replaced}
+            self.record.add("enrolment", name, by, references=added, **details)
+
+    def remove(self, writer: str, reference: str | None = None, by: str | None = None) -> int:
         """Erase a writer or one reference. SQLite overwrites the freed pages with zeros.
+
+        A writer's pictures in cases and places in mandates go too. The record's rows stay.
 
         Args:
             writer: A name in the gallery.
             reference: The ``id`` of one of the writer's ``references``. The default is all.
+            by: Who does it.
 
         Returns:
             How many references the writer has left. A writer with none is erased too.
         """
+        name, left = writer_name(writer), 0
         with self.transaction(write=True):
-            owner, left = self._id(writer), 0
+            owner = self._id(name)
+            self._update(owner, outline_code=None, outline=None)
             if reference is not None:
-                for image in self._with_id(writer, reference):
-                    self._rows("DELETE FROM images WHERE id = ?", image)
-                images = "SELECT id FROM images WHERE writer = ?"
-                query = f"DELETE FROM descriptors WHERE recipe LIKE ? AND image IN ({images})"
-                self._rows(query, f"{_PREPARED}%", owner)
-                query = "UPDATE writers SET outline_code = NULL, outline = NULL WHERE id = ?"
-                self._rows(query, owner)
-                ((left,),) = self._rows("SELECT count(*) FROM images WHERE writer = ?", owner)
+                self._drop(name, reference)
+                self.record.add("removal", name, by, reference=reference)
+                left = self.writers([name])[name]
             if not left:
-                self._rows("DELETE FROM writers WHERE id = ?", owner)
+                accounts = self.accounts.signed_by(name)
+                pictures = self.cases.pictures.erase_writer(owner)
+                self.database.change(writers.delete().where(writers.c.id == owner))
+                self.record.add("erasure", name, by, accounts=accounts, pictures=pictures)
         return left
 
     def cache(
@@ -173,65 +218,85 @@ class Gallery:
     ) -> None:
         """Replace what is cached for a writer, all of whose ``references`` are given in order."""
         with self.transaction(write=True):
-            for image, reference in zip(self._images(writer), references, strict=True):
-                self._rows("DELETE FROM descriptors WHERE image = ?", image)
-                for recipe, record in reference.memo.copy().items():
-                    query = "INSERT INTO descriptors VALUES (?, ?, ?)"
-                    self._rows(query, image, recipe, pack(record))
-            query = "UPDATE writers SET outline_code = ?, outline = ? WHERE id = ?"
-            self._rows(query, code, outline, self._id(writer))
+            keys = list(self._images(writer))
+            self.database.change(descriptors.delete().where(descriptors.c.image.in_(keys)))
+            rows = [
+                {"image": image, "recipe": recipe, "record": pack(record)}
+                for image, reference in zip(keys, references, strict=True)
+                for recipe, record in reference.memo.copy().items()
+            ]
+            self.database.insert(descriptors, rows)
+            self._update(self._id(writer), outline_code=code, outline=outline)
 
     def keep_prepared(self, writer: str, model: str, prepared: Prepared) -> None:
         """Cache what the version ``model`` measured among all of a writer's references."""
         with self.transaction(write=True):
-            query = "REPLACE INTO descriptors VALUES (?, ?, ?)"
-            self._rows(query, *self._place_of_prepared(writer, model), pack(prepared.as_record()))
+            place = self._place_of_prepared(writer, model)
+            self.database.change(descriptors.delete().filter_by(**place))
+            self.database.insert(descriptors, [place | {"record": pack(prepared.as_record())}])
 
     def prepared(self, writer: str, model: str) -> Prepared | None:
         """None unless it was kept for this very model and these very references."""
         with self.transaction():
-            query = "SELECT record FROM descriptors WHERE image = ? AND recipe = ?"
-            rows = self._rows(query, *self._place_of_prepared(writer, model))
-        record = unpack(rows[0][0]) if rows else None
+            place = self._place_of_prepared(writer, model)
+            record = unpack(
+                self.database.value(select(descriptors.c.record).filter_by(**place)) or b""
+            )
         return Prepared.from_record(record) if record else None
 
-    def _place_of_prepared(self, writer: str, model: str) -> tuple[int | None, str]:
+    def _place_of_prepared(self, writer: str, model: str) -> dict[str, Any]:
         first_image = min(self._images(writer), default=None)
-        return first_image, f"{_PREPARED} {self.digest(writer)} {plain(model)}"
+        return {"image": first_image, "recipe": f"{_PREPARED} {self.digest(writer)} {plain(model)}"}
 
     def is_cached(self, writer: str, code: str) -> bool:
         """Whether that code made what is cached for a writer."""
-        query = "SELECT 1 FROM writers WHERE name = ? AND outline_code = ?"
-        return bool(self._rows(query, writer_name(writer), code))
+        return self._column(writer, writers.c.outline_code) == code
 
     def outlines(self, code: str) -> dict[str, bytes | None]:
         """By writer; None where the cached one was made by other code."""
-        query = "SELECT name, CASE WHEN outline_code = ? THEN outline END FROM writers ORDER BY id"
-        return dict(self._rows(query, code))
+        current = case((writers.c.outline_code == code, writers.c.outline))
+        return dict(self.database.rows(select(writers.c.name, current).order_by(writers.c.id)))
+
+    def _column(self, writer: str, column: Any) -> Any:
+        return self.database.value(select(column).where(writers.c.name == writer_name(writer)))
 
     def _id(self, writer: str) -> int:
-        if rows := self._rows("SELECT id FROM writers WHERE name = ?", writer_name(writer)):
-            return rows[0][0]
-        raise UnknownWriterError(f"the gallery has no writer '{writer}'; check the spelling")
+        if (found := self._column(writer, writers.c.id)) is None:
+            raise UnknownWriterError(f"the gallery has no writer '{writer}'; check the spelling")
+        return found
+
+    def _update(self, owner: int, **values: Any) -> None:
+        """Change a writer's row, and with it the ``revision``."""
+        self.database.change(writers.update().where(writers.c.id == owner).values(values))
+        self.database.change(settings.delete().where(_IS_REVISION))
+        self.database.insert(settings, [{"name": "revision", "value": uuid4().hex}])
+
+    def _drop(self, writer: str, reference: str) -> None:
+        """Delete a reference, and what was measured between it and the others."""
+        of_writer = descriptors.c.image.in_(self._images(writer))
+        is_prepared = descriptors.c.recipe.startswith(_PREPARED)
+        self.database.change(descriptors.delete().where(of_writer, is_prepared))
+        self.database.change(
+            images.delete().where(images.c.id.in_(self._with_id(writer, reference)))
+        )
 
     def _images(self, writer: str) -> dict[int, Row]:
         """By their keys in the table, in the order of their enrolment."""
+        query = select(images.c.id, *(images.c[name] for name in Row._fields)).order_by(images.c.id)
         with self.transaction():
-            return read_writer(self._file.connection, self._id(writer))[0]
+            rows = self.database.rows(query.where(images.c.writer == self._id(writer)))
+        return {row.id: (Row if row.cutout else WholeFileRow)(*row[1:]) for row in rows}
 
     def _intact_images(self, writer: str) -> dict[int, Row]:
-        images = self._images(writer)
-        for row in images.values():
+        found = self._images(writer)
+        for row in found.values():
             if not row.is_intact:
-                raise self._file.damaged(f"{row.name} of {writer} has changed")
-        return images
+                raise self.database.damaged(f"{row.name} of {writer} has changed")
+        return found
 
     def _with_id(self, writer: str, reference: str) -> dict[int, Row]:
         """One image, unless the very same one was stored twice."""
-        images = self._images(writer)
-        if found := {key: row for key, row in images.items() if row.signature().id == reference}:
+        stored = self._images(writer)
+        if found := {key: row for key, row in stored.items() if row.signature().id == reference}:
             return found
         raise UnknownReferenceError(f"{writer} has no reference with the id '{reference}'")
-
-    def _rows(self, query: str, *values: object) -> list[Any]:
-        return self._file.rows(query, *values)

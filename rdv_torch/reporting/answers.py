@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from rdv_torch.documents.files import quotable
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.finder.signature import UNKNOWN_BOX, Signature
-from rdv_torch.gallery import Candidate
 from rdv_torch.verification.enrolment import Enrolment
 from rdv_torch.verification.explanation import about_references
-from rdv_torch.verification.verdict import Answer
+from rdv_torch.verification.verdict import Answer, Verdict
 
 
 def unjudged(file: str, error: Exception) -> Answer:
@@ -27,7 +26,7 @@ def refused(error: Exception) -> Answer:
     return {"reasons": [code], "error": str(error)}
 
 
-def identified(candidates: Iterable[Candidate]) -> list[Answer]:
+def identified(candidates: Iterable[tuple[str, Verdict]]) -> list[Answer]:
     return [{"writer": writer, **verdict.as_json()} for writer, verdict in candidates]
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from rdv_torch.gallery import Candidate
 from rdv_torch.text import counted, plain
 from rdv_torch.verification import JointVerdict, Verdict
+from rdv_torch.verification.authority import MandateVerdict, signers_of
 from rdv_torch.verification.calibration import Calibration, ErrorRates
 from rdv_torch.verification.explanation import decision, place
 
@@ -24,16 +24,25 @@ _COLLECTIONS = {
 }
 
 
-def judged(joint: JointVerdict) -> list[str]:
+def judged(verdict: JointVerdict | MandateVerdict) -> list[str]:
     """The decision on a document and why; with several parties, also who signed on which page."""
-    worst = joint.parties[joint.writer]
-    heading = f"{worst.file}: {decision(worst.ruling).upper()}"
-    if len(joint.parties) == 1:
-        return [heading, *(f"  {line}" for line in worst.explanation)]
-    lines = _by_party_and_page(joint)
-    for name, verdict in joint.parties.items():
-        lines += [f"{name}:", *(f"  {line}" for line in verdict.explanation)]
-    return [heading, *(f"  {line}" for line in lines)]
+    joint, worst = signers_of(verdict), verdict.parties[verdict.writer]
+    word, lines = decision(worst.ruling), []
+    if isinstance(verdict, MandateVerdict):
+        word, lines = (
+            decision(worst.ruling._replace(decision=verdict.decision, reasons=())),
+            verdict.explanation,
+        )
+    if len(joint.parties) > 1:
+        lines += _by_party_and_page(joint)
+    for name, own in joint.parties.items():
+        is_alone = len(verdict.parties) == 1
+        lines += own.explanation if is_alone else [f"{name}:", *_indented(own.explanation)]
+    return [f"{worst.file}: {word.upper()}", *_indented(lines)]
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 def _by_party_and_page(joint: JointVerdict) -> list[str]:
@@ -88,7 +97,7 @@ def _range(shares: Iterable[tuple[float, str]], what: str) -> str:
     return f"{least:.1f} to {most:.1f}% {what}, the most among {collection(worst)}"
 
 
-def ranking(candidates: Sequence[Candidate]) -> list[str]:
+def ranking(candidates: Sequence[tuple[str, Verdict]]) -> list[str]:
     writer, best = candidates[0]
     if best.copy:
         opening = f"{best.file} is a copy of {best.copy_of}, a reference of {writer}."

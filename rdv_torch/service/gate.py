@@ -1,16 +1,18 @@
 """What a request must pass before its body is read: the token, its size, and room in the queue."""
 
 import asyncio
-import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rdv_torch.errors import GalleryError, GalleryGoneError
+from rdv_torch.gallery.tokens import Person
+from rdv_torch.service.callers import Caller
 from rdv_torch.service.monitor import Monitor
-from rdv_torch.service.refusals import Refusal
+from rdv_torch.service.refusals import Refusal, refusal_of
 
 #: An upload holds a place in the queue, so it must arrive within this time.
 UPLOAD_SECONDS = 120
@@ -50,13 +52,13 @@ class Gate:
     def __init__(
         self,
         app: ASGIApp,
-        token: str,
+        holder_of: Callable[[str], Awaitable[Person | None]],
         open_paths: Collection[str],
         capacity: Capacity,
         workers: int,
         monitor: Monitor,
     ) -> None:
-        self._app, self._token, self._open_paths = app, token.encode(), open_paths
+        self._app, self._holder_of, self._open_paths = app, holder_of, open_paths
         self._capacity, self._monitor = capacity, monitor
         self._places, self._held = capacity.queue * workers, 0
         monitor.uploads.set_function(lambda: self._held)
@@ -77,9 +79,15 @@ class Gate:
                 self._monitor.answered(route, message["status"], time.perf_counter() - start)
             await send(message)
 
-        is_upload = scope["method"] in ("POST", "PUT")
-        if refusal := self._refusal(scope, is_upload):
-            await refusal.response()(scope, receive, send_safely)
+        headers, has_body = Headers(scope=scope), scope["method"] in ("POST", "PUT")
+        # A clerk's decision is JSON, and must not be refused because documents fill the queue.
+        is_upload = has_body and not headers.get("content-type", "").startswith("application/json")
+        try:
+            if has_body or scope["path"] not in self._open_paths:
+                scope["user"] = await self._caller(scope, headers)
+            self._require_room(headers, is_upload)
+        except (Refusal, GalleryError) as error:
+            await refusal_of(error).response()(scope, receive, send_safely)
             return
         self._held += is_upload
         try:
@@ -87,22 +95,23 @@ class Gate:
         finally:
             self._held -= is_upload
 
-    def _refusal(self, scope: Scope, is_upload: bool) -> Refusal | None:
-        headers = Headers(scope=scope)
-        if (is_upload or scope["path"] not in self._open_paths) and not self._has_token(headers):
-            message = "send the service's token in the header Authorization: Bearer TOKEN"
-            return Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+    async def _caller(self, scope: Scope, headers: Headers) -> Caller:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        try:
+            holder = await self._holder_of(token.strip()) if scheme.lower() == "bearer" else None
+        except GalleryError as error:  # Whoever asks is not known yet, so the cause is not told.
+            raise GalleryGoneError("the gallery cannot be read; try again later") from error
+        if holder is None:
+            message = "send a valid token in the header Authorization: Bearer TOKEN"
+            raise Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+        return Caller(*holder, address=scope["client"][0] if scope.get("client") else None)
+
+    def _require_room(self, headers: Headers, is_upload: bool) -> None:
         if int(headers.get("content-length", 0)) > self._capacity.bytes:
-            return self._too_large()
+            raise self._too_large()
         if is_upload and self._held >= self._places:
             message = f"the queue of {self._places} uploads is full; try again in a moment"
-            return Refusal(503, "busy", message, {"Retry-After": "1"})
-        return None
-
-    def _has_token(self, headers: Headers) -> bool:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        matches = secrets.compare_digest(given.strip().encode(), self._token)
-        return scheme.lower() == "bearer" and matches
+            raise Refusal(503, "busy", message, {"Retry-After": "1"})
 
     def _within_limits(self, receive: Receive) -> Receive:
         """A body need not state its length, and need not ever end."""

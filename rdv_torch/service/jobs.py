@@ -1,26 +1,25 @@
 """The work that the service hands to its workers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from base64 import b64encode
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from PIL import Image
-
-from rdv_torch.desk.commands import store
-from rdv_torch.desk.desk import Desk
-from rdv_torch.desk.sources import Source, enrol_once, read_references
-from rdv_torch.documents.decoding import MAX_PAGES, decode_page, page_count
-from rdv_torch.documents.files import read
+from rdv_torch.desk import cases
+from rdv_torch.desk.desk import Desk, Focus
+from rdv_torch.desk.drafts import page_picture
+from rdv_torch.desk.sources import Source, enrol_once, loaded, read_references
+from rdv_torch.desk.writers import store
+from rdv_torch.documents.decoding import MAX_PAGES, page_count
 from rdv_torch.errors import ImageError, TooManyPagesError
-from rdv_torch.pages import data_url
+from rdv_torch.gallery.registry import Terms
 from rdv_torch.reporting import answers, evidence
 from rdv_torch.synthesis.handwriting import signature
-from rdv_torch.verification import Enrolment
+from rdv_torch.verification.authority import signers_of
+from rdv_torch.verification.signers import Requirement, Signers
 from rdv_torch.verification.verdict import Answer
 
 Result = TypeVar("Result")
-
-_PREVIEW_SIDE = 1600
 
 
 def warm_up(desk: Desk) -> None:
@@ -42,26 +41,22 @@ def within_pages(
     return job(desk, *arguments)
 
 
-def verify_writers(
-    desk: Desk,
-    question: Source,
-    box: list[int] | None,
-    case: evidence.Case | None,
-    writers: Sequence[str],
+def verify_signers(
+    desk: Desk, question: Source, focus: Focus, case: evidence.Case | None, signers: Signers
 ) -> Answer:
-    return _verify(desk, question, box, case, desk.registry.parties(writers))
+    return _verify(desk, question, focus, case, desk.registry.requirement(signers))
 
 
 def verify_references(
     desk: Desk,
     question: Source,
-    box: list[int] | None,
+    focus: Focus,
     case: evidence.Case | None,
     references: Sequence[Source],
     two_forms: bool,
 ) -> Answer:
     enrolment = enrol_once(desk.verifier.model, references, two_forms)
-    return _verify(desk, question, box, case, {"": enrolment})
+    return _verify(desk, question, focus, case, Requirement({"": enrolment}))
 
 
 def find(_: Desk, document: Source) -> list[Answer]:
@@ -73,26 +68,30 @@ def identify(desk: Desk, question: Source, top: int) -> list[Answer]:
     return answers.identified(desk.registry.identify(question.scan(), far, top, frr))
 
 
-def enroll(
-    desk: Desk, writer: str, sources: Sequence[Source], two_forms: bool, replaced: str | None
-) -> Answer:
+def enroll(desk: Desk, writer: str, sources: Sequence[Source], terms: Terms) -> Answer:
     """It returns only once the enrolment is safely on disk."""
-    return store(desk.registry, writer, *read_references(sources), two_forms, replaced).document
+    return store(desk.registry, writer, *read_references(sources), terms).document
+
+
+def learn(desk: Desk, case: str, writer: str, picture: int | None, by: str) -> Answer:
+    return cases.learn(desk.registry, case, writer, picture, by)
+
+
+def unset_two_forms(desk: Desk, writer: str, by: str) -> None:
+    desk.registry.unset_two_forms(writer, by)
 
 
 def preview(_: Desk, document: Source) -> Answer:
     """One page as any browser can show it, and its size in the pixels that a crop uses."""
-    name, content = read(document.file, document.name)
-    page = decode_page(content, name, document.page or 1, password=document.password)
-    reduced = Image.fromarray(page.pixels)
-    reduced.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-    width, height = map(round, page.extent[2:])
+    document = loaded(document)
+    page = page_picture(document, document.page or 1).row
+    assert page.box is not None
     return {
-        "page": page.number,
-        "pages": page_count(content, name, document.password),
-        "width": width,
-        "height": height,
-        "image": data_url(reduced.save, "jpeg"),
+        "page": page.page,
+        "pages": page_count(document.content, document.name, document.password),
+        "width": page.box[2],
+        "height": page.box[3],
+        "image": f"data:image/jpeg;base64,{b64encode(page.content).decode()}",
     }
 
 
@@ -111,11 +110,11 @@ def _pages_to_search(source: Source) -> int:
 def _verify(
     desk: Desk,
     question: Source,
-    box: list[int] | None,
+    focus: Focus,
     case: evidence.Case | None,
-    parties: Mapping[str, Enrolment],
+    requirement: Requirement,
 ) -> Answer:
     scan = question.scan()
-    joint = desk.judge(scan, parties, box)
-    report = {} if case is None else {"report": evidence.render_one(scan, joint, case)}
+    joint = desk.judge(scan, requirement, focus)
+    report = {} if case is None else {"report": evidence.render_one(scan, signers_of(joint), case)}
     return joint.as_json() | report

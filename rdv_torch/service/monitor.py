@@ -14,10 +14,12 @@ from prometheus_client import (
     generate_latest,
 )
 
+from rdv_torch.service.callers import Caller
 from rdv_torch.verification.verdict import Answer
 
 #: What the log keeps of a verdict.
 _LOGGED = ("writer", "file", "sha256", "page", "box", "decision", "reasons", "score", "model")
+_LOGGED_OF_A_CASE = ("id", "account", "amount")
 
 
 class Monitor:
@@ -40,14 +42,17 @@ class Monitor:
         self._requests.labels(route, status).inc()
         self._seconds.labels(route).observe(seconds)
 
-    def judged(self, event: str, client: str | None, verdict: Answer) -> None:
+    def judged(self, event: str, caller: Caller, verdict: Answer) -> None:
         self._verdicts.labels(verdict["decision"]).inc()
-        self.log(event, client, **{key: verdict[key] for key in _LOGGED if key in verdict})
+        self.log(
+            event,
+            caller,
+            **{key: verdict[key] for key in (*_LOGGED, *_LOGGED_OF_A_CASE) if key in verdict},
+        )
 
-    def log(self, event: str, client: str | None, **details: Any) -> None:
+    def log(self, event: str, caller: Caller, **details: Any) -> None:
         """One line of JSON on standard error, which no name can break."""
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        sys.stderr.write(
-            json.dumps({"time": now, "event": event, "client": client, **details}) + "\n"
-        )
+        who = {"client": caller.address, "person": caller.name}
+        sys.stderr.write(json.dumps({"time": now, "event": event, **who, **details}) + "\n")
         sys.stderr.flush()

@@ -2,16 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from fastapi import UploadFile
+from fastapi import Depends, Request, UploadFile
 
 from rdv_torch.arguments import parse_box
+from rdv_torch.desk.desk import Focus
 from rdv_torch.desk.pool import Pool
 from rdv_torch.desk.sources import Source
-from rdv_torch.service import jobs
+from rdv_torch.errors import InputError
+from rdv_torch.gallery import Gallery
+from rdv_torch.service import jobs, schemas
+from rdv_torch.service.callers import Caller
 from rdv_torch.service.gate import Capacity
 from rdv_torch.service.monitor import Monitor
+from rdv_torch.verification.verifier import Limits
 
 Result = TypeVar("Result")
 
@@ -23,6 +28,22 @@ class Office(NamedTuple):
     capacity: Capacity
     monitor: Monitor
 
+    @property
+    def gallery(self) -> Gallery:
+        """This process's own. It blocks, so a route that uses it is a plain function."""
+        return self.pool.desk.gallery
+
+    def focus_of(self, form: schemas.QuestionForm, caller: Caller) -> Focus:
+        """Anyone may ask for stricter limits than the service's, and a supervisor for looser."""
+        desk, limits = self.pool.desk, Limits(form.far, form.frr)
+        if limits != Limits():
+            desk.require_supported(limits)
+        if desk.loosened(limits) != desk.limits:
+            caller.require("supervise")
+        if form.box and not form.page:
+            raise InputError("give the page that the box is on")
+        return Focus(limits, parse_box("box", form.box) if form.box else None)
+
     async def run(self, job: Callable[..., Result], *arguments: Any) -> Result:
         """``job(desk, *arguments)`` in a worker."""
         return await asyncio.wrap_future(self.pool.submit(job, *arguments))
@@ -32,6 +53,17 @@ class Office(NamedTuple):
     ) -> Result:
         """``run`` a job that searches ``sources``, unless they have too many pages."""
         return await self.run(jobs.within_pages, self.capacity.pages, sources, job, *arguments)
+
+
+async def _office(request: Request) -> Office:
+    return request.app.state.office
+
+
+TheOffice = Annotated[Office, Depends(_office)]
+
+
+async def document_of(form: schemas.DocumentForm) -> Source:
+    return await source_of(form.file, form.password, form.page, form.crop)
 
 
 async def source_of(

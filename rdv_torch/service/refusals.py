@@ -10,9 +10,12 @@ from starlette.exceptions import HTTPException
 
 from rdv_torch.desk.pool import WorkerError
 from rdv_torch.errors import (
+    ConflictError,
+    ForbiddenError,
     GalleryError,
     GalleryGoneError,
     InputError,
+    NotFoundError,
     TooManyPagesError,
     UnknownReferenceError,
     UnknownWriterError,
@@ -43,14 +46,18 @@ def refusal_of(error: Exception) -> Refusal:
         case RequestValidationError():
             faults = (f"{'.'.join(map(str, e['loc'][1:]))}: {e['msg']}" for e in error.errors())
             return Refusal(422, InputError.code, "; ".join(faults))
-        case UnknownWriterError() | UnknownReferenceError():
+        case UnknownWriterError() | UnknownReferenceError() | NotFoundError():
             return Refusal(404, error.code, str(error))
+        case ForbiddenError():
+            return Refusal(403, error.code, str(error))
+        case ConflictError():
+            return Refusal(409, error.code, str(error))
         case WriterNameError():
             return Refusal(422, error.code, str(error))
         case TooManyPagesError():
             return Refusal(413, error.code, str(error))
         case GalleryGoneError():
-            return Refusal(503, error.code, str(error))
+            return Refusal(503, error.code, str(error), {"Retry-After": "1"})
         case GalleryError() | WorkerError():
             return Refusal(500, WorkerError.code, str(error))
         case InputError():

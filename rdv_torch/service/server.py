@@ -1,5 +1,6 @@
 """Putting the service together, and running it."""
 
+import asyncio
 import re
 import secrets
 import socket
@@ -17,7 +18,8 @@ from rdv_torch import __version__
 from rdv_torch.desk.desk import Setup
 from rdv_torch.desk.pool import Pool
 from rdv_torch.errors import InputError
-from rdv_torch.service import api, jobs, refusals
+from rdv_torch.gallery.tokens import ADMINISTRATOR, Person
+from rdv_torch.service import jobs, refusals, routes
 from rdv_torch.service.gate import Capacity, Gate
 from rdv_torch.service.monitor import Monitor
 from rdv_torch.service.office import Office
@@ -37,7 +39,7 @@ _GRACE_SECONDS = 30
 
 
 def create_app(pool: Pool, capacity: Capacity, token: str) -> Gate:
-    """The ASGI application."""
+    """The ASGI application. ``token`` is the administrator's, and the gallery holds the others."""
     # An upload beyond this size would be written to a temporary file.
     MultiPartParser.spool_max_size = max(MultiPartParser.spool_max_size, capacity.bytes)
     app = FastAPI(
@@ -53,14 +55,20 @@ def create_app(pool: Pool, capacity: Capacity, token: str) -> Gate:
         exception_handlers=refusals.HANDLERS,
     )
     app.state.office = office = Office(pool, capacity, Monitor())
-    app.include_router(api.guarded)
-    app.include_router(api.unguarded)
+    app.include_router(routes.guarded)
+    app.include_router(routes.unguarded)
     for path, (name, media_type) in _PAGE.items():
         content = (files(__package__) / "page" / name).read_bytes()
         app.router.routes.append(
             Route(path, Response(content, media_type=media_type), methods=["GET"])
         )
-    return Gate(app, token, {"/health", *_PAGE}, capacity, pool.size, office.monitor)
+
+    async def holder_of(given: str) -> Person | None:
+        if secrets.compare_digest(given.encode(), token.encode()):
+            return ADMINISTRATOR
+        return await asyncio.to_thread(office.gallery.tokens.holder, given)
+
+    return Gate(app, holder_of, {"/health", *_PAGE}, capacity, pool.size, office.monitor)
 
 
 def serve(
@@ -83,7 +91,7 @@ def serve(
         for ready in [pool.submit(jobs.warm_up) for _ in range(pool.size)]:
             ready.result()
         writers = counted(len(pool.desk.gallery.writers()), "writer")
-        print(plain(f"Serving {setup.gallery}, which holds {writers}. Stop with Ctrl-C."))
+        print(plain(f"Serving {pool.desk.gallery.name}, which holds {writers}. Stop with Ctrl-C."))
         _announce(listener, None if token else secret)
         config = uvicorn.Config(
             create_app(pool, capacity, secret),

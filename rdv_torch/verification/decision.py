@@ -21,9 +21,11 @@ Reason = Literal[
     "like_left_out",
     "possible_copy",
     "another_attempt",
+    "reused",
     "copy",
     "unlike",
     "other_hand",
+    "mandate_unmet",
 ]
 
 #: Above this name match, a signature is taken for an attempt at the writer's. It is about where

@@ -1,9 +1,7 @@
 """``rdv batch``, and ``rdv enroll`` with a manifest."""
 
-import csv
 import re
 import shutil
-from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
@@ -14,7 +12,7 @@ from rdv_torch.batch import Manifest, judge_all, judging
 from rdv_torch.batch.journal import journal_of
 from rdv_torch.desk.desk import Desk, Setup
 from rdv_torch.errors import GalleryGoneError
-from tests.support import locked_pdf, rdv, signed
+from tests.support import OneProcess, locked_pdf, rdv, rows_of, signed
 
 
 @pytest.fixture(scope="module")
@@ -27,26 +25,6 @@ def enrolled(tmp_path_factory, verifier, sample_files):
 @pytest.fixture
 def gallery(samples, enrolled):
     return Path(shutil.copy(enrolled, "g"))
-
-
-class OneProcess:
-    """A pool that spares a test the seconds in which a worker starts."""
-
-    size = 1
-
-    def __init__(self, gallery):
-        self.desk, self.judged = Desk(Setup(gallery)), []
-
-    def submit(self, job, request, page):
-        self.judged.append(request.source.name)
-        future = Future()
-        future.set_result(job(self.desk, request, page))
-        return future
-
-
-def rows_of(path):
-    with Path(path).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_each_row_gets_the_verdict_of_verify_or_its_cause(gallery):
@@ -87,7 +65,7 @@ def test_a_stopped_batch_goes_on_and_judges_again_only_what_has_changed(gallery,
         shutil.copy("genuine.png", f"{name}.png")
     Path("day.csv").write_text("file,writer\na.png,alice\nb.png,alice\nc.png,alice\n")
     monkeypatch.setattr(judging, "_AHEAD", 0)
-    pool, output = OneProcess(gallery), Path("out.csv")
+    pool, output = OneProcess(Desk(Setup(gallery))), Path("out.csv")
 
     def run(stop_after=None):
         def advance():
@@ -113,7 +91,7 @@ def test_a_stopped_batch_goes_on_and_judges_again_only_what_has_changed(gallery,
 def judged(gallery, text, advance=lambda: None, **options):
     Path("day.csv").write_text(text)
     manifest = Manifest(Path("day.csv"), **options)
-    judge_all(manifest, OneProcess(gallery), Path("out.csv"), advance=advance)
+    judge_all(manifest, OneProcess(Desk(Setup(gallery))), Path("out.csv"), advance=advance)
     return rows_of("out.csv")
 
 

@@ -40,8 +40,8 @@ def manifest_of(tmp_path):
 def test_every_way_of_saving_asks_for_the_same(manifest_of, tmp_path, text):
     (tmp_path / "post").mkdir()
     (tmp_path / "post/é.png").touch()
-    ((writer, source),) = (row.request for row in manifest_of(text))
-    assert (writer, source.file, source.page, source.crop) == (
+    ((signers, source, _),) = (row.request for row in manifest_of(text))
+    assert (*signers.writers, source.file, source.page, source.crop) == (
         "Zoë",
         tmp_path / "post/é.png",
         2,
@@ -70,7 +70,7 @@ def test_another_encoding_is_named_and_never_guessed(manifest_of, encoding):
     with pytest.raises(InputError, match="CSV UTF-8"):
         manifest_of(text, encoding)
     (row,) = manifest_of(text, encoding, encoding=encoding)
-    assert row.request.writer == "Zoë Lee"
+    assert row.request.signers.writers == ("Zoë Lee",)
 
 
 def test_a_bad_row_has_its_own_error_and_loses_no_cell(manifest_of):
@@ -88,9 +88,9 @@ def test_a_result_holds_no_formula_and_no_name_twice(manifest_of, tmp_path, deli
     text = (tmp_path / "out.csv").read_text("utf-8")
     header, row = csv.reader(text[1:].splitlines(), delimiter=delimiter)
     assert text[0] == "\ufeff"
-    assert header == ["file", "writer", "manifest_Page", "'=x", *spreadsheet.COLUMNS]
+    assert header == ["file", "writer", "manifest_Page", "'=x", *spreadsheet.COLUMNS, "reused_on"]
     assert row[:4] == ["'@SUM(A1)", "' =1+1", "-12.50", "'-2+3"]
-    assert row[4:] == ["reject", "unlike", score, "2", "100, 200, 300, 400", "", ""]
+    assert row[4:] == ["reject", "unlike", score, "2", "100, 200, 300, 400", "", "", ""]
 
 
 def test_the_result_lists_the_other_attempts(manifest_of, tmp_path):
@@ -113,7 +113,7 @@ def test_the_result_lists_the_other_attempts(manifest_of, tmp_path):
 )
 def test_a_name_that_cannot_have_lost_its_zeros_is_taken(manifest_of, typed, writer):
     (row,) = manifest_of(f"file,writer\na,{typed}\n").rows({"123", "0123", "00123", "7", "107"})
-    assert row.request.writer == writer
+    assert row.request.signers.writers == (writer,)
 
 
 @pytest.mark.parametrize(
@@ -171,3 +171,11 @@ def test_a_result_replaces_no_other_file(manifest_of, tmp_path):
     for other in (unknown, manifest.path, tmp_path):
         with pytest.raises(InputError, match="name another"):
             spreadsheet.require_replaceable(other, manifest)
+
+
+def test_beside_a_writer_an_account_is_a_note_unless_it_has_a_mandate(manifest_of):
+    text = "file,writer,account,amount\na,ann,7,N/A\na,ann,42,5\na,,'0042,5\na,,,5\n"
+    noted, both, account, neither = (row.request for row in manifest_of(text).rows((), {"0042"}))
+    assert (noted.signers, account.signers) == ((("ann",), None, None), ((), "0042", 5))
+    assert "an account that has a mandate" in str(both)
+    assert "the writer or the account is missing" in str(neither)

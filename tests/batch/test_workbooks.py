@@ -84,7 +84,7 @@ def test_in_a_result_text_stays_text_and_the_score_is_a_number(manifest_of, tmp_
     cells = ["=1+1", "00123", "two\nlines\x1b\udce9", "#N/A"]
     spreadsheet.write(tmp_path / "out.XLSX", manifest, [(cells, ANSWER)])
     header, row = load_workbook(tmp_path / "out.XLSX").active
-    assert [cell.value for cell in header[4:]] == [*spreadsheet.COLUMNS]
+    assert [cell.value for cell in header[4:]] == [*spreadsheet.COLUMNS, "reused_on"]
     assert [cell.value for cell in row[:4]] == ["=1+1", "00123", "two\nlines\\x1b\\udce9", "#N/A"]
     assert {cell.data_type for cell in row[:4]} == {"s"}
     assert [cell.value for cell in row[4:9]] == ["accept", None, 1.235, 2, "1, 2, 3, 4"]

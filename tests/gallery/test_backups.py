@@ -9,7 +9,7 @@ import pytest
 
 from rdv_torch import Gallery, GalleryError, Registry, Scan
 from rdv_torch.errors import GalleryGoneError, UnknownWriterError
-from rdv_torch.gallery import back_up, database, restore
+from rdv_torch.gallery import back_up, restore, sqlite
 from tests.support import rdv, signed
 
 
@@ -92,7 +92,7 @@ def test_nothing_is_overwritten_by_mistake_or_with_a_damaged_copy():
 
 
 def test_a_restore_gives_up_on_a_gallery_that_stays_locked(monkeypatch):
-    monkeypatch.setattr(database, "_WAIT_SECONDS", 0)
+    monkeypatch.setattr(sqlite, "WAIT_SECONDS", 0)
     with Gallery("ann") as gallery:
         with gallery.transaction(write=True), pytest.raises(GalleryError, match="stays locked"):
             restore("ben", "ann")

@@ -1,0 +1,91 @@
+"""The append-only record of who changed what, and when."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from getpass import getuser
+from typing import Any, NamedTuple
+
+from sqlalchemy import select
+
+from rdv_torch.gallery.database import Database
+from rdv_torch.gallery.tables import record
+from rdv_torch.text import plain
+
+#: It follows the name of whoever acts on the gallery directly, without a token.
+LOCAL = " (local)"
+
+_ROWS_AT_ONCE = 2000
+
+
+class Entry(NamedTuple):
+    """A row of the record. Its ``subject`` is a case, a writer, an account or a token's name."""
+
+    number: int
+    time: str
+    person: str
+    event: str
+    subject: str
+    details: dict[str, Any]
+
+
+class Search(NamedTuple):
+    """Each part that is given narrows the search. Days are in UTC, and both are included."""
+
+    event: str | None = None
+    person: str | None = None
+    subject: str | None = None
+    since: date | None = None
+    until: date | None = None
+
+
+class Record:
+    """Whatever changes a gallery calls ``add`` within the transaction of its change."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, event: str, subject: str, by: str | None, **details: Any) -> None:
+        """Without ``by``, the person is the user who runs this process."""
+        person, text = by or local_user(), json.dumps(details)
+        with self._database.transaction(write=True):  # so that the times are in order too
+            values = {"time": now(), "person": person, "event": event, "subject": subject}
+            self._database.append(record, **values, details=text)
+
+    def page(self, search: Search, after: int, limit: int) -> list[Entry]:
+        """The first entries whose number is above ``after``."""
+        query = select(record).where(record.c.number > after)
+        for column in ("event", "person", "subject"):
+            if wanted := getattr(search, column):
+                query = query.where(record.c[column] == plain(wanted))
+        if search.since:
+            query = query.where(record.c.time >= search.since.isoformat())
+        if search.until:
+            query = query.where(record.c.time < end_of(search.until))
+        rows = self._database.rows(query.order_by(record.c.number).limit(limit))
+        return [Entry(*row)._replace(details=json.loads(row.details)) for row in rows]
+
+    def entries(self, search: Search = Search()) -> Iterator[Entry]:  # noqa: B008
+        """All of them, oldest first. No transaction stays open, so no change has to wait."""
+        after = 0
+        while entries := self.page(search, after, _ROWS_AT_ONCE):
+            yield from entries
+            after = entries[-1].number
+
+
+def now(less: timedelta = timedelta()) -> str:
+    """The time as a gallery stores it."""
+    return (datetime.now(UTC) - less).isoformat(timespec="milliseconds")
+
+
+def end_of(day: date) -> str:
+    """A text that sorts after every time of that day, and before the next day."""
+    return f"{day.isoformat()}T24"
+
+
+def local_user() -> str:
+    try:
+        return plain(getuser()) + LOCAL
+    except (KeyError, OSError):  # A container may run under a number that has no name.
+        return f"user {os.getuid()}{LOCAL}"

@@ -1,0 +1,81 @@
+"""The routes that look at a document and keep nothing of it."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+
+from rdv_torch.errors import InputError
+from rdv_torch.reporting import answers
+from rdv_torch.reporting.evidence import Case
+from rdv_torch.service import jobs, schemas
+from rdv_torch.service.callers import Caller, Searcher, Sender
+from rdv_torch.service.office import Office, TheOffice, document_of, source_of
+from rdv_torch.service.refusals import Refusal, refusal_of
+from rdv_torch.service.schemas import answering, multipart
+from rdv_torch.verification.signers import Signers
+from rdv_torch.verification.verdict import Answer
+
+router = APIRouter(prefix="/v1")
+
+
+@router.post("/verify", **answering(schemas.Verdict))
+async def verify(
+    form: Annotated[schemas.VerifyForm, multipart()], office: TheOffice, caller: Sender
+) -> Answer:
+    """Did this person, each of these, or enough of an account's people sign? Nothing is kept."""
+    try:
+        verdict = await _judged(form, office, caller)
+    except (InputError, Refusal) as error:
+        refusal = refusal_of(error)
+        refusal.body = answers.unjudged(form.file.filename or "upload", error) | refusal.body
+        office.monitor.judged("verdict", caller, refusal.body | {"writer": form.names})
+        raise refusal from None
+    for each in [verdict] if form.account else verdict.get("parties", [verdict]):
+        office.monitor.judged("verdict", caller, {"writer": form.names} | each)
+    return verdict
+
+
+async def _judged(form: schemas.VerifyForm, office: Office, caller: Caller) -> Answer:
+    if [*map(bool, (form.writer, form.account, form.references))].count(True) != 1:
+        raise InputError("give either a writer, an account or references")
+    question, focus = await document_of(form), office.focus_of(form, caller)
+    case = Case(form.names, form.case, form.examiner, form.date) if form.report else None
+    if form.references:
+        references = [await source_of(upload, form.password) for upload in form.references]
+        arguments = question, focus, case, references, form.two_forms
+        return await office.search([question, *references], jobs.verify_references, *arguments)
+    if form.two_forms:
+        raise InputError("a gallery knows who has two forms; give two_forms when enrolling")
+    if form.report:
+        caller.require("read")  # The report shows the references, which is all that a forger needs.
+    signers = Signers.of(form.writer, form.account, form.amount)
+    return await office.search([question], jobs.verify_signers, question, focus, case, signers)
+
+
+@router.post("/find", **answering(list[schemas.Found]))
+async def find(
+    form: Annotated[schemas.DocumentForm, multipart()], office: TheOffice, _: Sender
+) -> list[Answer]:
+    """The signatures on each page, which may be none."""
+    document = await document_of(form)
+    return await office.search([document], jobs.find, document)
+
+
+@router.post("/identify", **answering(list[schemas.Candidate]))
+async def identify(
+    form: Annotated[schemas.IdentifyForm, multipart()], office: TheOffice, caller: Searcher
+) -> list[Answer]:
+    """The enrolled writers whom the document fits best. None fits if none is accepted."""
+    question = await document_of(form)
+    candidates = await office.search([question], jobs.identify, question, form.top)
+    for candidate in candidates:
+        office.monitor.judged("identification", caller, candidate)
+    return candidates
+
+
+@router.post("/preview", **answering(schemas.Preview))
+async def preview(
+    form: Annotated[schemas.PreviewForm, multipart()], office: TheOffice, _: Sender
+) -> Answer:
+    """A picture of one page, by default the first."""
+    return await office.run(jobs.preview, await source_of(form.file, form.password, form.page))

@@ -1,0 +1,136 @@
+"""The routes for writers and their references."""
+
+from typing import Annotated
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Query, Response
+
+from rdv_torch.desk.sources import Source
+from rdv_torch.errors import UnknownReferenceError
+from rdv_torch.gallery.registry import Terms
+from rdv_torch.names import writer_name
+from rdv_torch.reporting import answers
+from rdv_torch.service import jobs, schemas
+from rdv_torch.service.callers import Administrator, Caller, Reader, Supervisor
+from rdv_torch.service.office import Office, TheOffice, document_of, source_of
+from rdv_torch.service.schemas import LONGEST_PAGE, answering, multipart
+from rdv_torch.verification.verdict import Answer
+
+router = APIRouter(prefix="/v1/writers")
+
+
+async def _writer(name: str) -> str:
+    return writer_name(unquote(name))
+
+
+Name = Annotated[str, Depends(_writer)]
+_REFERENCES = "/{name}/references"
+_REFERENCE = _REFERENCES + "/{reference}"
+
+
+@router.get("", **answering(list[schemas.Count]))
+def writers(
+    office: TheOffice,
+    _: Reader,
+    search: Annotated[str | None, Query(description="Any part, in any case and accents.")] = None,
+    limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE, description="For a search.")] = 50,
+) -> list[Answer]:
+    """All writers, or the first that a search finds."""
+    among = None if search is None else office.gallery.search(search)[:limit]
+    return answers.writers(office.gallery.writers(among))
+
+
+@router.get("/{name}", **answering(schemas.Writer))
+def writer(writer: Name, office: TheOffice, caller: Reader) -> Answer:
+    with office.gallery.transaction():
+        return {
+            "writer": writer,
+            "two_forms": office.gallery.has_two_forms(writer),
+            "references": references(writer, office, caller),
+            "accounts": office.gallery.accounts.signed_by(writer),
+        }
+
+
+@router.delete("/{name}", **answering(schemas.Count))
+def remove_writer(writer: Name, office: TheOffice, caller: Administrator) -> Answer:
+    """Erase a writer, with their references, their pictures in cases and their mandates' places."""
+    return _remove(writer, None, office, caller)
+
+
+@router.delete("/{name}/two_forms")
+async def unset_two_forms(writer: Name, office: TheOffice, caller: Supervisor) -> Answer:
+    """The writer has one form of signature again. The other form's references must be gone."""
+    await office.run(jobs.unset_two_forms, writer, caller.name)
+    return {"writer": writer, "two_forms": False}
+
+
+@router.get(_REFERENCES, **answering(list[schemas.Reference]))
+def references(writer: Name, office: TheOffice, _: Reader) -> list[Answer]:
+    return [answers.reference(each) for each in office.gallery.references(writer)]
+
+
+@router.post(_REFERENCES, **answering(schemas.Enrolled))
+async def enroll(
+    writer: Name,
+    form: Annotated[schemas.EnrolForm, multipart()],
+    office: TheOffice,
+    caller: Supervisor,
+) -> Answer:
+    """Add genuine signatures to a new or an enrolled writer."""
+    sources = [
+        await source_of(upload, form.password, form.page, form.crop) for upload in form.files
+    ]
+    return await _store(writer, sources, Terms(form.two_forms, expect=form.expect), office, caller)
+
+
+@router.get(_REFERENCE, **answering(schemas.Reference))
+def reference(writer: Name, reference: str, office: TheOffice, caller: Reader) -> Answer:
+    for listed in references(writer, office, caller):
+        if listed["id"] == reference:
+            return listed
+    raise UnknownReferenceError(f"{writer} has no reference with the id '{reference}'")
+
+
+@router.get(_REFERENCE + "/image", response_class=Response)
+async def reference_image(writer: Name, reference: str, office: TheOffice, _: Reader) -> Response:
+    """The signature as it is stored, as a PNG."""
+    return Response(await office.run(jobs.picture, writer, reference), media_type="image/png")
+
+
+@router.put(_REFERENCE, **answering(schemas.Enrolled))
+async def replace_reference(
+    writer: Name,
+    reference: str,
+    form: Annotated[schemas.DocumentForm, multipart()],
+    office: TheOffice,
+    caller: Supervisor,
+) -> Answer:
+    """Put a new signature in its place. If that cannot be stored, the old one stays."""
+    sources = [await document_of(form)]
+    return await _store(writer, sources, Terms(replaced=reference), office, caller)
+
+
+@router.delete(_REFERENCE, **answering(schemas.Count))
+def remove_reference(writer: Name, reference: str, office: TheOffice, caller: Supervisor) -> Answer:
+    """Erase one reference. A writer who has no other is erased too, if the caller may do that."""
+    return _remove(writer, reference, office, caller)
+
+
+async def _store(
+    writer: str, sources: list[Source], terms: Terms, office: Office, caller: Caller
+) -> Answer:
+    answer = await office.search(
+        sources, jobs.enroll, writer, sources, terms._replace(by=caller.name)
+    )
+    details = {"files": [source.name for source in sources], "references": answer["references"]}
+    office.monitor.log("enrolment", caller, writer=writer, replaced=terms.replaced, **details)
+    return answer
+
+
+def _remove(writer: str, reference: str | None, office: Office, caller: Caller) -> Answer:
+    with office.gallery.transaction(write=True):
+        left = office.gallery.remove(writer, reference, caller.name)
+        if not left:
+            caller.require("administer")  # A refusal undoes the removal.
+    office.monitor.log("removal", caller, reference=reference, writer=writer, references=left)
+    return {"writer": writer, "references": left}
