@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from rdv_torch.amounts import amount_text
@@ -125,13 +126,9 @@ class MandateVerdict:
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
-        if self.accepted:
-            return ()
-        names = self.doubtful if self.decision == "review" else self.rejected
-        own = tuple(
-            dict.fromkeys(reason for name in names for reason in self.parties[name].reasons)
-        )
-        return own if self.decision == "review" else ("mandate_unmet", *own)
+        if self.decision != "review":
+            return () if self.accepted else ("mandate_unmet",)
+        return tuple(dict.fromkeys(chain(*(self.parties[name].reasons for name in self.doubtful))))
 
     @property
     def missing(self) -> list[dict[str, int]]:

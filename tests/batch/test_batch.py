@@ -111,7 +111,7 @@ def test_a_number_that_may_have_lost_its_zeros_is_neither_judged_nor_enrolled(ga
 
 
 def test_further_signatures_in_the_name_of_the_writer_are_listed(gallery):
-    first, *others = (Image.fromarray(signed(*each)) for each in ((6, 1), (6, 2), (7, 1)))
+    first, *others = (Image.fromarray(signed(*each)) for each in ((8, 1), (6, 2), (7, 1)))
     first.save("contract.tif", save_all=True, append_images=others)
     several, single = judged(gallery, "file,writer\ncontract.tif,alice\ngenuine.png,alice\n")
     other_page = {"1": "3", "3": "1"}[several["page"]]

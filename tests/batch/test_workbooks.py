@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from decimal import Decimal
 from zipfile import ZipFile
 
 import pytest
@@ -40,7 +41,7 @@ def test_a_sheet_is_read_as_it_is_shown(manifest_of, tmp_path):
     workbook["post"]["C5"].number_format = "00000"
     first, second = manifest_of(workbook)
     assert first.cells[2:] == ["00123", "2", "2026-03-31", "12.5", "TRUE"]
-    writer, source = first.request
+    ((writer,), _, _), source, _ = first.request
     assert (writer, source.file, source.page) == ("00123", tmp_path / "a.png", 2)
     assert str(second.request) == "line 6: the writer is missing"
 
@@ -48,7 +49,7 @@ def test_a_sheet_is_read_as_it_is_shown(manifest_of, tmp_path):
 def test_digits_in_a_text_cell_are_exact_and_a_number_is_not(manifest_of):
     manifest = manifest_of(workbook_of(post=[HEADER, ["a", "123"], ["a", 123]]))
     text, number = manifest.rows({"123", "00123"})
-    assert (text.request.writer, number.request.code) == ("123", "ambiguous_writer")
+    assert (*text.request.signers.writers, number.request.code) == ("123", "ambiguous_writer")
 
 
 def test_two_sheets_of_rows_are_refused_until_one_is_hidden(manifest_of):
@@ -100,3 +101,9 @@ def test_a_workbook_that_cannot_be_written_is_refused_at_once(manifest_of, tmp_p
         spreadsheet.require_replaceable(tmp_path / "out.xlsx", manifest)
     with pytest.raises(InputError, match="extra `xlsx`"):
         Manifest(manifest.path)
+
+
+def test_a_number_in_a_cell_has_one_reading_and_that_text_has_two(manifest_of):
+    rows = [["file", "account", "amount"], ["a.png", "7", 1.234], ["a.png", "7", "1.234"]]
+    number, text = (row.request for row in manifest_of(workbook_of(post=rows)))
+    assert (number.signers.amount, text.code) == (Decimal("1.234"), "bad_amount")

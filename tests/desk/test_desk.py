@@ -205,10 +205,10 @@ def test_a_settled_signature_becomes_a_reference_and_the_oldest_gives_way(desk, 
         cases.learn(desk.registry, "a/1", "ann")
 
 
-def test_a_forgery_that_a_clerk_accepted_is_not_learned(desk):
-    submit(desk, document((1, ANN, True)), "1")
+def test_a_copy_of_a_reference_is_not_learned_even_if_a_clerk_accepted_it(desk):
+    submit(desk, pasted(signed(1)), "1")
     desk.gallery.cases.settle("1", "accept", "")
-    with pytest.raises(InputError, match="too unlike"):
+    with pytest.raises(InputError, match="repeats a reference"):
         cases.learn(desk.registry, "1", "ann")
     assert desk.gallery.writers()["ann"] == 5
 

@@ -302,9 +302,11 @@ def foreign(path):
     run_sql(path, "CREATE TABLE writers (name)")
 
 
-def overwritten(path, start, replacement):
-    content = path.read_bytes()
-    path.write_bytes(content[:start] + replacement + content[start + len(replacement) :])
+def overwrite_the_writers(path):
+    ((page,),) = run_sql(path, "SELECT rootpage FROM sqlite_master WHERE name = 'writers'")
+    with path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(b"\xff" * 4096)
 
 
 @pytest.mark.parametrize(
@@ -315,7 +317,7 @@ def overwritten(path, start, replacement):
         (lambda path: path.write_text("\n"), "not a gallery"),
         (lambda path: run_sql(path, "PRAGMA user_version = 4"), "upgrade"),
         (lambda path: os.truncate(path, 50_000), "damaged"),
-        (lambda path: overwritten(path, 4096, b"\xff" * 4096), "damaged"),
+        (overwrite_the_writers, "damaged"),
         (lambda path: run_sql(path, "UPDATE images SET content = x'00'"), "damaged"),
     ],
 )
