@@ -10,7 +10,7 @@ RUN apt-get update \
 COPY pyproject.toml setup.py README.md /src/
 COPY conf /src/conf
 COPY rdv_torch /src/rdv_torch
-RUN pip install --no-cache-dir "/src[heic,pdf,serve,svg,xlsx]" && rm -rf /src
+RUN pip install --no-cache-dir "/src[heic,pdf,postgres,serve,svg,xlsx]" && rm -rf /src
 
 # Linux gives its first user the number 1000, so on most machines this one owns a mounted folder.
 RUN useradd --uid 1000 --no-create-home rdv \

@@ -4,7 +4,7 @@ WORKERS ?= 2
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: install demo test lint bench gpu-check
+.PHONY: install demo test test-servers lint bench gpu-check
 
 install: $(READY)
 
@@ -19,7 +19,12 @@ demo: $(READY)
 # Each worker takes whole files, which share their fixtures, and runs torch on one thread. The files
 # stay in order, because xdist would otherwise leave those with few, slow tests to the end.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
+		-m "not servers"
+
+# The gallery's tests again on PostgreSQL, and a batch on Ray. Each starts a server of its own.
+test-servers: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m servers
 
 lint: $(READY)
 	$(BIN)/ruff check

@@ -82,7 +82,7 @@ def samples(sample_files, tmp_path, monkeypatch):
 def postgres():
     if not HAS_POSTGRES and not os.environ.get("CI"):
         pytest.skip("needs PostgreSQL")
-    with running_postgres() as server:
+    with running_postgres(syncs=False) as server:
         yield server
 
 

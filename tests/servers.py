@@ -17,10 +17,13 @@ HAS_POSTGRES = bool(_INITDB)
 
 
 class Postgres:
-    """It listens on a socket in its own folder, and on no port."""
+    """It listens on a socket in its own folder, and on no port.
 
-    def __init__(self, folder):
-        self._folder, self._numbers = folder, count()
+    Unless it ``syncs``, what it has committed outlives its processes and not the machine.
+    """
+
+    def __init__(self, folder, syncs):
+        self._folder, self._syncs, self._numbers = folder, syncs, count()
         # It refuses to run as root.
         self._user = "postgres" if os.geteuid() == 0 else None
         if self._user:
@@ -28,11 +31,11 @@ class Postgres:
         self._run("initdb", "-D", "data", "-U", "rdv", "-A", "trust", "-E", "UTF8", "--no-sync")
 
     def start(self):
-        options = f"-k {self._folder} -c listen_addresses=''"
+        options = f"-k {self._folder} -c listen_addresses='' -c fsync={self._syncs}"
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self):
-        """As a power cut would, without a checkpoint."""
+        """As a crash would, without a checkpoint."""
         self._run("pg_ctl", "stop", "-D", "data", "-m", "immediate")
 
     def new_database(self):
@@ -47,9 +50,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(syncs=True):
     with TemporaryDirectory() as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, syncs)
         server.start()
         try:
             yield server
