@@ -55,4 +55,8 @@ def amount_text(amount: Decimal) -> str:
     >>> amount_text(Decimal("1200.50")), amount_text(Decimal("1.234"))
     ('1200.50', '1.2340')
     """
+    if (
+        abs(amount.adjusted()) > _LONGEST
+    ):  # It is no amount, and 1E+999999999 would fill the memory.
+        return str(amount)
     return f"{amount:f}" + "0" * (amount.as_tuple().exponent == -3)

@@ -20,6 +20,8 @@ from rdv_torch.gallery.cases import Filter
 from tests.support import noise, run_sql, signed
 
 STORED = Path(__file__).parent / "stored"
+#: That of the clerk in the gallery of version 3.
+TOKEN = "rdv_invented"
 
 
 def opened(name, folder):
@@ -126,6 +128,18 @@ def test_a_gallery_and_a_model_of_version_2(tmp_path):
     assert (enrolment.signatures[0].name, enrolment.signatures[0].page) == ("cheque.png", 1)
     verdict = verifier.verify(signed(6), enrolment)
     assert verdict.ruling.comparison.likeness == pytest.approx(3.5, abs=0.1)
+
+
+def test_a_gallery_of_version_3(tmp_path, verifier):
+    with opened("gallery_3.db", tmp_path) as gallery:
+        case = gallery.cases.get("17/4")
+        assert (case["state"], case["amount"], case["signed"]) == ("open", "1200.50", [])
+        assert gallery.cases.picture("17/4", 1).signature().is_writing
+        assert gallery.tokens.holder(TOKEN) == ("kim", "clerk")
+        assert gallery.cases.settle("17/4", "accept", "", by="lee")["outcome"] == "accept"
+        assert [each.person for each in gallery.record.entries()][-3:] == ["app", "kim", "lee"]
+        verdict = Registry(gallery, verifier).verify_account(signed(1, writer=2), "0042", "5000.01")
+    assert (verdict.reasons, verdict.mandate.signatories) == (("mandate_unmet",), ["Zoë"])
 
 
 def test_results_of_version_1(tmp_path):

@@ -71,7 +71,8 @@ def marked(verdict: Answer, reuses: Sequence[Answer]) -> Answer:
         return verdict
     writers = {each["writer"] for each in new}
     changed = _doubted(verdict, new) | {"reused": [*known, *new]}
-    changed["explanation"] = [*map(_sentence, new), *verdict["explanation"]]
+    bridge = [] if known else ["What follows is about this document by itself."]
+    changed["explanation"] = [*map(_sentence, new), *bridge, *verdict["explanation"]]
     if "parties" in verdict:
         parties = verdict["parties"]
         changed["parties"] = [_doubted(p, new) if p["writer"] in writers else p for p in parties]
@@ -91,8 +92,7 @@ def place_in_words(also_on: Answer) -> str:
 def _sentence(reuse: Answer) -> str:
     return (
         f"The signature of {reuse['writer']} on page {reuse['page']} is also on "
-        f"{place_in_words(reuse['also_on'])}, so it may have been pasted or sent twice, whatever "
-        "its score."
+        f"{place_in_words(reuse['also_on'])}, so it may have been pasted or sent twice."
     )
 
 

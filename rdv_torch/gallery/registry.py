@@ -301,7 +301,7 @@ class Registry:
     def _holders(self, signatures: Sequence[Signature], writer: str) -> dict[str, str]:
         """From the name of each of ``signatures`` that another writer holds to that writer."""
         found = {}
-        self._current_index()  # after an upgrade this is long, and must not be one transaction
+        self.current_index()  # after an upgrade this is long, and must not be one transaction
         for signature in signatures:
             with self.gallery.transaction(write=True):
                 others = {*self._closest([signature], _NEIGHBOURS)} - {writer}
@@ -314,13 +314,13 @@ class Registry:
     def _closest(self, signatures: Sequence[Signature], count: int) -> list[str]:
         """The writers whose outline best fits one of ``signatures``, any way up."""
         poses = torch.cat([*map(posed_outlines, strokes_of([*map(Sample.of, signatures)]))])
-        index = self._current_index()
+        index = self.current_index()
         fits = (index.outlines @ poses.T).amax(1)
         ranked = fits.topk(min(2 * count, len(fits))).indices.tolist()
         return list(dict.fromkeys(index.writers[k] for k in ranked))[:count]
 
-    def _current_index(self) -> _Index:
-        """It stays in memory until the gallery changes."""
+    def current_index(self) -> _Index:
+        """The writers' outlines, which stay in memory until a writer changes."""
         index, revision = self._index, self.gallery.revision
         if index is None or index.revision != revision:
             stored = self.gallery.outlines(code_digest())

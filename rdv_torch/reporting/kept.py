@@ -12,12 +12,10 @@ def summary(case: Answer) -> str:
     signers = f"account {case['account']}" if case["account"] else ", ".join(case["writers"])
     asked = f"{signers}, for {case['amount']}" if case["amount"] else signers
     if case["outcome"]:
-        people = " and ".join(
-            each["person"]
-            for each in case["decisions"][-case["people_needed"] :]
-            if each["decision"] == case["outcome"]
-        )
-        standing = f"{case['outcome']}ed by {people or 'the verifier'}"
+        agreed = [
+            each["person"] for each in case["decisions"] if each["decision"] == case["outcome"]
+        ]
+        standing = f"{case['outcome']}ed by {' and '.join(agreed) or 'the verifier'}"
     elif case["decisions"]:
         standing = f"accepted by {case['decisions'][0]['person']}, and open for a second person"
     else:

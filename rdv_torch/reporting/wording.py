@@ -27,18 +27,16 @@ _COLLECTIONS = {
 def judged(verdict: JointVerdict | MandateVerdict) -> list[str]:
     """The decision on a document and why; with several parties, also who signed on which page."""
     joint, worst = signers_of(verdict), verdict.parties[verdict.writer]
-    word, lines = decision(worst.ruling), []
+    ruling, lines = worst.ruling, []
     if isinstance(verdict, MandateVerdict):
-        word, lines = (
-            decision(worst.ruling._replace(decision=verdict.decision, reasons=())),
-            verdict.explanation,
-        )
+        ruling = ruling._replace(decision=verdict.decision, reasons=verdict.reasons)
+        lines = verdict.explanation
     if len(joint.parties) > 1:
         lines += _by_party_and_page(joint)
     for name, own in joint.parties.items():
         is_alone = len(verdict.parties) == 1
         lines += own.explanation if is_alone else [f"{name}:", *_indented(own.explanation)]
-    return [f"{worst.file}: {word.upper()}", *_indented(lines)]
+    return [f"{worst.file}: {decision(ruling).upper()}", *_indented(lines)]
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rdv_torch.amounts import amount_text, parse_amount
 from rdv_torch.errors import InputError
-from rdv_torch.names import account_name, writer_name
+from rdv_torch.names import account_name, checked_name, writer_name
 from rdv_torch.verification.quorum import shortfall
 
 
@@ -112,8 +112,8 @@ def _rule(what: str, document: object, groups: Mapping[str, tuple[str, ...]]) ->
         if group not in groups:
             raise InputError(f"{what} needs the group '{group}', which is not among the groups")
         if type(count) is not int or not 0 < count <= len(groups[group]):
-            most = len(groups[group])
-            raise InputError(f"{what} can need 1 to {most} people of '{group}', and not {count!r}")
+            allowed = f"a plain whole number from 1 to {len(groups[group])}"
+            raise InputError(f"{what} needs {count} of '{group}'; write {allowed}, without quotes")
     if shortfall(needs, groups, {name: [name] for group in groups.values() for name in group}):
         raise InputError(f"{what} can never be met, because a person in two groups counts once")
     far = fields.get("far")
@@ -131,6 +131,7 @@ def _limit(what: str, value: object) -> Decimal:
 
 
 def _signatories(group: str, names: object) -> tuple[str, ...]:
+    checked_name("a group's name", group)
     listed = _filled(f"the group '{group}'", names, list)
     if not all(isinstance(name, str) for name in listed):
         raise InputError(f"the names in the group '{group}' must each stand in quotes")

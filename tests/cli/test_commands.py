@@ -147,7 +147,9 @@ def test_help_and_verify_import_only_what_they_need(samples):
     script = (
         "import sys, rdv_torch.cli; assert 'torch' not in sys.modules;"
         "rdv_torch.Verifier.load().verify('cheque.jpg', 'alice/1.png');"
-        "print(*{'hydra', 'lightning', 'kornia', 'torchvision', 'matplotlib'} & {*sys.modules})"
+        "import rdv_torch.desk.commands;"
+        "heavy = {'hydra', 'lightning', 'kornia', 'torchvision', 'matplotlib', 'sqlalchemy'};"
+        "print(*heavy & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
 

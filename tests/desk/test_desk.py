@@ -140,6 +140,13 @@ def test_a_signature_that_an_earlier_case_bears_is_reused(desk):
     assert [each["also_on"]["case"] for each in again["reused"]] == ["first"]
 
 
+def test_an_earlier_signature_that_other_code_described_is_described_once_more(desk):
+    draft, _ = draft_case(desk, Source("a.png", document((6, ANN))), Question(Signers(("ann",))))
+    desk.gallery.cases.add(draft._replace(pictures=[draft.pictures[0]._replace(memo=b"")]))
+    assert cases.keep(desk.gallery, draft._replace(id="later"))["reasons"] == ["reused"]
+    assert desk.gallery.cases.picture(draft.id, 1).signature().memo
+
+
 def test_of_two_copies_that_arrive_at_once_one_is_reused(desk, place):
     def keep(case):
         with Gallery(place) as own:
