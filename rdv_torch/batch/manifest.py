@@ -165,9 +165,8 @@ def require_unambiguous(name: str, enrolled: Container[str], kind: str = "writer
     if name in enrolled:
         ambiguous = AmbiguousWriterError(f"the name {name} is ambiguous: {cause}; {advice}")
         raise ambiguous.coded(f"ambiguous_{kind}")
-    raise InputError(f"the gallery has no {kind} {name}: {cause}; {advice}").coded(
-        f"unknown_{kind}"
-    )
+    unknown = InputError(f"the gallery has no {kind} {name}: {cause}; {advice}")
+    raise unknown.coded(f"unknown_{kind}")
 
 
 def column_name(cell: str) -> str:

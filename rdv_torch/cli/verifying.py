@@ -74,9 +74,8 @@ def verify(
 
     try:
         require_one_value("--references", context.meta["words"], files[0])
-        if [*map(bool, (references, writers, account))].count(True) != 1 or bool(
-            references
-        ) == bool(gallery):
+        ways = [way for way in (references, writers, account) if way]
+        if len(ways) != 1 or bool(references) == bool(gallery):
             raise InputError(
                 "give either --references DIR, or --gallery FILE and --writer NAME or --account"
             )

@@ -18,13 +18,13 @@ from rdv_torch.gallery.cases import Draft
 from rdv_torch.gallery.pictures import Picture
 from rdv_torch.gallery.rows import Row
 from rdv_torch.reporting import answers, evidence
-from rdv_torch.verification import Enrolment, Verdict
-from rdv_torch.verification.authority import signers_of
+from rdv_torch.verification import Enrolment, JointVerdict, Verdict
+from rdv_torch.verification.authority import MandateVerdict, signers_of
 from rdv_torch.verification.signers import Signers
 from rdv_torch.verification.verdict import Answer
 
 #: The longer side of a page's picture, in pixels. Print on A4 can still be read at this size.
-PAGE_SIDE = 1600
+_PAGE_SIDE = 1600
 #: A case keeps the pictures of this many pages, the last ones, since that is where people sign.
 _MOST_PAGES = 10
 _ID_DIGITS = 16
@@ -82,17 +82,7 @@ def draft_case(
     shown = [Picture.of_signature(signature, owner) for signature, owner in owners.items()]
     if whole:
         shown += references + _pages(source, sorted({signature.page for signature in owners}))
-    answer = {"writer": verdict.writer} | verdict.as_json() | asked
-    for party in answer.get("parties", [answer]):
-        party["reference_ids"] = [
-            each.id for each in requirement.parties[party["writer"]].signatures
-        ]
-    scores = {
-        name: (own.score, own.references)
-        if owners[own.ruling.comparison.signature] == name
-        else None
-        for name, own in verdict.parties.items()
-    }
+    answer, scores = _with_references(verdict) | asked, _scores(verdict.parties, owners)
     draft = Draft(*question.identity(source), answer, scores, shown)
     if not report or verdict.accepted:
         return draft, None
@@ -102,14 +92,32 @@ def draft_case(
 
 def page_picture(source: Source, number: int) -> Picture:
     """One page, as any browser can show it."""
-    page, jpeg = (
-        decode_page(source.content, source.name, number, password=source.password),
-        BytesIO(),
-    )
+    page = decode_page(source.content, source.name, number, password=source.password)
     reduced = Image.fromarray(page.pixels)
-    reduced.thumbnail((PAGE_SIDE, PAGE_SIDE))
+    reduced.thumbnail((_PAGE_SIDE, _PAGE_SIDE))
+    jpeg = BytesIO()
     reduced.save(jpeg, "JPEG")
     return Picture.of_page(page.number, [round(side) for side in page.extent[2:]], jpeg.getvalue())
+
+
+def _with_references(verdict: JointVerdict | MandateVerdict) -> Answer:
+    """The verdict's JSON, in which each party has the ids of the references that were used."""
+    answer = {"writer": verdict.writer} | verdict.as_json()
+    for party in answer.get("parties", [answer]):
+        used = verdict.parties[party["writer"]].enrolment.signatures
+        party["reference_ids"] = [reference.id for reference in used]
+    return answer
+
+
+def _scores(
+    parties: Mapping[str, Verdict], owners: Mapping[Signature, str | None]
+) -> dict[str, tuple[float, int] | None]:
+    """As ``Draft.scores``. The score of another person's signature says nothing about a party."""
+    scores: dict[str, tuple[float, int] | None] = dict.fromkeys(parties)
+    for name, verdict in parties.items():
+        if owners[verdict.ruling.comparison.signature] == name:
+            scores[name] = verdict.score, verdict.references
+    return scores
 
 
 def _pages(source: Source, numbers: list[int]) -> list[Picture]:

@@ -34,9 +34,9 @@ class Signers(NamedTuple):
             raise InputError("give either a writer or an account")
         text = amount_text(amount) if isinstance(amount, Decimal) else amount
         exact = None if text in (None, "") else parse_amount(str(text))
-        return cls(
-            tuple(map(writer_name, writers)), account_name(account) if account else None, exact
-        )
+        if account:
+            return cls(account=account_name(account), amount=exact)
+        return cls(tuple(map(writer_name, writers)), amount=exact)
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,9 @@ class Requirement:
     ) -> JointVerdict | MandateVerdict:
         """The verdict within ``limits``, and within ``stricter`` too."""
         joint = verifier.judge_parties(marks, self.parties, limits)
-        if stricter:
-            joint = JointVerdict(
-                {name: held_to(own, stricter) for name, own in joint.parties.items()}
-            )
+        if stricter is not None:
+            parties = {name: held_to(own, stricter) for name, own in joint.parties.items()}
+            joint = JointVerdict(parties)
         if self.mandate is None or self.signers.account is None:
             return joint
         return MandateVerdict(self.signers.account, self.signers.amount, self.mandate, joint)

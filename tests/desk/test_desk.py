@@ -143,7 +143,7 @@ def test_a_signature_that_an_earlier_case_bears_is_reused(desk):
 def test_an_earlier_signature_that_other_code_described_is_described_once_more(desk):
     draft, _ = draft_case(desk, Source("a.png", document((6, ANN))), Question(Signers(("ann",))))
     desk.gallery.cases.add(draft._replace(pictures=[draft.pictures[0]._replace(memo=b"")]))
-    assert cases.keep(desk.gallery, draft._replace(id="later"))["reasons"] == ["reused"]
+    assert submit(desk, pasted(signed(6)), "later")["reasons"][0] == "reused"
     assert desk.gallery.cases.picture(draft.id, 1).signature().memo
 
 
