@@ -4,6 +4,8 @@ They were made from synthetic writers. Add files for a new version, and never re
 """
 
 import json
+import multiprocessing
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,11 +13,15 @@ from pathlib import Path
 
 import pytest
 
-from rdv_torch import Gallery, Registry, Scan, Verifier
+from rdv_torch import Gallery, InputError, Registry, Scan, Verifier
 from rdv_torch.experiment.report import write_report
-from tests.support import signed
+from rdv_torch.gallery import copy
+from rdv_torch.gallery.cases import Filter
+from tests.support import noise, run_sql, signed
 
 STORED = Path(__file__).parent / "stored"
+#: That of the clerk in the gallery of version 3.
+TOKEN = "rdv_invented"
 
 
 def opened(name, folder):
@@ -68,6 +74,45 @@ def test_a_stored_reference_keeps_its_id_and_can_be_shown_and_removed(tmp_path, 
     assert stored_files(gallery.path) == before[1:]
 
 
+def killed_while_upgrading(path):
+    gallery = Gallery(path)
+    with gallery.transaction(write=True):
+        gallery.add("bob", [noise(1500) for _ in range(2)])  # so much that it reaches the file
+        os._exit(1)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_gallery_is_read_as_it_is_and_upgraded_whole_or_not_at_all(
+    tmp_path, place, version
+):
+    stored = STORED / f"gallery_{version}.db"
+    with opened(stored.name, tmp_path) as gallery:
+        path, references = gallery.path, [each.id for each in gallery.references("Zoë")]
+        assert (gallery.cases.page(Filter()), gallery.tokens.holder("x")) == ([], None)
+        copy(path, place)
+    assert path.read_bytes() == stored.read_bytes()
+
+    child = multiprocessing.get_context("fork").Process(target=killed_while_upgrading, args=[path])
+    child.start()
+    child.join()
+    assert path.read_bytes() != stored.read_bytes()
+    with Gallery(path) as gallery:
+        assert path.read_bytes() == stored.read_bytes()
+        with pytest.raises(InputError, match="has no token"):
+            gallery.tokens.revoke("kim")
+        assert (gallery.tokens.listed(), run_sql(path, "PRAGMA user_version")) == ([], [(version,)])
+        token = gallery.tokens.add("kim", "clerk")
+        assert (gallery.tokens.holder(token).name, run_sql(path, "PRAGMA user_version")) == (
+            "kim",
+            [(3,)],
+        )
+    for upgraded in (path, place):
+        with Gallery(upgraded) as gallery:
+            assert [each.id for each in gallery.references("Zoë")] == references
+            assert gallery.has_two_forms("Zoë") == (version == 2)
+
+
 def test_a_model_of_version_1(zoe):
     verifier, (*references, question) = Verifier.load(STORED / "model_1.safetensors"), zoe
     verdict = verifier.verify(question, references)
@@ -83,6 +128,18 @@ def test_a_gallery_and_a_model_of_version_2(tmp_path):
     assert (enrolment.signatures[0].name, enrolment.signatures[0].page) == ("cheque.png", 1)
     verdict = verifier.verify(signed(6), enrolment)
     assert verdict.ruling.comparison.likeness == pytest.approx(3.5, abs=0.1)
+
+
+def test_a_gallery_of_version_3(tmp_path, verifier):
+    with opened("gallery_3.db", tmp_path) as gallery:
+        case = gallery.cases.get("17/4")
+        assert (case["state"], case["amount"], case["signed"]) == ("open", "1200.50", [])
+        assert gallery.cases.picture("17/4", 1).signature().is_writing
+        assert gallery.tokens.holder(TOKEN) == ("kim", "clerk")
+        assert gallery.cases.settle("17/4", "accept", "", by="lee")["outcome"] == "accept"
+        assert [each.person for each in gallery.record.entries()][-3:] == ["app", "kim", "lee"]
+        verdict = Registry(gallery, verifier).verify_account(signed(1, writer=2), "0042", "5000.01")
+    assert (verdict.reasons, verdict.mandate.signatories) == (("mandate_unmet",), ["Zoë"])
 
 
 def test_results_of_version_1(tmp_path):

@@ -29,6 +29,7 @@ _KEY = "rdv_torch"
 #: model is left out.
 _JUDGING_CODE = (
     *(f"{package}/*" for package in ("caching", "spaces", "learners", "systems")),
+    "verification/authority.py",
     "verification/calibration.py",
     "verification/capture.py",
     "verification/comparison.py",
@@ -37,7 +38,9 @@ _JUDGING_CODE = (
     "verification/enrolment.py",
     "verification/levelling.py",
     "verification/poor_views.py",
+    "verification/quorum.py",
     "verification/resemblance.py",
+    "verification/signers.py",
     "verification/verifier.py",
     "verification/vetting.py",
 )
