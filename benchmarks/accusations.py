@@ -1,4 +1,4 @@
-"""``python -m benchmarks.accusations [HALF]``: copies, and genuine signatures that were seen poorly.
+"""``python -m benchmarks.accusations [HALF]``: copies, and poor views of genuine signatures.
 
 Each writer has five references. Settings may be chosen on ``first_half``. The default is
 ``second_half``.

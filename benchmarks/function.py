@@ -34,9 +34,9 @@ class Questions(NamedTuple):
     is_genuine: Tensor
 
 
-#: How the questions' pens differ from the collection's own. With ``changing`` ones, each signature's
-#: pressure agrees only as a forger's does, as on letters signed years apart. A ``flat`` one leaves
-#: the question no pressure at all.
+#: How the questions' pens differ from the collection's own. With ``changing`` ones, each
+#: signature's pressure agrees only as a forger's does, as on letters signed years apart. A ``flat``
+#: one leaves the question no pressure at all.
 Pens = Literal["own", "changing", "flat"]
 
 #: How much a collection counts with each. Public collections were signed in one sitting

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import compress, product
 from typing import NamedTuple
 
 from benchmarks.documents import ROOT, by_signer
@@ -13,7 +14,9 @@ from rdv_torch.data.dataset import Half
 from rdv_torch.data.inspection import inspect
 from rdv_torch.experiment.config import find_source
 from rdv_torch.imaging import Sample
-from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.copies import CERTAIN, certainties
+from rdv_torch.verification.draws import surest
+from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE
 
 ON_PAPER = ("cedar", "bengali", "hindi", "dutch", "ssbi")
 PADS = ("pads", "pads_without_pressure")
@@ -26,7 +29,7 @@ _A_SITTING = 10
 
 
 class Group(NamedTuple):
-    """References are drawn from ``pool``. The genuine questions are ``later``, or the pool's rest."""
+    """References come from ``pool``. The genuine questions are ``later``, or the pool's rest."""
 
     pool: Sequence[Sample]
     later: Sequence[Sample] = ()
@@ -108,8 +111,9 @@ def _paper_and_tablet(half: Half) -> list[Group]:
 
 
 def _without_copies(samples: Sequence[Sample]) -> tuple[Sample, ...]:
-    kept: list[Sample] = []
-    for sample in samples:
-        if not any(are_copies(kept, sample)):
-            kept.append(sample)
-    return tuple(kept)
+    signatures = list(map(Sample.of, surest(samples)))
+    if len(signatures) < 2:
+        return tuple(samples)
+    resemblances = RESEMBLANCE.table(signatures, signatures)[..., SHAPE].flatten()
+    table = certainties(list(product(signatures, signatures)), resemblances).view(len(samples), -1)
+    return tuple(compress(samples, ~(table >= CERTAIN).triu(1).any(0)))

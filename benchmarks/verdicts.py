@@ -111,7 +111,7 @@ def other_pens(name: str) -> None:
 
 
 def pads() -> None:
-    """The second half of the writers, with references from one sitting and questions from the other."""
+    """The second half of the writers, with references and questions from different sittings."""
     models = {"as it ships": (Model.built_in(), COUNTS), "without pads": (blind_to(*PADS), (5,))}
     for name in PADS:
         own = groups(name, "second_half") * _DRAWS

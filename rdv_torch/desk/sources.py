@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rdv_torch.documents.files import read
-from rdv_torch.errors import ImageError, InputError, NoSignatureError
+from rdv_torch.errors import ImageError, InputError
 from rdv_torch.finder.scan import Scan, marks_in
 from rdv_torch.finder.signature import Signature
 from rdv_torch.verification.enrolment import Enrolment, enrol

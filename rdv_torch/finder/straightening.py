@@ -134,7 +134,7 @@ def _from_the_square(corners: Array) -> Array:
 def _aspect_and_slant(homography: Array, photo_size: Array) -> tuple[float, float]:
     """The page's width over its height, and the degrees by which the camera looked askew.
 
-    The focal length is the one under which the page's sides are at right angles (Zhang and He 2007).
+    The focal length is the one that puts the page's sides at right angles (Zhang and He 2007).
     """
     logs = np.linspace(-0.5, 1.5, 81)
     focal_lengths = _FOCAL_LENGTH * photo_size.max() * np.exp(logs)

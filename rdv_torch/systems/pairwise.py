@@ -49,7 +49,8 @@ class PairMeasure(NamedTuple):
             samples = distinct(chain.from_iterable(pairs[place] for place in places))
             index = {sample.digest: k for k, sample in enumerate(samples)}
             indices = torch.tensor([[index[s.digest] for s in pairs[place]] for place in places])
-            return self.measure(self.describe(samples), *indices.T)
+            once, again = indices.unique(dim=0, return_inverse=True)
+            return self.measure(self.describe(samples), *once.T)[again]
 
         code = source_digest("spaces/*", "systems/pairwise.py", *self.code)
         return PairCache(f"{self.name} {code}").get(pairs, compute)

@@ -14,15 +14,15 @@ from rdv_torch.finder.signature import Signature
 from rdv_torch.ink.threshold import ink_threshold
 
 Array = np.ndarray
-#: One collection's ``mean`` and ``precision`` of the ``traits``, and the ``limit`` of their distance.
+#: One collection's ``mean`` and ``precision`` of the ``traits``, and their distance's ``limit``.
 Capture = Mapping[str, Any]
 
 #: The descriptors from which the pen, the tone and the resolution drop out.
 _BLIND_TO_INK = ("strokes", "pressure")
 #: Every trait is a logarithm, and is taken to vary by at least this much.
 _LEAST_SPREAD = 0.08
-#: This share of a collection's own signatures is familiar, and so is anything nearer than the second
-#: figure, within which 99.9% of a normal distribution in five dimensions lies.
+#: This share of a collection's own signatures is familiar, and so is anything nearer than the
+#: second figure, within which 99.9% of a normal distribution in five dimensions lies.
 _FAMILIAR, _LEAST_LIMIT = 0.99, 4.5
 
 _TRAITS: WeakKeyDictionary[Signature, Array] = WeakKeyDictionary()

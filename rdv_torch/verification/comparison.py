@@ -15,6 +15,7 @@ from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.systems.turning import facing, turns_towards
+from rdv_torch.verification.calibration import INCONCLUSIVE
 from rdv_torch.verification.capture import is_familiar
 from rdv_torch.verification.copies import LEAST_COMPLEXITY, Suspicion, suspicions
 from rdv_torch.verification.enrolment import Enrolment, Form
@@ -64,7 +65,7 @@ class Comparison:
         crowded: Another find lies very close, or the box seems to hold other writing too.
         small: It has too few pixels, or half of the references have.
         blurred: Its edges are too soft, or those of half of the references are.
-        cut_off: Its ink runs over the image's edge, or it looks like a part of the writer's signature.
+        cut_off: Its ink runs over the image's edge, or it looks like a part of a reference.
         tilted: It looks like the writer's signature as a slanting camera sees it.
         too_simple: Anyone could repeat it, or half of the references.
         unfamiliar_ink: The model reads the ink, and was not calibrated on any like it.
@@ -188,8 +189,9 @@ def _poor_views(
     resemblances: Sequence[Tensor],
 ) -> Tensor:
     """``(forms, samples, 3)``, by the closest reference. Only a low score needs explaining."""
-    centres = [[model.calibration.scale(len(form.samples)).centre] for form in forms]
-    rows, columns = np.nonzero(raw < centres)
+    scales = [model.calibration.scale(len(form.samples)) for form in forms]
+    scores = np.stack([scale.score(own) for scale, own in zip(scales, raw, strict=True)])
+    rows, columns = np.nonzero(scores <= -INCONCLUSIVE)
     found = torch.full((*raw.shape, 3), -torch.inf)
     if len(rows):
         closest = [table[..., SHAPE].argmax(0).tolist() for table in resemblances]

@@ -6,6 +6,7 @@ does. Both need a close match in both directions first, which no folded or shrun
 """
 
 from collections.abc import Sequence
+from itertools import chain, product
 from typing import NamedTuple
 
 import torch
@@ -22,10 +23,12 @@ from rdv_torch.systems.pairwise import PairMeasure, described
 from rdv_torch.systems.turning import turns_towards
 from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE, shape_resemblance
 
-#: Below this ``complexity`` lie a line, a tick, a cross and plain initials, which anyone can repeat.
+#: The ``certainties`` from which a pair may be one signature twice, and from which it must be.
+POSSIBLE, CERTAIN = 0, 1
+#: Anyone can repeat a path of less ``complexity``: a line, a tick, a cross or plain initials.
 LEAST_COMPLEXITY = 8.7
 #: No copy resembles its original less in shape than this, unless it has lost much of its path.
-LEAST_RESEMBLANCE = 0.72
+_LEAST_RESEMBLANCE = 0.8
 
 #: The first sign is measured in this misfit for each radius of the path's length, because a hand
 #: repeats a short and simple path far more closely than a long one.
@@ -45,8 +48,6 @@ _SMOOTH = (0.3, 0.53)
 #: The path is fitted only from this match on, which every copy with most of its path has.
 _WORTH_FITTING = 1.1
 
-#: A question is tested against this many references, those that it resembles most.
-_SUSPECTS = 2
 _POINTS, _ROUNDS, _PAIRS_AT_ONCE = 96, 8, 32
 #: In radii: the cell of a point's neighbourhood, and how far a look-alike may disagree each round.
 _CELL, _REACHES = 0.1, (0.2, 0.15, 0.1, 0.07, 0.05, 0.03)
@@ -71,7 +72,7 @@ def are_copies(references: Sequence[Sample], sample: Sample) -> list[bool]:
     turns = turns_towards([sample], [[reference] for reference in references])[:, 0].tolist()
     poses = {turn: sample.turned(turn) for turn in turns}
     pairs = [(reference, poses[turn]) for reference, turn in zip(references, turns, strict=True)]
-    return (_certainties(pairs, RESEMBLANCE.of(pairs)[:, SHAPE]) >= 1).tolist()
+    return (certainties(pairs, RESEMBLANCE.of(pairs)[:, SHAPE]) >= CERTAIN).tolist()
 
 
 def suspicions(
@@ -83,32 +84,24 @@ def suspicions(
         groups, samples: The samples stand as the references do.
         tables: For each group ``(references, samples)``, how alike they are in shape.
     """
-    closest = [table.topk(min(_SUSPECTS, len(table)), 0) for table in tables]
-    pairs = [
-        (references[place], sample)
-        for references, top in zip(groups, closest, strict=True)
-        for places in top.indices.tolist()
-        for place, sample in zip(places, samples, strict=True)
-    ]
-    certainties = _certainties(pairs, torch.cat([top.values.flatten() for top in closest]))
-    parts = certainties.split([top.indices.numel() for top in closest])
-    found: list[list[Suspicion | None]] = []
-    for references, top, part in zip(groups, closest, parts, strict=True):
-        highest, rank = part.view_as(top.indices).max(0)
-        places = top.indices.take_along_dim(rank[None], 0)[0].tolist()
+    pairs = list(product(chain(*groups), samples))
+    table = certainties(pairs, torch.cat(list(tables)).flatten()).view(-1, len(samples))
+    found = []
+    for references, own in zip(groups, table.split(list(map(len, groups))), strict=True):
+        highest, places = (each.tolist() for each in own.max(0))
         found.append(
             [
-                Suspicion(references[place].name, certainty >= 1) if certainty >= 0 else None
-                for place, certainty in zip(places, highest.tolist(), strict=True)
+                Suspicion(references[place].name, value >= CERTAIN) if value >= POSSIBLE else None
+                for place, value in zip(places, highest, strict=True)
             ]
         )
     return found
 
 
-def _certainties(pairs: Sequence[Pair], resemblances: Tensor) -> Tensor:
-    """For each pair: 0 or more if it may be one signature twice, and 1 or more if it must be."""
+def certainties(pairs: Sequence[Pair], resemblances: Tensor) -> Tensor:
+    """How surely each pair is one signature twice, if it stands one way up and is so alike."""
     found = torch.full((len(pairs),), -torch.inf)
-    if close := (resemblances > LEAST_RESEMBLANCE).nonzero()[:, 0].tolist():
+    if close := (resemblances > _LEAST_RESEMBLANCE).nonzero()[:, 0].tolist():
         found[close] = _CERTAINTY.of([pairs[place] for place in close])
     return found
 
@@ -120,7 +113,7 @@ def _certainty(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Te
     smooth = smoothness(descriptors).clamp(*_SMOOTH) - _SMOOTH[0]
     found = _between(_MATCHES, match - smooth[reference].minimum(smooth[questioned]))
     units = (MISFIT_A_RADIUS * path_length(strokes)).clamp(*MISFIT_BOUNDS)
-    open_pairs = ((match > _WORTH_FITTING) & (found < 1)).nonzero()[:, 0]
+    open_pairs = ((match > _WORTH_FITTING) & (found < CERTAIN)).nonzero()[:, 0]
     for some in open_pairs.split(_PAIRS_AT_ONCE) if len(open_pairs) else ():
         misfits = misfit(strokes[questioned[some]], strokes[reference[some]])
         found[some] = found[some].maximum(_between(_MISFITS, misfits / units[reference[some]]))
@@ -133,7 +126,7 @@ _CERTAINTY = PairMeasure("copies", _CODE, _certainty, described)
 
 
 def _between(ends: tuple[float, float], values: Tensor) -> Tensor:
-    """0 at the first end, and 1 at the second."""
+    """``POSSIBLE`` at the first end, and ``CERTAIN`` at the second."""
     return (values - ends[0]) / (ends[1] - ends[0])
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from statistics import median
 from typing import NamedTuple, cast
 
@@ -21,7 +21,7 @@ from rdv_torch.systems.base import Comparing, Template
 from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.systems.state import below, nested
 from rdv_torch.systems.turning import aligning_turns
-from rdv_torch.verification.copies import LEAST_RESEMBLANCE, are_copies
+from rdv_torch.verification.copies import CERTAIN, certainties
 from rdv_torch.verification.model import Model
 from rdv_torch.verification.vetting import hands, resemblances, specimen_cards, vet
 
@@ -176,14 +176,16 @@ def _aligned(signatures: Sequence[Signature], turns: Sequence[int]) -> list[Samp
 
 def _originals(samples: Sequence[Sample], resemblance: Array, distinct: int) -> dict[int, int]:
     """For each sample that is a copy of an earlier one, that one's place."""
+    suspects = [
+        (earlier, place)
+        for place in range(max(1, distinct), len(samples))
+        for earlier in np.argsort(-resemblance[place, :place])[:_SUSPECTS].tolist()
+    ]
+    pairs = [(samples[earlier], samples[place]) for earlier, place in suspects]
+    found = certainties(pairs, torch.tensor([resemblance[pair] for pair in suspects]))
     originals: dict[int, int] = {}
-    for place in range(max(1, distinct), len(samples)):
-        closest = np.argsort(-resemblance[place, :place]).tolist()
-        alike = (k for k in closest if resemblance[place, k] > LEAST_RESEMBLANCE)
-        suspects = [k for k in alike if k not in originals][:_SUSPECTS]
-        copied = are_copies([samples[k] for k in suspects], samples[place])
-        if any(copied):
-            originals[place] = suspects[copied.index(True)]
+    for earlier, place in compress(suspects, found >= CERTAIN):
+        originals.setdefault(place, originals.get(earlier, earlier))
     return originals
 
 

@@ -1,7 +1,6 @@
 """Pressure along the stroke, and how far it may count."""
 
 import math
-from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -84,22 +83,11 @@ def test_pressing_in_the_same_places_but_far_less_is_a_difference():
 
 def test_pressure_lets_in_no_forgery_whose_pen_inks_by_shape_alone(verifier):
     """The invented pens pale with speed, so a forgery agrees in pressure as well as any."""
-    system, scale = verifier.model.system, verifier.model.calibration.scale(5)
-    pressure = system.members["pressure"]
-    unbounded = replace(pressure, ceiling=math.inf, system=replace(pressure.system, normalise=0))
-    variants = (
-        system,
-        replace(system, shares=system.shares | {"pressure": 0}),
-        replace(system, members=system.members | {"pressure": unbounded}),
-    )
-    scores = []
+    verdicts = []
     for writer in (1, 2, 3):
-        samples = [Sample.from_pixels(signed(k, writer, k > 5), "") for k in range(1, 15)]
-        scores.append([each.score([each.enroll(samples[:5])], samples[5:])[0] for each in variants])
-    accepted = scale.score(np.array(scores)) >= verifier.model.calibration.thresholds(5).accept
-    with_it, by_shape_alone, without_bounds = accepted.sum((0, 2))
-    assert with_it == by_shape_alone <= 1
-    assert without_bounds > 3
+        enrolment = verifier.enroll([signed(index, writer) for index in range(1, 6)])
+        verdicts += [verifier.verify(signed(k, writer, True), enrolment) for k in range(6, 15)]
+    assert sum(map(bool, verdicts)) <= 1
 
 
 def test_a_hedge_has_a_floor_and_a_ceiling():

@@ -149,7 +149,7 @@ def test_a_training_that_was_killed_goes_on_from_its_checkpoint(labelled, monkey
     with pytest.raises(InputError, match="other settings"):
         training(labelled, seed=1).run(labelled / "run")
     assert training(labelled).run(labelled / "run").exists()
-    assert steps == [0, 1, 2, 3, 2, 3, 0]  # the last is the lifter's
+    assert steps == [0, 1, 2, 3, 2, 3, *range(6), 0]  # the three stages
     (labelled / "pages.json").write_text('[{"file": "1.png", "signatures": []}]')
     with pytest.raises(InputError, match="or pages"):
         training(labelled).run(labelled / "run")

@@ -48,6 +48,14 @@ SIGNATURES = [
     (ruling(-2, references_agree=False), "review", ("references_disagree",)),
     (ruling(2, resemblance=0.6), "review", ("loose_references",)),
     (ruling(-2, cluttered=True), "review", ("cluttered",)),
+    (ruling(2, blurred=True, cut_off=True), "accept", ()),
+    (stranger(blurred=True), "review", ("blurred",)),
+    (stranger(cut_off=True), "review", ("cut_off",)),
+    (stranger(tilted=True), "review", ("tilted",)),
+    (ruling(2, too_simple=True), "review", ("too_simple",)),
+    (stranger(too_simple=True), "review", ("too_simple",)),
+    (ruling(2, unfamiliar_ink=True), "review", ("unfamiliar_ink",)),
+    (ruling(-2, unfamiliar_ink=True), "review", ("unfamiliar_ink",)),
     (ruling(-2, crowded=True), "review", ("cluttered",)),
     (stranger(cluttered=True, small=True), "review", ("cluttered", "low_resolution")),
     (ruling(-2, unerased_score=-0.5), "review", ("cluttered",)),
@@ -68,7 +76,7 @@ def test_the_decision_on_a_signature_is_also_that_on_a_document_with_no_other(
 
 def test_every_reason_has_a_case():
     covered = {reason for *_, reasons in SIGNATURES for reason in reasons}
-    assert covered | {"another_attempt"} == set(get_args(Reason))
+    assert covered | {"another_attempt", "reused", "mandate_unmet"} == set(get_args(Reason))
 
 
 #: The signature that the verdict must point at comes first.

@@ -48,7 +48,7 @@ def test_the_built_in_calibration_still_fits_the_code():
 def test_a_models_version_follows_the_code_and_the_finder(tmp_path, monkeypatch):
     versions = {Model.built_in().version}
     weights = load_file(WEIGHTS)
-    weights["ink.bias"] += 0.1
+    weights["lifter.ink.bias"] += 0.1
     save_file(weights, tmp_path / "other")
     monkeypatch.setenv("RDV_FINDER", str(tmp_path / "other"))
     versions.add(Model.built_in().version)
@@ -289,3 +289,18 @@ def test_damaged_foreign_and_newer_models_are_refused(tmp_path, monkeypatch):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             Verifier.load(tmp_path / name)
+
+
+def test_a_model_that_reads_the_ink_accepts_no_ink_of_another_scanner(dataset, tmp_path):
+    system = system_of("system=dichotomizer", "learner.costs=[1]", "device=cpu")
+    fit_model("mine", system, [dataset]).save(tmp_path / "model")
+    verifier, files = (
+        Verifier.load(tmp_path / "model"),
+        [s.path for s in dataset.writers[0].genuine],
+    )
+    assert "unfamiliar_ink" not in verifier.verify(files[5], files[:5]).reasons
+    faxed = [Image.open(file).convert("L").point(lambda tone: 255 * (tone > 190)) for file in files]
+    for question, references in ((faxed[5], faxed[:5]), (faxed[5], files[:5])):
+        verdict = verifier.verify(question, references)
+        assert (verdict.decision, verdict.reasons) == ("review", ("unfamiliar_ink",))
+    assert not Model.built_in().calibration.captures

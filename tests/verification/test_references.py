@@ -10,6 +10,7 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks import spoiling
 from rdv_torch import ImageError, Scan, Verifier
 from rdv_torch.data import write_collection
 from rdv_torch.imaging import Sample
@@ -76,6 +77,41 @@ def test_a_shrunken_copy_is_never_accepted(verifier, writer):
     assert {each.copy_of or each.resembles for each in verdicts[1:]} == {f"{writer}/2"}
     doubted = {(each.decision, each.reasons) for each in verdicts if each.resembles}
     assert doubted == {("review", ("possible_copy",))}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_warped_reference_is_a_copy_or_a_possible_one(verifier, own, seed):
+    warped = spoiling.warped(
+        Image.fromarray(signed(2)).point(lambda tone: tone + 20), np.random.default_rng(seed)
+    )
+    verdict = verifier.verify(warped, own)
+    assert not verdict
+    assert (verdict.copy_of or verdict.resembles) == "1/2"
+
+
+def plain_mark(name, seed):
+    marks = {
+        "cross": [[(60, 40), (220, 190)], [(220, 40), (60, 190)]],
+        "line": [[(30, 120), (150, 90), (260, 125), (400, 95)]],
+        "initials": [
+            [(60, 50), (180, 50)],
+            [(120, 50), (120, 190)],
+            [(230, 50), (230, 190), (230, 190), (320, 190)],
+        ],
+    }
+    random = np.random.default_rng(seed)
+    paths = [spline(stroke + random.normal(0, 3, np.shape(stroke))) for stroke in marks[name]]
+    return ~np.asarray(drawn_lines((440, 240), paths, 4))
+
+
+@pytest.mark.parametrize("name", ["cross", "line", "initials"])
+def test_a_plain_mark_is_never_a_copy_and_never_accepted(verifier, name):
+    enrolment = verifier.enroll([plain_mark(name, seed) for seed in range(5)])
+    assert not enrolment.repeats
+    for seed in (0, 5):
+        verdict = verifier.verify(plain_mark(name, seed), enrolment)
+        assert (verdict.decision, verdict.reasons) == ("review", ("too_simple",))
+    assert "is too simple" in verdict.as_json()["reference_warnings"][0]
 
 
 def flourish(seed):
@@ -162,7 +198,9 @@ def test_enrolling_compares_each_pair_once(verifier, own):
     real = PressureMatching.distances
     with patch.object(PressureMatching, "distances", autospec=True, side_effect=real) as compared:
         verifier.enroll([*own, named(1, writer=3)])
-    assert sum(len(call.args[2]) for call in compared.call_args_list) == 6 * 6
+    whole, *for_copies = (len(call.args[2]) for call in compared.call_args_list)
+    assert whole == 6 * 6
+    assert sum(for_copies) <= 2 * 5
 
 
 def test_a_cross_table_scores_as_enrolling_those_references_does(verifier, own):

@@ -186,7 +186,7 @@ class _CloseUps(DetectorExamples):
 
 
 class PageExamples(_Examples[list[DetectorBatch]]):
-    """Wide scenes, a real page or a field at a glance, and small scenes so that those are not forgotten."""
+    """Wide scenes, a page or a field at a glance, and small scenes so that those are kept up."""
 
     #: The pixels of a page at a glance, and the length below which a signature is not found there.
     _AT_A_GLANCE, _TOO_SHORT = 30_000, 45

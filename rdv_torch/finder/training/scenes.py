@@ -194,7 +194,7 @@ class Scene:
             self._signing_field(trimmings=1, highest=top)
 
     def cheque(self) -> None:
-        """A part of a cheque. Its payee is a name too, and only its place says it is no signature."""
+        """A part of a cheque. Only its place tells the payee's name from a signature."""
         random, supplies = self._random, self._supplies
         width = random.uniform(550, 1100)
         self._span, self._text_size = (
@@ -205,7 +205,7 @@ class Scene:
         corner = (self.sheet.pen.size - size) * random.beta(2.5, 0.7, 2)
 
         def at(x: float, y: float) -> np.ndarray:
-            return corner + size * ((x, y) + random.normal(0, 0.015, 2))
+            return corner + size * random.normal((x, y), 0.015)
 
         for _ in range(random.integers(3)):
             self._pattern()
