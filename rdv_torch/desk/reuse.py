@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.quorum import shortfall
 from rdv_torch.verification.verdict import Answer
 
 #: A verdict names at most this many other places. A stamp may be on thousands of documents.
@@ -66,17 +67,21 @@ def marked(verdict: Answer, reuses: Sequence[Answer]) -> Answer:
     known = verdict.get("reused", [])
     named = {each["also_on"]["case"] for each in known} - {None}
     new = [each for each in reuses if each["also_on"]["case"] not in named]
-    new = new[: _MOST_NAMED - len(known)] if len(known) < _MOST_NAMED else []
     if not new:
         return verdict
     writers = {each["writer"] for each in new}
-    changed = _doubted(verdict, new) | {"reused": [*known, *new]}
+    listed = [*known, *new][:_MOST_NAMED]
+    changed = _doubted(verdict, new) | {"reused": listed}
     bridge = [] if known else ["What follows is about this document by itself."]
-    changed["explanation"] = [*map(_sentence, new), *bridge, *verdict["explanation"]]
+    changed["explanation"] = [
+        *map(_sentence, listed[len(known) :]),
+        *bridge,
+        *verdict["explanation"],
+    ]
     if "parties" in verdict:
         parties = verdict["parties"]
         changed["parties"] = [_doubted(p, new) if p["writer"] in writers else p for p in parties]
-    return changed
+    return changed | (_recounted(changed) if "signed" in verdict else {})
 
 
 def place_in_words(also_on: Answer) -> str:
@@ -94,6 +99,20 @@ def _sentence(reuse: Answer) -> str:
         f"The signature of {reuse['writer']} on page {reuse['page']} is also on "
         f"{place_in_words(reuse['also_on'])}, so it may have been pasted or sent twice."
     )
+
+
+def _recounted(verdict: Answer) -> Answer:
+    """Who signed for an account and what is missing, once a reused signature no longer counts."""
+    signed, doubtful = (
+        [party["writer"] for party in verdict["parties"] if party["decision"] == decision]
+        for decision in ("accept", "review")
+    )
+    missing = verdict["missing"]
+    if verdict["rule"] and signed != verdict["signed"]:
+        needs, groups = verdict["rule"]["needs"], verdict["mandate"]["groups"]
+        lacking = shortfall(needs, groups, {name: [name] for name in signed})
+        missing = [lacking] if lacking else []
+    return {"signed": signed, "doubtful": doubtful, "missing": missing}
 
 
 def _doubted(verdict: Answer, reuses: Sequence[Answer]) -> Answer:

@@ -138,6 +138,18 @@ def test_a_signature_that_an_earlier_case_bears_is_reused(desk):
     again = submit(desk, pasted(signed(6)), "pasted", account="0042", amount="5")
     assert (again["state"], again["decision"], again["reasons"][0]) == ("open", "review", "reused")
     assert [each["also_on"]["case"] for each in again["reused"]] == ["first"]
+    assert (again["signed"], again["doubtful"], again["missing"]) == ([], ["ann"], [{"A": 1}])
+
+
+def test_a_reused_signature_is_doubted_even_if_no_further_place_can_be_named(registry):
+    verdict = registry.verify_account(document((6, ANN), (6, BEN)), "0042", 12000).as_json()
+    also_on = {"file": "other", "page": 1, "line": 2, "case": None}
+    anns, bens = (
+        {key: party[key] for key in ("writer", "page", "box")} | {"also_on": also_on}
+        for party in verdict["parties"][:2]
+    )
+    marked = reuse.marked(verdict, [anns] * 5 + [bens])
+    assert (marked["reused"], marked["doubtful"]) == ([anns] * 5, ["ann", "ben"])
 
 
 def test_an_earlier_signature_that_other_code_described_is_described_once_more(desk):
