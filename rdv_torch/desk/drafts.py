@@ -81,7 +81,9 @@ def draft_case(
     owners = _owners(verdict.parties)
     shown = [Picture.of_signature(signature, owner) for signature, owner in owners.items()]
     if whole:
-        shown += references + _pages(source, sorted({signature.page for signature in owners}))
+        pages = _pages(source, sorted({signature.page for signature in owners}))
+        is_narrowed = source.crop or question.focus.box
+        shown += references + [page.partly_judged() if is_narrowed else page for page in pages]
     answer, scores = _with_references(verdict) | asked, _scores(verdict.parties, owners)
     draft = Draft(*question.identity(source), answer, scores, shown)
     if not report or verdict.accepted:

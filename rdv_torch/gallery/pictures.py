@@ -19,6 +19,8 @@ Kind = Literal["signature", "reference", "page"]
 
 #: SQLite and PostgreSQL both limit the values in one statement to some tens of thousands.
 _HASHES_AT_ONCE = 5000
+#: The ``cutout`` of a page on which only one field was judged, so that anyone may have signed it.
+_PARTLY_JUDGED = json.dumps({"partly_judged": True})
 
 
 class Picture(NamedTuple):
@@ -45,6 +47,10 @@ class Picture(NamedTuple):
         """``size`` is the page's width and height in the pixels that boxes use."""
         digest, box = sha256(jpeg).hexdigest(), json.dumps([0, 0, *size])
         return cls("page", None, Row(f"page {number}", digest, number, box, jpeg, "{}"))
+
+    def partly_judged(self) -> "Picture":
+        """This page, marked as one that may bear signatures which its case does not list."""
+        return self._replace(row=self.row._replace(cutout=_PARTLY_JUDGED))
 
     def signature(self) -> Signature:
         signature = self.row.signature()
@@ -116,13 +122,24 @@ class Pictures:
         """Erase the writer's own pictures, and the pages and unnamed signatures that may be theirs.
 
         A case keeps its pages only if every signature on it is known to be another party's.
+        The same document may also have been sent in another name, with their signature unnamed.
         """
         other = pictures.alias()
         on_case = other.c.case_number == parties.c.case_number, other.c.kind == "signature"
         may_be_theirs = or_(other.c.writer == writer, other.c.writer.is_(None))
-        may_show = or_(exists().where(*on_case, may_be_theirs), ~exists().where(*on_case))
+        may_show = or_(
+            exists().where(*on_case, may_be_theirs),
+            ~exists().where(*on_case),
+            exists().where(on_case[0], other.c.cutout == _PARTLY_JUDGED),
+        )
         showing = select(parties.c.case_number).where(parties.c.writer == writer, may_show)
-        unnamed = self.erase(pictures.c.writer.is_(None) & pictures.c.case_number.in_(showing))
+        own = pictures.alias()
+        theirs = select(own.c.sha256).where(own.c.writer == writer)
+        alike = select(other.c.case_number).where(other.c.sha256.in_(theirs))
+        on_those = pictures.c.case_number.in_(
+            showing.union(alike.where(other.c.kind == "signature"))
+        )
+        unnamed = self.erase(pictures.c.writer.is_(None) & on_those)
         return unnamed + self.erase(pictures.c.writer == writer)
 
     def erase(self, condition: ColumnElement[bool]) -> int:

@@ -152,6 +152,17 @@ def test_a_reused_signature_is_doubted_even_if_no_further_place_can_be_named(reg
     assert (marked["reused"], marked["doubtful"]) == ([anns] * 5, ["ann", "ben"])
 
 
+def test_erasing_a_writer_reaches_the_cases_that_do_not_name_their_signature(desk):
+    content = document((6, ANN), (6, BEN))
+    submit(desk, content, "ann's")
+    submit(desk, content, "cy's", writers=["cy"])
+    field = Source("a.png", document((7, BEN)), crop=[0, 0, *signed(7, BEN).shape[::-1]])
+    cases.submit(desk, field, Question(Signers.of(account="0042", amount=12000), "field"))
+    desk.gallery.remove("ann")
+    for case in ("cy's", "field"):
+        assert all(each["writer"] for each in desk.gallery.cases.get(case)["pictures"]), case
+
+
 def test_an_earlier_signature_that_other_code_described_is_described_once_more(desk):
     draft, _ = draft_case(desk, Source("a.png", document((6, ANN))), Question(Signers(("ann",))))
     desk.gallery.cases.add(draft._replace(pictures=[draft.pictures[0]._replace(memo=b"")]))
