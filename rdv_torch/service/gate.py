@@ -115,10 +115,11 @@ class Gate:
 
     def _within_limits(self, receive: Receive) -> Receive:
         """A body need not state its length, and need not ever end."""
-        deadline, size = asyncio.get_running_loop().time() + UPLOAD_SECONDS, 0
+        deadline: float | None = asyncio.get_running_loop().time() + UPLOAD_SECONDS
+        size = 0
 
         async def receive_some() -> Message:
-            nonlocal size
+            nonlocal deadline, size
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
@@ -127,6 +128,8 @@ class Gate:
             size += len(message.get("body", b""))
             if size > self._capacity.bytes:
                 raise self._too_large()
+            if not message.get("more_body"):
+                deadline = None  # A long answer goes on listening, to hear if the caller leaves.
             return message
 
         return receive_some
