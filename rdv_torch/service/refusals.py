@@ -30,6 +30,8 @@ class Refusal(HTTPException):
         self, status: int, code: str, message: str, headers: Mapping[str, str] | None = None
     ) -> None:
         super().__init__(status, message, headers)
+        # It may quote the caller's JSON, which can carry half a character.
+        message = message.encode(errors="backslashreplace").decode()
         self.body: dict[str, Any] = {"reasons": [code], "error": message}
 
     def response(self) -> JSONResponse:

@@ -92,6 +92,10 @@ def read_mandates(content: bytes, account: str | None = None) -> dict[str, Manda
         document = json.loads(content, parse_float=Decimal, object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"the mandate is not JSON in Unicode ({error})") from None
+    except InputError:
+        raise
+    except (ValueError, ArithmeticError):
+        raise InputError("the mandate holds a number that is too long to read") from None
     if account is not None:
         return {account_name(account): Mandate.from_json(document)}
     if "rules" in _filled("the mandates", document, dict):

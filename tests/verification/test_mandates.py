@@ -75,6 +75,8 @@ def test_a_limit_is_exact_and_includes_its_amount():
         ('{"up_to": "10,000", "needs": {"A": 1}}', "may be 10 or 10000"),
         ('{"up_to": Infinity, "needs": {"A": 1}}', "is no amount"),
         ('{"up_to": 5, "up_to": 5000, "needs": {"A": 1}}', "given twice"),
+        ('{"up_to": 1e99999999999999999999, "needs": {"A": 1}}', "too long"),
+        pytest.param(f'{{"needs": {{"A": {"9" * 5000}}}}}', "too long", id="5000 digits"),
         ('{"needs": {}}', "not empty"),
         ('{"needs": {"A": 0}}', "from 1 to 2"),
         ('{"needs": {"A": true}}', "from 1 to 2"),
