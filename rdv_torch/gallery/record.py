@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from getpass import getuser
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from rdv_torch.gallery.database import Database
 from rdv_torch.gallery.tables import record
@@ -17,6 +17,8 @@ from rdv_torch.text import plain
 LOCAL = " (local)"
 
 _ROWS_AT_ONCE = 2000
+#: Every change to a writer is one of these.
+_WRITERS_EVENTS = ("enrolment", "removal", "erasure", "one_form")
 
 
 class Entry(NamedTuple):
@@ -65,6 +67,18 @@ class Record:
             query = query.where(record.c.time < end_of(search.until))
         rows = self._database.rows(query.order_by(record.c.number).limit(limit))
         return [Entry(*row)._replace(details=json.loads(row.details)) for row in rows]
+
+    def latest(self) -> Entry | None:
+        number = self._database.value(select(func.max(record.c.number)))
+        return self.page(Search(), number - 1, 1)[0] if number else None
+
+    def writers_changed_since(self, entry: Entry | None) -> set[str] | None:
+        """None if the record does not hold that ``entry``, as after a backup was restored."""
+        if entry is None or self.page(Search(), entry.number - 1, 1) != [entry]:
+            return None
+        is_later = record.c.number > entry.number
+        query = select(record.c.subject).where(is_later, record.c.event.in_(_WRITERS_EVENTS))
+        return {name for (name,) in self._database.rows(query)}
 
     def entries(self, search: Search = Search()) -> Iterator[Entry]:  # noqa: B008
         """All of them, oldest first. No transaction stays open, so no change has to wait."""

@@ -24,6 +24,7 @@ from rdv_torch.errors import (
 )
 from rdv_torch.finder.scan import Document, as_scan
 from rdv_torch.finder.signature import Signature
+from rdv_torch.gallery.record import Entry
 from rdv_torch.gallery.store import Gallery
 from rdv_torch.imaging import Sample
 from rdv_torch.names import writer_name
@@ -46,6 +47,8 @@ _NEIGHBOURS = 3
 _OUTLINE_SIZE = 648
 #: This many writers stay ready in memory, which spares a read-only gallery preparing them again.
 _READY = 128
+#: The index is read anew once more writers than this have changed since it was read whole.
+_MOST_CHANGED = 1000
 
 
 class Candidate(NamedTuple):
@@ -78,12 +81,29 @@ class Added(NamedTuple):
     gained_a_form: bool
 
 
+class _Outlines(NamedTuple):
+    """The mean outline of each form of some writers, ``(forms, 648)``, and whose each one is."""
+
+    writers: list[str]
+    vectors: Tensor
+
+    def closest(self, poses: Tensor, count: int) -> list[tuple[float, str]]:
+        fits, places = (self.vectors @ poses.T).amax(1).topk(min(count, len(self.writers)))
+        return list(zip(fits.tolist(), (self.writers[k] for k in places.tolist()), strict=True))
+
+
 class _Index(NamedTuple):
-    """The mean outline of each form of each writer, ``(forms, 648)``, at one ``revision``."""
+    """The outlines at one ``revision``.
+
+    All were read, as ``whole``, when ``since`` was the record's latest entry. Those of the writers
+    who have ``changed`` after that are out of date there, and ``recent`` takes their place.
+    """
 
     revision: tuple[object, ...]
-    writers: list[str]
-    outlines: Tensor
+    since: Entry | None
+    whole: _Outlines
+    changed: set[str]
+    recent: _Outlines
 
 
 class Registry:
@@ -315,20 +335,34 @@ class Registry:
         """The writers whose outline best fits one of ``signatures``, any way up."""
         poses = torch.cat([*map(posed_outlines, strokes_of([*map(Sample.of, signatures)]))])
         index = self.current_index()
-        fits = (index.outlines @ poses.T).amax(1)
-        ranked = fits.topk(min(2 * count, len(fits))).indices.tolist()
-        return list(dict.fromkeys(index.writers[k] for k in ranked))[:count]
+        # A writer has up to two forms.
+        earlier = index.whole.closest(poses, 2 * (count + len(index.changed)))
+        fits = [(fit, name) for fit, name in earlier if name not in index.changed]
+        fits += index.recent.closest(poses, 2 * count)
+        return list(dict.fromkeys(name for _, name in sorted(fits, reverse=True)))[:count]
 
     def current_index(self) -> _Index:
-        """The writers' outlines, which stay in memory until a writer changes."""
-        index, revision = self._index, self.gallery.revision
-        if index is None or index.revision != revision:
-            stored = self.gallery.outlines(code_digest())
-            vectors = {name: vector or self._renewed(name) for name, vector in stored.items()}
-            names = [n for n, v in vectors.items() for _ in range(len(v) // (2 * _OUTLINE_SIZE))]
-            outlines = np.frombuffer(b"".join(vectors.values()), "<f2").reshape(-1, _OUTLINE_SIZE)
-            index = self._index = _Index(revision, names, torch.tensor(outlines).float())
+        """The writers' outlines. They stay in memory, and the record tells whose have changed."""
+        index, record = self._index, self.gallery.record
+        since = index.since if index else None
+        with self.gallery.transaction():
+            revision = self.gallery.revision
+            if index and index.revision == revision:
+                return index
+            latest, changed = record.latest(), record.writers_changed_since(since)
+        if index and changed is not None and len(changed) <= _MOST_CHANGED:
+            index = _Index(revision, index.since, index.whole, changed, self._outlines(changed))
+        else:
+            index = _Index(revision, latest, self._outlines(), set(), self._outlines(set()))
+        self._index = index
         return index
+
+    def _outlines(self, among: set[str] | None = None) -> _Outlines:
+        stored = self.gallery.outlines(code_digest(), among)
+        vectors = {name: vector or self._renewed(name) for name, vector in stored.items()}
+        names = [n for n, v in vectors.items() for _ in range(len(v) // (2 * _OUTLINE_SIZE))]
+        outlines = np.frombuffer(b"".join(vectors.values()), "<f2").reshape(-1, _OUTLINE_SIZE)
+        return _Outlines(names, torch.tensor(outlines).float())
 
     def _renewed(self, writer: str) -> bytes:
         """Describe a writer's images again, because other code made what is cached."""

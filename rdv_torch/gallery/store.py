@@ -1,6 +1,6 @@
 """Enrolled writers and the desk's work, in SQLite or PostgreSQL. docs/formats.md describes it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
@@ -252,10 +252,12 @@ class Gallery:
         """Whether that code made what is cached for a writer."""
         return self._column(writer, writers.c.outline_code) == code
 
-    def outlines(self, code: str) -> dict[str, bytes | None]:
+    def outlines(self, code: str, among: Collection[str] | None = None) -> dict[str, bytes | None]:
         """By writer; None where the cached one was made by other code."""
         current = case((writers.c.outline_code == code, writers.c.outline))
-        return dict(self.database.rows(select(writers.c.name, current).order_by(writers.c.id)))
+        query = select(writers.c.name, current).order_by(writers.c.id)
+        query = query if among is None else query.where(writers.c.name.in_(among))
+        return dict(self.database.rows(query))
 
     def _column(self, writer: str, column: Any) -> Any:
         return self.database.value(select(column).where(writers.c.name == writer_name(writer)))

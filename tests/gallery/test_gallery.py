@@ -143,6 +143,25 @@ def test_identify_leaves_out_and_names_a_misfiled_reference(gallery, verifier):
     assert (best.decision, best.references, best.left_out) == ("accept", 5, ("stranger.png",))
 
 
+def test_only_the_changed_writers_outlines_are_read_again_until_a_restore(file, verifier):
+    def found():
+        return [each.writer for each in own.identify(signed(4, 5))]
+
+    rdv("backup", "--gallery", file, "-o", "backup")
+    with Gallery(file) as opened, Gallery(file) as other:
+        own = Registry(opened, verifier)
+        Registry(other, verifier).enroll("cy", [signed(1, 4)])
+        assert sorted(found()) == [NAME, "bob", "cy"]
+        Registry(other, verifier).enroll("di", [signed(index, 5) for index in (1, 2)])
+        other.remove("bob")
+        with patch.object(opened, "outlines", wraps=opened.outlines) as read:
+            best, *others = found()
+        assert (best, sorted(others)) == ("di", [NAME, "cy"])
+        assert [call.args[1:] for call in read.call_args_list] == [({"bob", "di"},)]
+        rdv("restore", "backup", "--gallery", file)
+        assert sorted(found()) == [NAME, "bob"]
+
+
 def test_threads_share_one_gallery_and_one_registry(gallery, verifier):
     def work(writer):
         registry.enroll(str(writer), [signed(index, writer) for index in (1, 2, 3)])
