@@ -1,7 +1,7 @@
 """Judging every row of a manifest."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from hashlib import sha256
@@ -19,8 +19,15 @@ from rdv_torch.desk.commands import Reply
 from rdv_torch.desk.desk import Desk
 from rdv_torch.desk.drafts import Question, draft_case
 from rdv_torch.desk.pool import Workers
-from rdv_torch.errors import GalleryError, GalleryGoneError, InputError, UnknownWriterError
+from rdv_torch.errors import (
+    GalleryError,
+    GalleryGoneError,
+    InputError,
+    NotFoundError,
+    UnknownWriterError,
+)
 from rdv_torch.gallery.cases import Draft
+from rdv_torch.gallery.pictures import Picture
 from rdv_torch.reporting import answers
 from rdv_torch.text import counted
 from rdv_torch.verification.verdict import Answer
@@ -109,7 +116,15 @@ class _Run:
             answer = reuse.marked(outcome.answer, reuses.get(outcome.line, []))
             if self._keep and outcome.key:
                 answer = self._kept(self._draft(outcome.key)._replace(verdict=answer))
-            yield outcome._replace(answer=answer)
+            evidence = outcome.evidence
+            if self._report and outcome.key and "reused" in answer and not evidence:
+                # Two rows can share a key, and yet be reused in different places.
+                evidence = review.page_name(
+                    sha256(f"{outcome.line} {outcome.key}".encode()).hexdigest()
+                )
+                shown = dict(self._side_by_side(outcome.key, answer["reused"]))
+                review.write_reused(self._report / evidence, answer["file"], shown)
+            yield outcome._replace(answer=answer, evidence=evidence)
 
     def _begin(self, row: Row) -> _UnderWay:
         if isinstance(row.request, InputError):
@@ -154,6 +169,30 @@ class _Run:
             for picture in draft.pictures:
                 if (picture.kind, picture.writer) == ("signature", writer):
                     yield reuse.Sighting(picture.signature(), writer, file, line, case)
+
+    def _side_by_side(self, key: str, reuses: list[Answer]) -> Iterator[tuple[str, bytes]]:
+        """A row's reused signatures and the same ones elsewhere, each with its caption."""
+        for each in reuses:
+            writer, also_on = each["writer"], each["also_on"]
+            places = (
+                ("this document", each["page"], self._draft(key).pictures),
+                (reuse.place_in_words(also_on), also_on["page"], self._pictures(writer, also_on)),
+            )
+            for place, page, pictures in places:
+                for kind, owner, row, _ in pictures:
+                    if (kind, owner, row.page) == ("signature", writer, page):
+                        yield f"{writer}, at {row.crop} on {place}", row.content
+
+    def _pictures(self, writer: str, place: Answer) -> Sequence[Picture]:
+        """Those of a row of this batch, or else of an earlier case."""
+        if key := dict(self._signed[writer]).get(place["line"]):
+            draft = self._draft(key)
+            if place["case"] in (None, draft.id):  # A repeated case names an older batch's lines.
+                return draft.pictures
+        with suppress(NotFoundError), self._gallery.transaction():
+            case, kept = place["case"], self._gallery.cases
+            return [kept.picture(case, each["number"]) for each in kept.get(case)["pictures"]]
+        return []
 
     def _kept(self, draft: Draft) -> Answer:
         try:

@@ -1,6 +1,7 @@
 """A batch's report: a folder with an index of the cases that need a person, and their evidence."""
 
-from collections.abc import Iterator
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from pathlib import Path
 
@@ -28,6 +29,13 @@ def prepare(folder: Path) -> None:
         raise InputError(f"a batch's report is a folder, and {folder} is a file; name another")
     pages.require_replaceable(folder / INDEX, _TITLE)
     folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def write_reused(page: Path, file: str, signatures: Mapping[str, bytes]) -> None:
+    """The evidence for a document whose only fault is ``reused``: PNGs by their captions."""
+    pictures = {caption: b64encode(png).decode() for caption, png in signatures.items()}
+    template = files(__package__) / "reused.html"
+    pages.write_privately(page, pages.render_in_parts(template, file=file, pictures=pictures))
 
 
 def write_index(folder: Path, manifest: Manifest, outcomes: Outcomes, model: str) -> None:

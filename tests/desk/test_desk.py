@@ -214,6 +214,22 @@ def test_a_batch_names_both_documents_of_a_reused_signature_and_is_kept_once(des
     assert [each["kind"] for each in desk.gallery.cases.get("5")["pictures"]][-1] == "page"
 
 
+@pytest.mark.parametrize("is_earlier_case", [False, True])
+def test_a_row_that_is_only_reused_is_shown_beside_the_other_signature(desk, is_earlier_case):
+    Path("a").write_bytes(document((6, ANN)))
+    Path("b").write_bytes(pasted(signed(6)))
+    if is_earlier_case:
+        submit(desk, document((6, ANN)), "<first>")
+    Path("day.csv").write_text("file,writer\nb,ann\n" + "a,ann\n" * (not is_earlier_case))
+    arguments = Manifest(Path("day.csv")), OneProcess(desk), Path("out.csv"), Path("report")
+    reply = judge_all(*arguments, keep=is_earlier_case)
+    pages = [*Path("report").glob("case-*.html")]
+    assert len(pages) == reply.document["review"] == reply.document["rows"]
+    for page in pages:
+        assert page.name in Path("report/index.html").read_text()
+        assert (page.read_text().count("<img"), "<first>" in page.read_text()) == (2, False)
+
+
 def test_a_settled_signature_becomes_a_reference_and_the_oldest_gives_way(desk, monkeypatch):
     monkeypatch.setattr(cases, "LEARNING_LIMIT", 5)
     oldest, *others = desk.gallery.references("ann")
