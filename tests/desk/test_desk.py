@@ -138,6 +138,29 @@ def test_a_signature_that_an_earlier_case_bears_is_reused(desk):
     again = submit(desk, pasted(signed(6)), "pasted", account="0042", amount="5")
     assert (again["state"], again["decision"], again["reasons"][0]) == ("open", "review", "reused")
     assert [each["also_on"]["case"] for each in again["reused"]] == ["first"]
+    assert (again["signed"], again["doubtful"], again["missing"]) == ([], ["ann"], [{"A": 1}])
+
+
+def test_a_reused_signature_is_doubted_even_if_no_further_place_can_be_named(registry):
+    verdict = registry.verify_account(document((6, ANN), (6, BEN)), "0042", 12000).as_json()
+    also_on = {"file": "other", "page": 1, "line": 2, "case": None}
+    anns, bens = (
+        {key: party[key] for key in ("writer", "page", "box")} | {"also_on": also_on}
+        for party in verdict["parties"][:2]
+    )
+    marked = reuse.marked(verdict, [anns] * 5 + [bens])
+    assert (marked["reused"], marked["doubtful"]) == ([anns] * 5, ["ann", "ben"])
+
+
+def test_erasing_a_writer_reaches_the_cases_that_do_not_name_their_signature(desk):
+    content = document((6, ANN), (6, BEN))
+    submit(desk, content, "ann's")
+    submit(desk, content, "cy's", writers=["cy"])
+    field = Source("a.png", document((7, BEN)), crop=[0, 0, *signed(7, BEN).shape[::-1]])
+    cases.submit(desk, field, Question(Signers.of(account="0042", amount=12000), "field"))
+    desk.gallery.remove("ann")
+    for case in ("cy's", "field"):
+        assert all(each["writer"] for each in desk.gallery.cases.get(case)["pictures"]), case
 
 
 def test_an_earlier_signature_that_other_code_described_is_described_once_more(desk):
@@ -189,6 +212,22 @@ def test_a_batch_names_both_documents_of_a_reused_signature_and_is_kept_once(des
     assert (first["kept"], second["kept"], second["repeated"], repeated) == (5, 0, 5, result)
     assert [each["id"] for each in rdv("cases", "--gallery", place, "--json")[1]] == ["1", "3", "5"]
     assert [each["kind"] for each in desk.gallery.cases.get("5")["pictures"]][-1] == "page"
+
+
+@pytest.mark.parametrize("is_earlier_case", [False, True])
+def test_a_row_that_is_only_reused_is_shown_beside_the_other_signature(desk, is_earlier_case):
+    Path("a").write_bytes(document((6, ANN)))
+    Path("b").write_bytes(pasted(signed(6)))
+    if is_earlier_case:
+        submit(desk, document((6, ANN)), "<first>")
+    Path("day.csv").write_text("file,writer\nb,ann\n" + "a,ann\n" * (not is_earlier_case))
+    arguments = Manifest(Path("day.csv")), OneProcess(desk), Path("out.csv"), Path("report")
+    reply = judge_all(*arguments, keep=is_earlier_case)
+    pages = [*Path("report").glob("case-*.html")]
+    assert len(pages) == reply.document["review"] == reply.document["rows"]
+    for page in pages:
+        assert page.name in Path("report/index.html").read_text()
+        assert (page.read_text().count("<img"), "<first>" in page.read_text()) == (2, False)
 
 
 def test_a_settled_signature_becomes_a_reference_and_the_oldest_gives_way(desk, monkeypatch):
