@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from benchmarks.signatures import ON_PAPER, PADS, Group, groups
+from benchmarks.signatures import INVENTED, ON_PAPER, PADS, Group, groups
 from rdv_torch.experiment.config import build, compose_config
 from rdv_torch.imaging import Sample
 from rdv_torch.systems import Fitted
@@ -42,8 +42,8 @@ Pens = Literal["own", "changing", "flat"]
 #: How much a collection counts with each. Public collections were signed in one sitting
 #: with one pen, and would alone teach the function to lean on pressure more than a desk can.
 _SHARES: dict[Pens, float] = {"own": 1, "changing": 0.45, "flat": 0.15}
-#: The two collections of pads hold the same signatures.
-_PAD_SHARE = 0.5
+#: The two collections of pads hold the same signatures, and invented ones are no real ones.
+_LESSER_SHARE = 0.6
 
 
 @cache
@@ -88,7 +88,7 @@ def questions(name: str, count: int, pens: Pens) -> Questions:
 
 
 def fitted_weights(names: Sequence[str]) -> TermWeights:
-    """The weights of the least log loss on those collections that have forgeries."""
+    """Those of the least log loss on invented writers, and on the collections with forgeries."""
     parts, shares = zip(*_samples(names), strict=True)
     measured, is_genuine = _joined(parts)
     share = torch.cat(shares) / sum(each.sum() for each in shares)
@@ -116,9 +116,8 @@ def fitted_weights(names: Sequence[str]) -> TermWeights:
 def _samples(names: Sequence[str]) -> Iterator[tuple[Questions, Tensor]]:
     """Some questions of each kind with their shares. Genuine and forged ones count the same."""
     generator = torch.Generator().manual_seed(0)
-    kinds: list[tuple[str, Pens, float]] = [
-        (name, "own", _PAD_SHARE) for name in names if name in PADS
-    ]
+    lesser = [INVENTED, *(name for name in names if name in PADS)]
+    kinds: list[tuple[str, Pens, float]] = [(name, "own", _LESSER_SHARE) for name in lesser]
     kinds += [(name, *pens) for name in names if name in ON_PAPER for pens in _SHARES.items()]
     for name, pens, share in kinds:
         for count in counts_of(name):

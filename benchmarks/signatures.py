@@ -14,6 +14,7 @@ from rdv_torch.data.dataset import Half
 from rdv_torch.data.inspection import inspect
 from rdv_torch.experiment.config import find_source
 from rdv_torch.imaging import Sample
+from rdv_torch.synthesis.handwriting import signature
 from rdv_torch.verification.copies import CERTAIN, certainties
 from rdv_torch.verification.draws import surest
 from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE
@@ -22,10 +23,15 @@ ON_PAPER = ("cedar", "bengali", "hindi", "dutch", "ssbi")
 PADS = ("pads", "pads_without_pressure")
 #: These have no forgeries, and show how genuine signatures drift.
 DRIFTING = ("letters", "tablet")
+#: The project's own invented writers. Their pens pale with speed alone, so a forger's pressure
+#: agrees far better than on paper. They teach the function, and enter no error rate.
+INVENTED = "invented"
 
 #: The collections that hold some signatures twice, in files that differ.
 _WITH_DUPLICATES = ("bengali", "hindi")
 _A_SITTING = 10
+#: The seed of the invented writers, which no sample or test has; and how many there are.
+_SEED, _INVENTED_WRITERS = 2027, 24
 
 
 class Group(NamedTuple):
@@ -59,6 +65,8 @@ def groups(name: str, half: Half) -> list[Group]:
         return [Group(each.genuine, forged=each.forged) for each in dataset(name, half).writers]
     if name in PADS:
         return [group for each in dataset("pads", half).writers for group in _sittings(name, each)]
+    if name == INVENTED:
+        return [_invented(writer) for writer in range(_INVENTED_WRITERS)]
     if name == "letters":
         return _letters("letters/learn" if half == "first_half" else "letters/test")
     return _paper_and_tablet(half)
@@ -90,6 +98,14 @@ def _without_pressure(sample: Sample) -> Sample:
     strokes = json.loads(sample.path.read_bytes())
     bare = [[point | {"pressure": 0.5} for point in stroke["points"]] for stroke in strokes]
     return Sample.from_file(bare, sample.name, in_dataset=True)
+
+
+def _invented(writer: int) -> Group:
+    def samples(count: int, forged: bool) -> list[Sample]:
+        images = (signature(_SEED, writer, index, forged) for index in range(count))
+        return with_a_signature([Sample.from_file(each, INVENTED, True) for each in images])
+
+    return Group(samples(12, forged=False), forged=samples(8, forged=True))
 
 
 def _letters(folder: str) -> list[Group]:

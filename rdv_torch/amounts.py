@@ -27,7 +27,9 @@ def parse_amount(text: str) -> Decimal:
     Traceback (most recent call last):
     rdv_torch.errors.InputError: the amount 1,200 may be 1.2 or 1200; write it as 1.2 or as 1200
     """
-    bare = unicodedata.normalize("NFKC", text).strip() if len(text) <= _LONGEST else ""
+    # Normalising would read raised cents, as in 100⁵⁰, as further digits of the whole.
+    is_plain = len(text) <= _LONGEST and all(unicodedata.category(each) != "No" for each in text)
+    bare = unicodedata.normalize("NFKC", text).strip() if is_plain else ""
     if bare and unicodedata.category(bare[0]) == "Sc":
         bare = bare[1:]
     elif bare and unicodedata.category(bare[-1]) == "Sc":

@@ -41,7 +41,9 @@ def is_strokes(candidate: object) -> TypeGuard[list[Any]]:
     if not isinstance(candidate, list) or not candidate:
         return False
     first = candidate[0]
-    return isinstance(first[0] if isinstance(first, list) and first else first, dict)
+    if isinstance(first, list) and first:
+        return isinstance(first[0], dict) and "x" in first[0]
+    return isinstance(first, dict)
 
 
 def encoded(strokes: list[Any], name: str) -> bytes:
@@ -78,11 +80,11 @@ def _strokes(content: bytes, name: str) -> list[Array]:
     """``(points, 4)`` for each stroke that has any: x, y, the time and the pressure."""
     try:
         given = json.loads(content)
-        if any(_erases(stroke) for stroke in given):
-            raise ImageError(name, "holds strokes of an eraser; clear the pad and sign again")
         strokes = [_points(stroke) for stroke in given]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise _damaged(name) from None
+    if any(map(_erases, given)):
+        raise ImageError(name, "holds strokes of an eraser; clear the pad and sign again")
     if not 0 < sum(map(len, strokes)) <= MOST_POINTS:
         raise ImageError(name, f"needs 1 to {MOST_POINTS} points from a pad; sign again")
     return [stroke for stroke in strokes if len(stroke)]

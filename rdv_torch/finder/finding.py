@@ -23,8 +23,8 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 
 #: A page is searched at this many pixels, which is about 70 dpi for A4.
 PAGE_PIXELS = 500_000
-#: The least confidence of a find that counts as a signature.
-SURE = 0.4
+#: The least confidence of a find that counts as a signature, and of a second one on the same page.
+SURE, _SURE_IF_SIGNED = 0.4, 0.35
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1
@@ -68,7 +68,9 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     # On the page, each word of a large signature looks like a signature of its own.
     sure = [find for find in large if find.is_sure]
     rest = sorted([*large[len(sure) :], *on_page], key=lambda find: -find.confidence)
-    return sorted(_distinct(sure + rest), key=lambda find: -find.confidence)
+    finds = sorted(_distinct(sure + rest), key=lambda find: -find.confidence)
+    least = _SURE_IF_SIGNED if any(find.is_signature for find in finds) else SURE
+    return [find._replace(is_sure=find.confidence >= least) for find in finds]
 
 
 def _detect(detector: Detect, image: Image.Image, part: Array, zoom: float) -> list[Find]:

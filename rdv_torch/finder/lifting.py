@@ -9,6 +9,7 @@ from PIL import Image
 
 from rdv_torch.finder.colours import without_other_ink
 from rdv_torch.finder.lifter import Lifter
+from rdv_torch.finder.rules import leftover_rule
 from rdv_torch.finder.views import View
 from rdv_torch.ink import boxes
 from rdv_torch.ink.coarsening import legible
@@ -41,10 +42,14 @@ _RULE = 0.25
 _SLACK = 0.04
 #: The network needs this share of the long side around a signature to see where its strokes end.
 _ROOM = 0.07
-#: A pixel is print below this share, and a box holds none if less than this share of its ink is.
-_PRINT, _NO_PRINT = 0.25, 0.03
+#: A pixel is print below this share, and a box holds none if less than this share clearly is.
+_PRINT, _NO_PRINT = 0.25, 0.008
 #: This share of the lifter's sure ink at each end may be specks, which do not widen the box.
-_SPECKS = 0.002
+SPECKS = 0.002
+#: This share may be the ends of a rule, which the lifter tells from a stroke least well.
+_LOOSE_ENDS = 0.02
+#: The weight of what looks like print, but lies wholly within a signature and is joined to it.
+_MAY_BE_A_STROKE = 0.05
 #: Black is darker than this share of the paper's tone, and solid if it reaches this share of the
 #: image's long side in every direction, as no pen does.
 _BLACK, _SOLID = 0.35, 0.015
@@ -81,15 +86,19 @@ def lift(image: Image.Image, box: Array, lifter: Lifter) -> tuple[Array, Quality
     span = float(boxes.sides(box).max())
     inside = boxes.mask_of(box, image.size)
     marks = everything * (everything > ink_threshold(everything * inside) // 2)
+    is_rule = leftover_rule(marks > 0, (marks > 0) & (shares > _SHARES[0]), inside, span)
+    shares[is_rule] = 0
     # The detector's box can cut a signature short, and the lifter follows its strokes further.
     whole = _widened_to(box, (marks > 0) & (shares > _SURE))
     near = boxes.mask_of(boxes.widened(whole, _SLACK * span), image.size)
-    if _printed(marks[near], shares[near]) > _NO_PRINT / 2:
+    if has_print := _printed(marks, shares, near) > _NO_PRINT:
         # Long rules show best from afar and small letters from close by.
         shares = (shares + own_shares(image, box, lifter, _CLOSER)) / 2
-    if _printed(marks[near], shares[near]) < _NO_PRINT:
+        has_print = _printed(marks, shares, near) > _NO_PRINT
+    if not has_print:
         # Neat handwriting can look a little like print, and must not suffer where there is none.
         shares[near] = 1
+    shares[is_rule] = 0
     kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
     darkness = (everything * kept + 0.5).astype(np.uint8)
     _keep_own_pieces(darkness, near, boxes.widened(whole, 0.9 * MARGIN * span), shares)
@@ -107,13 +116,25 @@ def _widened_to(box: Array, ink: Array) -> Array:
     """The box around ``box`` and the mask ``ink``."""
     if not ink.any():
         return box
-    ends = np.quantile(np.argwhere(ink)[:, ::-1], (_SPECKS, 1 - _SPECKS), axis=0)
-    return boxes.enclosing(np.array([box, ends.ravel()]))
+    return boxes.enclosing(np.array([box, boxes.bulk(ink, SPECKS)]))
 
 
-def _printed(darkness: Array, shares: Array) -> float:
-    """The share of some ink that is print."""
-    return float(darkness[shares < _PRINT].sum() / max(1, darkness.sum()))
+def _printed(darkness: Array, shares: Array, near: Array) -> float:
+    """The share of the ink ``near`` a signature that is clearly print.
+
+    The lifter takes some straight strokes for rules. But a rule runs on beyond the signature, and
+    any other print has pieces of its own. What does neither counts only a little.
+    """
+    pieces = find_pieces(darkness > 0)
+    is_apart = np.zeros_like(near)
+    own_share = np.bincount(pieces.owner, shares.ravel()[pieces.pixels]) / pieces.area
+    is_apart.ravel()[pieces.pixels] = (own_share < _SURE_PIECE)[pieces.owner]
+    own = (darkness > 0) & (shares > _SURE)
+    is_beyond = ~boxes.mask_of(boxes.bulk(own, _LOOSE_ENDS), own.shape[::-1]) if own.any() else near
+    weights = np.where(is_apart | is_beyond, 1, _MAY_BE_A_STROKE)
+    return float(
+        (weights * darkness)[near & (shares < _PRINT)].sum() / max(1, darkness[near].sum())
+    )
 
 
 def own_shares(image: Image.Image, box: Array, lifter: Lifter, closer: float = 1) -> Array:

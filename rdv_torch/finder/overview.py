@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from rdv_torch.finder.straightening import Straightening, straightening
+from rdv_torch.finder.straightening import Straightening, levelling, straightening
 from rdv_torch.ink import boxes
 from rdv_torch.ink.light import even_darkness, is_light_on_dark
 
@@ -32,11 +32,23 @@ class Overview:
 
     @classmethod
     def of(cls, image: Image.Image) -> "Overview":
-        """A slanting page is straightened, and light ink on a dark ground is inverted."""
+        """A slanting or skewed page is straightened, and light ink on a dark ground is inverted."""
         small, factor = _small_copy(image)
         if straightened := straightening(small, factor):
-            image = straightened.of(image)
-            small, factor = _small_copy(image)
+            return cls._as_it_is(straightened.of(image), straightened)
+        overview = cls._as_it_is(image, None, (small, factor))
+        if straightened := levelling(overview.ink, image.size):
+            return cls._as_it_is(straightened.of(overview.image), straightened)
+        return overview
+
+    @classmethod
+    def _as_it_is(
+        cls,
+        image: Image.Image,
+        straightened: Straightening | None,
+        small_copy: tuple[Array, int] | None = None,
+    ) -> "Overview":
+        small, factor = small_copy or _small_copy(image)
         if is_light_on_dark(small):
             image, small = ImageOps.invert(image), ~small
         darkness = even_darkness(small)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from rdv_torch.documents.decoding import Box, Page
 from rdv_torch.finder.finding import Find, find_boxes
-from rdv_torch.finder.lifting import MARGIN
+from rdv_torch.finder.lifting import MARGIN, SPECKS
 from rdv_torch.finder.network import finder_file, load_finder
 from rdv_torch.finder.overview import Overview
 from rdv_torch.finder.signature import Signature
@@ -24,6 +24,8 @@ MAX_SIDE = 2200
 _ALONE = 0.9
 #: The most marks that are kept of a document besides its signatures, and their least confidence.
 MOST_PASSED_OVER, _LEAST_CONFIDENCE = 4, 0.2
+#: For each unit of confidence, this much other ink may be erased for each unit of a signature's.
+_MOST_ERASED = 40
 #: Two finds may be parts of one signature if the gap is below this share of the smaller's height.
 _LEAST_GAP = 0.75
 
@@ -34,7 +36,7 @@ def find_marks(page: Page) -> list[Signature]:
     finds = find_boxes(overview, load_finder(finder_file()).detector)
     sure = [find for find in finds if find.is_signature]
     signatures = [_prepared(page, overview, find, only=len(sure) == 1) for find in sure]
-    signatures = [signature for signature in signatures if signature.is_writing]
+    signatures = [signature for signature in signatures if _has_own_ink(signature)]
     likely = (find for find in finds if find.confidence >= _LEAST_CONFIDENCE)
     others = [find for find in likely if not find.is_signature][:MOST_PASSED_OVER]
     return [
@@ -58,6 +60,11 @@ def framed(image: Image.Image, frame: Box) -> Array:
 
 def with_margin(box: Array) -> Array:
     return boxes.widened(box, MARGIN * boxes.sides(box).max())
+
+
+def _has_own_ink(signature: Signature) -> bool:
+    """Of a false find, the lifter leaves nothing or a few scraps."""
+    return signature.is_writing and signature.quality.erased < _MOST_ERASED * signature.confidence
 
 
 def _is_crowded(signature: Signature, signatures: list[Signature]) -> bool:
@@ -86,15 +93,18 @@ def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signatu
         confidence=find.confidence,
         source=cut_out,
         frame=frame,
+        turn=overview.straightened.turn if overview.straightened else 0,
         passed_over=not find.is_signature,
         is_initials=find.is_initials and find.is_sure,
     )
-    if not find.is_signature or not (darkness := signature.darkness()).any():
+    if not find.is_signature or not signature.is_writing:
         return signature
-    # The lifted ink shows where a signature ends more exactly than the detector does.
-    own = boxes.extent(darkness > ink_threshold(darkness) // 2)
+    darkness = signature.darkness()
+    # The lifter may have followed a stroke beyond the detector's box.
+    own = boxes.bulk(darkness > ink_threshold(darkness), SPECKS)
     zoom = (frame[2] - frame[0]) / darkness.shape[1]
-    return replace(signature, box=in_file(zoom * own + frame[:2] * 2))
+    whole = boxes.enclosing(np.array([find.box, zoom * own + frame[:2] * 2]))
+    return replace(signature, box=in_file(whole))
 
 
 def _reduction(frame: Box) -> int:

@@ -42,6 +42,7 @@ class Signature:
         confidence: How sure the finder is that it is a signature, from 0 to 1.
         source: Its pixels with a margin, and its box within them; or a function that gives both.
         frame: The part of the decoded and straightened page that those pixels show.
+        turn: The degrees clockwise by which its page was turned when it was straightened.
         passed_over: The finder does not take it for a signature. It is usually a note or a logo.
         is_initials: It was passed over because the finder takes it for initials.
         crowded: Another find lies so close that the two may cross, or be parts of one signature.
@@ -58,6 +59,7 @@ class Signature:
     confidence: float
     source: tuple[Array, Box] | Callable[[], tuple[Array, Box]] = field(repr=False)
     frame: Box = field(default=UNKNOWN_BOX, repr=False)
+    turn: int = 0
     passed_over: bool = False
     is_initials: bool = False
     crowded: bool = False

@@ -1,4 +1,4 @@
-"""Undoing the slant of a photo in which the page's four edges show against a darker desk."""
+"""Undoing the slant of a photo that shows the page's four edges, and the skew of printed lines."""
 
 import math
 from typing import NamedTuple
@@ -26,6 +26,14 @@ _LEAST_SLANT = 12
 _FOCAL_LENGTH = 0.8
 #: How far the cosine of the page's corner may stray for each unit of log focal length from that.
 _FOCAL_PRICE = 0.05
+#: A page with print has this many pieces of ink of this many pixels, and a signature has fewer.
+_PIECES_OF_PRINT, _LEAST_PIECE = 50, 3
+#: A grainy signature has many pieces too, but then one of them has more than this share of its ink.
+_ONE_PIECE = 0.35
+#: The networks bear less skew than this many degrees. More counts only if the lines of print then
+#: stand out this many times as well as they do upright.
+_LEAST_SKEW, _CLEARLY = 8, 2
+_MOST_VOTERS = 4000
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 
 
@@ -44,6 +52,13 @@ class Straightening(NamedTuple):
         return photo.transform(
             self.size, *arguments, fillcolor=tuple(ImageStat.Stat(sample).median)
         )
+
+    @property
+    def turn(self) -> int:
+        """The degrees clockwise by which the photo is turned, at the middle of the page."""
+        middle = np.divide(self.size, 2)
+        start, end = _mapped(self.homography, np.array([middle, middle + np.array([1, 0])]))
+        return -round(math.degrees(math.atan2(*(end - start)[::-1])))
 
     def to_photo(self, box: Array) -> Array:
         """The smallest box of the photo that holds a box of the page."""
@@ -66,6 +81,30 @@ def straightening(small: Array, factor: int) -> Straightening | None:
     width = min(width, factor * math.sqrt(small.size * aspect))
     size = max(1, round(width)), max(1, round(width / aspect))
     return Straightening(homography / (*size, 1), size)
+
+
+def levelling(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
+    """The turn that makes the lines of print level or upright, from a small mask of the ``ink``."""
+    areas = find_pieces(ink).area
+    if (areas >= _LEAST_PIECE).sum() < _PIECES_OF_PRINT or areas.max() > _ONE_PIECE * areas.sum():
+        return None
+    points = np.argwhere(ink)[:, ::-1]
+    points = np.random.default_rng(0).permutation(points)[:_MOST_VOTERS]
+    degrees = np.arange(-90, 90)
+    normals = np.stack([-np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
+    rows = ((points @ normals).T + 2 * max(ink.shape)).astype(int) // 2
+    # Along the lines, the ink of each row differs most from that of the next.
+    contrast = np.array([np.square(np.diff(np.bincount(own))).sum() for own in rows])
+    skews = (degrees + 45) % 90 - 45
+    if contrast.max() < _CLEARLY * contrast[np.abs(skews) < _LEAST_SKEW].max():
+        return None
+    skew = int(skews[contrast.argmax()])
+    cosine, sine = math.cos(math.radians(skew)), math.sin(math.radians(skew))
+    turn = np.array([[cosine, -sine], [sine, cosine]])
+    size = np.abs(turn) @ photo_size
+    homography = np.eye(3)
+    homography[:2] = np.column_stack([turn, (photo_size - turn @ size) / 2])
+    return Straightening(homography, (round(size[0]), round(size[1])))
 
 
 def _corners(grey: Array) -> Array | None:

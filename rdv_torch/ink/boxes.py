@@ -71,3 +71,8 @@ def extent(mask: Array) -> Array:
     columns, rows = (np.asarray(mask.any(axis)) for axis in (0, 1))
     right, bottom = (len(line) - line[::-1].argmax() for line in (columns, rows))
     return np.array([columns.argmax(), rows.argmax(), right, bottom], float)
+
+
+def bulk(mask: Array, ends: float) -> Array:
+    """The box around a mask that is not empty, but for this share of it at each end."""
+    return np.quantile(np.argwhere(mask)[:, ::-1], (ends, 1 - ends), axis=0).ravel()

@@ -40,11 +40,18 @@ def softness(darkness: Array, ink: Array, span: float) -> float:
 def crossings(ink: Array) -> float:
     """How many strokes run over the image's edge. The tips that a tight crop touches do not."""
     perimeter = np.count_nonzero(ink[1:] != ink[:-1]) + np.count_nonzero(ink[:, 1:] != ink[:, :-1])
-    depth = max(1, round(ink.sum() / max(1, perimeter)) + 1)
+    depth = round(ink.sum() / max(1, perimeter)) + 1
+    sides = ink, ink[::-1], ink.T, ink.T[::-1]
+    # A blunt tip looks like a cut, and each side of a tight crop touches one.
+    tips = all(side[:depth].any() for side in sides)
+    return float(sum(max(0, _strokes_over(side, depth) - tips) for side in sides))
+
+
+def _strokes_over(ink: Array, depth: int) -> int:
+    """Those that are about as wide in the first row as ``depth`` rows further in."""
+    changes = np.flatnonzero(np.diff(ink[0], prepend=False, append=False))
     count = 0
-    for side in (ink, ink[::-1], ink.T, ink.T[::-1]):
-        changes = np.flatnonzero(np.diff(side[0], prepend=False, append=False))
-        for start, end in changes.reshape(-1, 2):
-            further_in = side[depth : depth + 1, max(0, start - 2 * depth) : end + 2 * depth]
-            count += end - start >= _FULL_WIDTH * further_in.sum()
-    return float(count)
+    for start, end in changes.reshape(-1, 2):
+        further_in = ink[depth : depth + 1, max(0, start - 2 * depth) : end + 2 * depth]
+        count += end - start >= _FULL_WIDTH * further_in.sum()
+    return count

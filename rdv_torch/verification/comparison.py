@@ -95,6 +95,11 @@ class Comparison:
     other_party: str | None = None
 
     @property
+    def whole_turn(self) -> int:
+        """The degrees clockwise from the document as it was given."""
+        return (self.signature.turn + self.turn) % 360
+
+    @property
     def sample(self) -> Sample:
         """The signature, standing as the references do."""
         return Sample.of(self.signature).turned(self.turn)
@@ -165,7 +170,7 @@ def _measured(
     # A copy may be of any reference, even of one that was left out.
     groups = [[*form.samples, *_besides(form, enrolment)] for enrolment, form in forms]
     tables = RESEMBLANCE.tables(groups, samples)
-    copies = suspicions(groups, samples, [table[..., SHAPE] for table in tables])
+    copies = suspicions(groups, samples, spans, [table[..., SHAPE] for table in tables])
     tables = [table[: len(form.samples)] for table, (_, form) in zip(tables, forms, strict=True)]
     views = _poor_views(model, [form for _, form in forms], samples, raw, tables)
     complexities = complexity(strokes_of(samples))
@@ -195,7 +200,7 @@ def _poor_views(
     found = torch.full((*raw.shape, 3), -torch.inf)
     if len(rows):
         closest = [table[..., SHAPE].argmax(0).tolist() for table in resemblances]
-        places = zip(rows, columns, strict=True)
+        places = zip(rows.tolist(), columns.tolist(), strict=True)
         pairs = [(forms[row].samples[closest[row][k]], samples[k]) for row, k in places]
         found[rows, columns] = POOR_VIEWS.of(pairs)
     return found

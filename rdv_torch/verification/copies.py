@@ -18,6 +18,7 @@ from rdv_torch.descriptors.neighbourhoods import neighbourhoods
 from rdv_torch.descriptors.pressure import smoothness
 from rdv_torch.descriptors.strokes import complexity, moments, path_length
 from rdv_torch.imaging import Sample
+from rdv_torch.ink.coarsening import SMALL
 from rdv_torch.spaces import PressureMatching
 from rdv_torch.systems.pairwise import PairMeasure, described
 from rdv_torch.systems.turning import turns_towards
@@ -45,6 +46,10 @@ _MATCHES = (1.64, 1.9)
 #: Smooth ink, as from a pad, matches more easily. Within this range, each unit of smoothness takes
 #: as much off the match.
 _SMOOTH = (0.3, 0.53)
+#: The resemblance to the other references from which a hand is steady, and very steady.
+_STEADY = (1.0, 1.2)
+#: Few pixels take about this much off the certainty of a copy.
+_WORN = 0.8
 #: The path is fitted only from this match on, which every copy with most of its path has.
 _WORTH_FITTING = 1.1
 
@@ -76,26 +81,43 @@ def are_copies(references: Sequence[Sample], sample: Sample) -> list[bool]:
 
 
 def suspicions(
-    groups: Sequence[Sequence[Sample]], samples: Sequence[Sample], tables: Sequence[Tensor]
+    groups: Sequence[Sequence[Sample]],
+    samples: Sequence[Sample],
+    spans: Sequence[float],
+    tables: Sequence[Tensor],
 ) -> list[list[Suspicion | None]]:
     """For each group of references, what each sample may be a copy of.
 
     Args:
         groups, samples: The samples stand as the references do.
+        spans: The samples' lengths in pixels.
         tables: For each group ``(references, samples)``, how alike they are in shape.
     """
     pairs = list(product(chain(*groups), samples))
     table = certainties(pairs, torch.cat(list(tables)).flatten()).view(-1, len(samples))
     found = []
-    for references, own in zip(groups, table.split(list(map(len, groups))), strict=True):
-        highest, places = (each.tolist() for each in own.max(0))
+    parts = table.split(list(map(len, groups)))
+    for references, own, resemblances in zip(groups, parts, tables, strict=True):
+        highest, places = own.max(0)
+        is_suspect = highest >= _least_certainty(resemblances) - _WORN * (
+            torch.tensor(spans) < SMALL
+        )
+        columns = places.tolist(), (highest >= CERTAIN).tolist(), is_suspect.tolist()
         found.append(
             [
-                Suspicion(references[place].name, value >= CERTAIN) if value >= POSSIBLE else None
-                for place, value in zip(places, highest, strict=True)
+                Suspicion(references[place].name, is_certain) if suspected else None
+                for place, is_certain, suspected in zip(*columns, strict=True)
             ]
         )
     return found
+
+
+def _least_certainty(resemblances: Tensor) -> Tensor:
+    """A very steady hand comes close to every reference, so more is needed to suspect it."""
+    if len(resemblances) == 1:
+        return torch.full_like(resemblances[0], POSSIBLE)
+    with_the_others = resemblances.sort(0).values[:-1].median(0).values
+    return _between(_STEADY, with_the_others).clamp(POSSIBLE, CERTAIN)
 
 
 def certainties(pairs: Sequence[Pair], resemblances: Tensor) -> Tensor:

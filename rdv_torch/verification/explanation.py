@@ -54,7 +54,7 @@ def sentences(ruling: Ruling, others: Sequence[Ruling], calibration: Calibration
         "besides": f", except one that is counted for {seen.other_party}" if is_shared else "",
     }
     withheld = [_WITHHOLDING[r].format(**details) for r in ruling.reasons if r in _WITHHOLDING]
-    turned = f", turned {seen.turn}° clockwise" if seen.turn else ""
+    turned = f", turned {seen.whole_turn}° clockwise" if seen.whole_turn else ""
     judged = (
         "The closest signature is" if "other_hand" in ruling.reasons else "Judged the signature"
     )

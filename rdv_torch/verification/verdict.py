@@ -77,7 +77,7 @@ class Verdict:
     @property
     def turn(self) -> int:
         """The degrees clockwise by which the signature was turned to stand as the references do."""
-        return self.ruling.comparison.turn
+        return self.ruling.comparison.whole_turn
 
     @property
     def others(self) -> tuple[Ruling, ...]:

@@ -108,13 +108,13 @@ def test_ink_under_a_black_stamp_is_never_evidence_against(verifier, alice, soli
 
 
 def test_a_stroke_that_was_erased_as_print_is_never_evidence_against(verifier, alice):
-    def without_its_right_half(*arguments):
+    def without_its_middle(*arguments):
         darkness, _ = lift(*arguments)
-        darkness[:, darkness.shape[1] // 2 :] = 0
-        return darkness, Quality(doubt=0, erased=erased, span=300)
+        darkness[:, darkness.shape[1] // 3 : 2 * darkness.shape[1] // 3] = 0
+        return darkness, Quality(doubt=0, erased=erased, span=300, softness=2, crossings=0)
 
     decided = {}
-    with patch("rdv_torch.finder.signature.lift", without_its_right_half):
+    with patch("rdv_torch.finder.signature.lift", without_its_middle):
         for erased in (0, 1):
             verdict = verifier.verify(signed(6), alice)
             decided[erased] = verdict.decision, verdict.score < -1

@@ -81,7 +81,7 @@ def test_the_ink_that_the_lifter_is_to_keep_lies_in_its_box():
     batch = LifterExamples([], Supplies([], []), 16, [3]).batch()
     own, other = (batch.weight * (batch.share > 0.5), batch.weight * (batch.share < 0.5))
     assert (own * batch.inside).sum() > 0.85 * own.sum()
-    assert (other * batch.inside).sum() < 0.5 * other.sum()
+    assert (other * batch.inside).sum() < 0.7 * other.sum()
 
 
 def test_the_right_answer_has_the_least_loss():

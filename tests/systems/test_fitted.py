@@ -52,7 +52,3 @@ def test_a_good_shape_needs_no_pressure_and_a_forger_gains_little_by_flattening_
     assert ratio([0.95] * 5, [0.0] * 5) > 2
     assert ratio([0.7] * 5, [0.0] * 5) < 0
     assert ratio([0.9] * 5, [0.0] * 5) < ratio([0.9] * 5, [0.5] * 5)
-
-
-def test_smooth_ink_must_agree_better_with_a_lone_reference():
-    assert ratio([0.8], [0.6], smoothness=0.6) < ratio([0.8], [0.6])

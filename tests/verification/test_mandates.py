@@ -73,6 +73,7 @@ def test_a_limit_is_exact_and_includes_its_amount():
         ('{"upto": 5, "needs": {"A": 1}}', "no key 'upto'"),
         ('{"up_to": null, "needs": {"A": 1}}', "up_to of rule 1"),
         ('{"up_to": "10,000", "needs": {"A": 1}}', "may be 10 or 10000"),
+        ('{"up_to": "100⁵⁰", "needs": {"A": 1}}', "is no amount"),
         ('{"up_to": Infinity, "needs": {"A": 1}}', "is no amount"),
         ('{"up_to": 5, "up_to": 5000, "needs": {"A": 1}}', "given twice"),
         ('{"up_to": 1e99999999999999999999, "needs": {"A": 1}}', "too long"),

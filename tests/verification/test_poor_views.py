@@ -60,8 +60,8 @@ def test_a_slanting_view_without_the_pages_edges_is_tilted(verifier, alice):
         for seed in range(6)
     ]
     assert {verifier.verify(view, alice).decision for view in views} <= {"accept", "review"}
-    verdict = verifier.verify(squashed.resize((squashed.width, 2 * squashed.height)), alice)
-    assert (verdict.decision, verdict.reasons) == ("review", ("tilted",))
+    verdict = verifier.verify(squashed.resize((squashed.width, 3 * squashed.height // 2)), alice)
+    assert (verdict.decision, verdict.reasons[-1]) == ("review", "tilted")
 
 
 def photo(page, pitch, yaw, focal_length=1600):

@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
-from PIL import Image, ImageChops, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageStat
 from torch import Tensor
 from torch.nn.functional import avg_pool2d, interpolate, max_pool2d
 from torch.utils.data import IterableDataset, get_worker_info
@@ -27,7 +27,9 @@ Batch = TypeVar("Batch")
 #: The share of the examples that are of each sort.
 _CROPPED, _UPSIDE_DOWN, _SIDEWAYS, _PASTED_ON, _RECOLOURED = 0.2, 0.06, 0.1, 0.15, 0.3
 #: The share of the close-ups that are heavily blurred, and of the glances that are close-ups.
-_BLURRED, _CLOSE_UPS = 0.4, 0.65
+_BLURRED, _CLOSE_UPS = 0.4, 0.35
+#: The shares of the other glances that show a composed scene, and that lie askew.
+_COMPOSED, _ASKEW = 0.6, 0.7
 #: By the share of its width and height that shows, a signature is a fragment, not to be boxed,
 #: below the first figure, and whole above the second. Between them either answer is right.
 _FRAGMENT, _WHOLE = 0.55, 0.75
@@ -140,7 +142,7 @@ class DetectorExamples(_Examples[DetectorBatch]):
         "fragment": 0.01,
     }
     #: The lengths of signatures on a page, and at a glance.
-    spans: ClassVar = ((38, 200), (38, 200), (150, 285))
+    spans: ClassVar[Sequence[tuple[float, float]]] = ((38, 200), (38, 200), (150, 285))
 
     def batch(self) -> DetectorBatch:
         random = self._random
@@ -209,13 +211,19 @@ class PageExamples(_Examples[list[DetectorBatch]]):
         return batch
 
     def _glance(self) -> DetectorBatch:
+        """A real page or a wide scene from afar. Lying askew, its lines look like a scrawl."""
         random, (image, places, _) = self._random, pick(self._group(), self._random)
-        zoom = math.sqrt(self._AT_A_GLANCE / (image.width * image.height)) * random.lognormal(
-            0, 0.2
-        )
+        if random.random() < _COMPOSED:
+            (pixels,), (own,) = self._batch_of(_WideExamples, 1)
+            image, places = transforms.to_pil_image(pixels), own[:, :4].numpy()
+        pixels_wanted = self._AT_A_GLANCE * random.lognormal(0, 0.4)
+        zoom = math.sqrt(pixels_wanted / (image.width * image.height))
+        places = places[zoom * boxes.sides(places).max(-1) > self._TOO_SHORT]
+        if not len(places) and random.random() < _ASKEW:
+            paper = tuple(ImageStat.Stat(image).median)
+            image = image.rotate(random.uniform(-50, 50), expand=True, fillcolor=paper)
         view = View.of(image, boxes.widened(np.array([0, 0, *image.size]), 20 / zoom), zoom)
         places = view.from_image(places)
-        places = places[boxes.sides(places).max(-1) > self._TOO_SHORT]
         labels = np.column_stack([places, np.tile((1, 0), (len(places), 1))])
         return DetectorBatch(view.pixels, [torch.from_numpy(labels).float()])
 

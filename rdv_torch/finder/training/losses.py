@@ -24,7 +24,7 @@ _LITTLE_INK = 1500
 #: How much the detector's other losses count, beside that of its boxes.
 _CENTRES_WEIGHT, _INITIALS_WEIGHT = 2.0, 0.2
 #: How much the small scenes, the wide ones and the glance count in the second stage.
-_SHARES = (1.0, 0.6, 0.2)
+_SHARES = (1.0, 0.6, 0.4)
 
 
 def of_detector(

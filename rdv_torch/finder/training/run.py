@@ -146,7 +146,7 @@ class Training:
         )
         trainer.save_checkpoint(checkpoint)
         if stage.network == "detector" and held_out:
-            pages = DataLoader(cast(Any, held_out), None, collate_fn=_as_it_is)
+            pages: Any = DataLoader(cast(Any, held_out), None, collate_fn=_as_it_is)
             trainer.validate(module, pages, verbose=False)
 
     def _claim(self, folder: Path) -> None:

@@ -213,9 +213,11 @@ class Scene:
         self._print(supplies.sentence(random), *at(0.15, 0.05))
         hand = width * random.uniform(0.028, 0.06)
         for x, y in ((0.68, 0.04), (0.04, 0.3), (0.66, 0.42)):
-            self._entry(*at(x, y), hand, supplies.entry(random), in_a_field=True)
+            left, top = at(x, y)
+            self._entry(left, top, hand, supplies.entry(random), in_a_field=True)
         payee = pick([supplies.entry, supplies.signature], random)(random)
-        self._entry(*at(random.uniform(0, 0.3), 0.17), hand, payee, in_a_field=True)
+        left, top = at(random.uniform(0, 0.3), 0.17)
+        self._entry(left, top, hand, payee, in_a_field=True)
         self._print(supplies.figures(random), *at(0.1, 0.58))
         for x in (0.25, 0.42, 0.6):
             self._print(supplies.figures(random), *at(x, 0.91))
