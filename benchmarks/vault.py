@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.calibrate import WITH_FORGERIES, dataset
+from benchmarks.signatures import ON_PAPER, dataset
 from rdv_torch.data import Writer, Writers
 from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import NoSignatureError
@@ -181,7 +181,7 @@ def end_to_end(name: str) -> None:
 
 def main(names: Sequence[str]) -> None:
     """All rates are in percent."""
-    for name in names or WITH_FORGERIES:
+    for name in names or ON_PAPER:
         for part in (rates, altered_scans, end_to_end):
             part(name)
         if name == "ssbi":

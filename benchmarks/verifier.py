@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import inputs
-from benchmarks.calibrate import WITH_FORGERIES, dataset
 from benchmarks.harness import best, once
+from benchmarks.signatures import ON_PAPER, dataset
 from rdv_torch import Gallery, NoSignatureError, Registry, Scan, Verifier
 from rdv_torch.data import Writer
 from rdv_torch.data.synthetic import write_samples
@@ -164,7 +164,7 @@ def _is_caught(original: Sample, random: Random) -> bool:
 def copies() -> dict[str, dict[str, float]]:
     """Two pasted copies a writer, and all pairs among six of each writer's genuine files."""
     random, found = Random(0), {}
-    for name in WITH_FORGERIES if inputs.REAL else SETS:
+    for name in ON_PAPER if inputs.REAL else SETS:
         caught, called = [], []
         data = dataset(name) if inputs.REAL else inputs.dataset(name)
         for writer in (each for each in data.writers if len(each.genuine) > 5):

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from PIL import Image
 from torch import Tensor
 
 from rdv_torch.documents.decoding import Box, Page, decode_page
-from rdv_torch.documents.files import ImageLike, read
+from rdv_torch.documents.files import FilePath, ImageLike, is_inline, read
 from rdv_torch.errors import ImageError, InputError, NoSignatureError
 from rdv_torch.finder.overview import Overview
 from rdv_torch.finder.preparation import MAX_SIDE, find_marks, framed
@@ -119,7 +119,8 @@ class Sample:
         """The signature in a path, bytes, stream, PIL image or array; of several, the surest."""
         name, content = read(image, name)
         digest = sha256(content).hexdigest()
-        path = Path(image).absolute() if isinstance(image, str | PathLike) else None
+        is_path = isinstance(image, PathLike) or (isinstance(image, str) and not is_inline(image))
+        path = Path(cast(FilePath, image)).absolute() if is_path else None
         if path:
             # A dataset's files would not fit in memory.
             decode = partial(_decode_unchanged, path, name, digest)

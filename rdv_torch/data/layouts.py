@@ -181,6 +181,7 @@ def list_files(folder: Path) -> list[str]:
 
 
 def images_among(paths: Sequence[str]) -> list[str]:
-    """Where there is no other image, JSON files are taken for a pad's strokes."""
+    """JSON files count as a pad's strokes if there are more of them than of other images."""
     images = [path for path in paths if Path(path).suffix.lower() in IMAGE_SUFFIXES]
-    return images or [path for path in paths if Path(path).suffix.lower() == PAD_SUFFIX]
+    strokes = [path for path in paths if Path(path).suffix.lower() == PAD_SUFFIX]
+    return sorted(images + strokes, key=natural_key) if len(strokes) > len(images) else images

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageOps
 
-from rdv_torch.finder.straightening import Straightening, levelling, straightening
+from rdv_torch.finder.straightening import Straightening, deskewing, straightening
 from rdv_torch.ink import boxes
 from rdv_torch.ink.light import even_darkness, is_light_on_dark
 
@@ -35,19 +35,20 @@ class Overview:
         """A slanting or skewed page is straightened, and light ink on a dark ground is inverted."""
         small, factor = _small_copy(image)
         if straightened := straightening(small, factor):
-            return cls._as_it_is(straightened.of(image), straightened)
-        overview = cls._as_it_is(image, None, (small, factor))
-        if straightened := levelling(overview.ink, image.size):
-            return cls._as_it_is(straightened.of(overview.image), straightened)
+            return cls.as_it_lies(straightened.of(image), straightened)
+        overview = cls.as_it_lies(image, None, (small, factor))
+        if straightened := deskewing(overview.ink, image.size):
+            return cls.as_it_lies(straightened.of(overview.image), straightened)
         return overview
 
     @classmethod
-    def _as_it_is(
+    def as_it_lies(
         cls,
         image: Image.Image,
-        straightened: Straightening | None,
+        straightened: Straightening | None = None,
         small_copy: tuple[Array, int] | None = None,
     ) -> "Overview":
+        """Without straightening it any further."""
         small, factor = small_copy or _small_copy(image)
         if is_light_on_dark(small):
             image, small = ImageOps.invert(image), ~small

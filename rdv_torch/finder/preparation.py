@@ -1,7 +1,10 @@
 """From a page to the signatures on it. Datasets and the verifier both come this way."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from heapq import nlargest
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image
@@ -16,14 +19,15 @@ from rdv_torch.ink import boxes
 from rdv_torch.ink.threshold import ink_threshold
 
 Array = np.ndarray
+_Mark = TypeVar("_Mark", Find, Signature)
 
 #: A larger signature is reduced by a whole factor. It is 600 dpi for one of 9 cm.
 MAX_SIDE = 2200
 
 #: A signature is alone if this share of the image's ink lies within its margin.
 _ALONE = 0.9
-#: The most marks that are kept of a document besides its signatures, and their least confidence.
-MOST_PASSED_OVER, _LEAST_CONFIDENCE = 4, 0.2
+#: The most passed-over marks of a kind that are kept of a document, and their least confidence.
+_MOST_PASSED_OVER, _LEAST_CONFIDENCE = 4, 0.2
 #: For each unit of confidence, this much other ink may be erased for each unit of a signature's.
 _MOST_ERASED = 40
 #: Two finds may be parts of one signature if the gap is below this share of the smaller's height.
@@ -37,11 +41,22 @@ def find_marks(page: Page) -> list[Signature]:
     sure = [find for find in finds if find.is_signature]
     signatures = [_prepared(page, overview, find, only=len(sure) == 1) for find in sure]
     signatures = [signature for signature in signatures if _has_own_ink(signature)]
-    likely = (find for find in finds if find.confidence >= _LEAST_CONFIDENCE)
-    others = [find for find in likely if not find.is_signature][:MOST_PASSED_OVER]
+    others = likeliest(
+        [f for f in finds if not f.is_signature and f.confidence >= _LEAST_CONFIDENCE]
+    )
     return [
         *(replace(each, crowded=_is_crowded(each, signatures)) for each in signatures),
         *(_prepared(page, overview, find, only=False) for find in others),
+    ]
+
+
+def likeliest(passed_over: Sequence[_Mark]) -> list[_Mark]:
+    """A few initials and a few other marks, so that neither kind crowds the other out."""
+    kinds = ([mark for mark in passed_over if mark.is_initials == kind] for kind in (False, True))
+    return [
+        mark
+        for own in kinds
+        for mark in nlargest(_MOST_PASSED_OVER, own, lambda mark: mark.confidence)
     ]
 
 
@@ -93,6 +108,7 @@ def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signatu
         confidence=find.confidence,
         source=cut_out,
         frame=frame,
+        scale=_reduction(frame) * (page.extent[2] - page.extent[0]) / page.grey.shape[1],
         turn=overview.straightened.turn if overview.straightened else 0,
         passed_over=not find.is_signature,
         is_initials=find.is_initials and find.is_sure,
@@ -103,8 +119,15 @@ def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signatu
     # The lifter may have followed a stroke beyond the detector's box.
     own = boxes.bulk(darkness > ink_threshold(darkness), SPECKS)
     zoom = (frame[2] - frame[0]) / darkness.shape[1]
-    whole = boxes.enclosing(np.array([find.box, zoom * own + frame[:2] * 2]))
-    return replace(signature, box=in_file(whole))
+    own = zoom * own + frame[:2] * 2
+    # Straightening fills in paper beyond the photo's edge, where the lifter then sees no cut.
+    in_photo = overview.to_original(own)
+    is_inside = (in_photo[:2] > 0).all() and (in_photo[2:] < page.grey.shape[::-1]).all()
+    return replace(
+        signature,
+        box=in_file(boxes.enclosing(np.array([find.box, own]))),
+        at_the_edge=bool(overview.straightened) and not is_inside,
+    )
 
 
 def _reduction(frame: Box) -> int:

@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from heapq import nlargest
-from operator import attrgetter
 
 from rdv_torch.documents.decoding import MAX_PAGES, decode_page, page_count
 from rdv_torch.documents.files import ImageLike, read
 from rdv_torch.documents.resolution import stated_dpi
 from rdv_torch.errors import ImageError, NoSignatureError
-from rdv_torch.finder.preparation import MOST_PASSED_OVER, find_marks
+from rdv_torch.finder.preparation import find_marks, likeliest
 from rdv_torch.finder.signature import Signature
 
 
@@ -81,8 +79,7 @@ class Scan:
                 replace(signature, name=f"{self.name} (signature {number})")
                 for number, signature in enumerate(signatures, 1)
             ]
-        passed_over = (mark for mark in marks if mark.passed_over)
-        return signatures + nlargest(MOST_PASSED_OVER, passed_over, attrgetter("confidence"))
+        return signatures + likeliest([mark for mark in marks if mark.passed_over])
 
 
 #: Whatever stands for one document.

@@ -42,10 +42,12 @@ class Signature:
         confidence: How sure the finder is that it is a signature, from 0 to 1.
         source: Its pixels with a margin, and its box within them; or a function that gives both.
         frame: The part of the decoded and straightened page that those pixels show.
+        scale: How many of the box's pixels go to one of those, if that is known.
         turn: The degrees clockwise by which its page was turned when it was straightened.
         passed_over: The finder does not take it for a signature. It is usually a note or a logo.
         is_initials: It was passed over because the finder takes it for initials.
         crowded: Another find lies so close that the two may cross, or be parts of one signature.
+        at_the_edge: It reaches the edge of a photo that was straightened.
         file: The document's name.
         name: The document's name, and the signature's number if the document bears several.
         sha256: The hash of the document's file.
@@ -59,10 +61,12 @@ class Signature:
     confidence: float
     source: tuple[Array, Box] | Callable[[], tuple[Array, Box]] = field(repr=False)
     frame: Box = field(default=UNKNOWN_BOX, repr=False)
+    scale: float | None = None
     turn: int = 0
     passed_over: bool = False
     is_initials: bool = False
     crowded: bool = False
+    at_the_edge: bool = False
     file: str = ""
     name: str = ""
     sha256: str = field(default="", repr=False)

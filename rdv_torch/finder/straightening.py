@@ -15,6 +15,8 @@ Array = np.ndarray
 
 #: The page covers this range of the image, and the desk is darker than this share of its tone.
 _PAGE_SHARES, _DESK_TONE = (0.05, 0.93), 0.8
+#: The page has at least this share of all that is light.
+_ONE_SHEET = 0.9
 #: In pixels of the small copy: how far writing is filled in, and how near an edge its points lie.
 _FILLED, _ON_EDGE = 3, 2.5
 #: An edge has at least this share of the page's outline, and the four together have the second.
@@ -83,7 +85,7 @@ def straightening(small: Array, factor: int) -> Straightening | None:
     return Straightening(homography / (*size, 1), size)
 
 
-def levelling(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
+def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
     """The turn that makes the lines of print level or upright, from a small mask of the ``ink``."""
     areas = find_pieces(ink).area
     if (areas >= _LEAST_PIECE).sum() < _PIECES_OF_PRINT or areas.max() > _ONE_PIECE * areas.sum():
@@ -115,18 +117,18 @@ def _corners(grey: Array) -> Array | None:
         return None
     if filled[~is_light].mean() > _DESK_TONE * filled[is_light].mean():
         return None
-    outline = _outline(is_light)
-    if (lines := _four_lines(outline)) is None:
+    pieces, page = find_pieces(is_light), np.zeros_like(is_light)
+    page.ravel()[pieces.pixels[pieces.owner == pieces.area.argmax()]] = True
+    # A second sheet would be cut away, and the signature may be on it.
+    if page.sum() < _ONE_SHEET * is_light.sum() or (lines := _four_lines(_outline(page))) is None:
         return None
     crossings = np.cross(np.roll(lines, 1, 0), lines)
     # Neighbouring edges of a page meet at a fair angle, and turn the same way at each corner.
     return crossings[:, :2] / crossings[:, 2:] if (crossings[:, 2] > 0.2).all() else None
 
 
-def _outline(is_light: Array) -> Array:
-    """The x and y of the ends of the largest light piece's rows and columns, off the border."""
-    pieces, page = find_pieces(is_light), np.zeros_like(is_light)
-    page.ravel()[pieces.pixels[pieces.owner == pieces.area.argmax()]] = True
+def _outline(page: Array) -> Array:
+    """The x and y of the ends of a mask's rows and columns, but for those on the image's border."""
     points = []
     for mask, order in ((page, (0, 1)), (page.T, (1, 0))):
         rows, width = np.flatnonzero(mask.any(1)), mask.shape[1]

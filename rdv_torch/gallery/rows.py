@@ -39,6 +39,7 @@ class Row(NamedTuple):
             "box": box,
             "confidence": signature.confidence,
             "dpi": signature.dpi,
+            "scale": signature.scale,
         }
         name = plain(PureWindowsPath(signature.name).name)  # without folders of either system
         digest, place = sha256(content).hexdigest(), json.dumps(signature.box)
@@ -67,6 +68,7 @@ class Row(NamedTuple):
             name=self.name,
             sha256=cutout["document"],
             dpi=cutout.get("dpi"),
+            scale=cutout.get("scale"),
         )
 
     def _details(self) -> dict:
@@ -92,7 +94,7 @@ class WholeFileRow(Row):
 def _blanked(pixels: Array, box: Box) -> Array:
     """Without any ink beyond the margin, which an image that was kept whole may have."""
     image, frame = Image.fromarray(pixels), with_margin(np.array(box, float))
-    if Overview.of(image).share_in([frame]) == 1:
+    if Overview.as_it_lies(image).share_in([frame]) == 1:
         return pixels
     blanked = pixels.copy()
     blanked[~boxes.mask_of(frame, image.size)] = np.median(pixels, (0, 1))

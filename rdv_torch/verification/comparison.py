@@ -141,6 +141,8 @@ def _of_both_forms(first: Comparison, second: Comparison) -> Comparison:
         name_match=max(first.name_match, second.name_match),
         copy_of=first.copy_of or second.copy_of,
         resembles=first.resembles or second.resembles,
+        crowded=first.crowded or second.crowded,
+        cut_off=first.cut_off or second.cut_off,
         tilted=first.tilted or second.tilted,
     )
 
@@ -220,7 +222,7 @@ def _comparison(
     may_have_lost_a_stroke = score < 0 and signature.quality.erased >= _A_STROKE
     explained = max(_EXPLAINED, measured.resemblance + _VIEW_GAIN)
     may_be_the_name = max(measured.resemblance, measured.part) > _STRANGERS
-    runs_off = signature.quality.crossings > 0 and may_be_the_name
+    runs_off = (signature.quality.crossings > 0 or signature.at_the_edge) and may_be_the_name
     cut_off = runs_off or measured.part > max(explained, measured.slant)
     return Comparison(
         signature=signature,

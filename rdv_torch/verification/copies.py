@@ -139,8 +139,7 @@ def _certainty(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Te
     for some in open_pairs.split(_PAIRS_AT_ONCE) if len(open_pairs) else ():
         misfits = misfit(strokes[questioned[some]], strokes[reference[some]])
         found[some] = found[some].maximum(_between(_MISFITS, misfits / units[reference[some]]))
-    is_simple = complexity(strokes) < LEAST_COMPLEXITY
-    return found.masked_fill(is_simple[reference] | is_simple[questioned], -torch.inf)
+    return found.masked_fill(complexity(strokes)[questioned] < LEAST_COMPLEXITY, -torch.inf)
 
 
 _CODE = ("verification/copies.py", "verification/resemblance.py")

@@ -114,12 +114,12 @@ def _without_odd(
     """The oddest goes first, because it made the others look steadier than it. Most always stay."""
     kept = list(group)
     while len(kept) > max(_FEWEST_TO_OUTVOTE, len(group) // 2 + 1):
-        raw = [float(table.score([k for k in kept if k != place])[place]) for place in kept]
-        oddest = int(np.argmin(raw))
-        if (
-            kept[oddest] in on_cards
-            or calibration.scale(len(kept) - 1).uncapped(raw[oddest]) >= ODD
-        ):
+        raw = {
+            place: float(table.score([k for k in kept if k != place])[place])
+            for place in kept
+            if place not in on_cards
+        }
+        if not raw or calibration.scale(len(kept) - 1).uncapped(min(raw.values())) >= ODD:
             break
-        del kept[oddest]
+        kept.remove(min(raw, key=raw.__getitem__))
     return kept

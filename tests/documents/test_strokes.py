@@ -10,6 +10,7 @@ from rdv_torch.data import Folder
 from rdv_torch.documents import pads
 from rdv_torch.documents.decoding import decode, page_count
 from rdv_torch.documents.files import read
+from rdv_torch.imaging import Sample
 from rdv_torch.synthesis.handwriting import invent_writer, spline
 from rdv_torch.verification.folders import references_in
 
@@ -42,6 +43,7 @@ def test_a_list_its_text_its_bytes_and_its_file_are_one_image(tmp_path):
     bare = [stroke["points"] for stroke in strokes(0)]
     for given in (text, text.encode(), tmp_path / "pad.json", bare):
         np.testing.assert_array_equal(drawn(given), drawn(strokes(0)))
+    np.testing.assert_array_equal(Sample.from_file(text).load(), drawn(text))
     assert (read(text).name, page_count(text.encode(), "pad")) == ("image", 1)
 
 

@@ -100,3 +100,9 @@ def test_a_box_that_holds_a_neighbours_signature_too_is_not_rejected(verifier, a
     neighbour = Image.fromarray(signed(1, writer=3))
     row.paste(neighbour.crop(Image.fromarray(signed(1, writer=3) < 170).getbbox()), (RIGHT, TOP))
     assert verifier.verify(row, alice).decision != "reject"
+
+
+def test_a_photo_of_two_sheets_loses_neither():
+    taken, _ = photo(form(None), pitch=45, yaw=0)
+    taken.paste(form(signed(7)).resize((600, 450)), (100, 20))
+    assert Overview.of(taken).image.size == taken.size

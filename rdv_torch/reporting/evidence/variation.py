@@ -95,6 +95,8 @@ def _slant(tracing: Tracing) -> float:
 def _millimetres_a_pixel(signature: Signature, dpi: float) -> float:
     """For a pixel of the clean ink, which may have been reduced or enlarged since the scan."""
     pixels, inner_box = signature.cut_out()
+    # A reference that release 0.2 stored has no scale, but its two boxes then show the same place.
     on_page, in_cutout = boxes.sides(np.array([signature.box, inner_box]))[:, 0]
+    scale = signature.scale or on_page / in_cutout
     enlargement = signature.darkness().shape[1] / pixels.shape[1]
-    return _MILLIMETRES_AN_INCH * on_page / dpi / (in_cutout * enlargement)
+    return _MILLIMETRES_AN_INCH * scale / dpi / enlargement
