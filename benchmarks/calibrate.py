@@ -24,17 +24,13 @@ from rdv_torch.verification.model import BUILT_IN
 COLLECTIONS = (*ON_PAPER, *PADS, *DRIFTING)
 FILE = Path(verification.__file__).with_name(f"{BUILT_IN}.json")
 
-#: The worst of so many collections is a fair guide to the next, so less than moderate evidence
-#: may decide. This was chosen on the first halves, with each collection left out in turn.
-_LEAST_EVIDENCE = 0.7
-
 
 def fitted(names: Sequence[str]) -> Model:
     """The built-in model as these collections alone would make it."""
     weights = fitted_weights(names)
     calibration = calibrate({name: _measured(name, weights) for name in names}, skilled=True)
     system = replace(built_in_system(), weights=weights)
-    return Model(BUILT_IN, system, replace(calibration, least_evidence=_LEAST_EVIDENCE))
+    return Model(BUILT_IN, system, calibration)
 
 
 def _measured(name: str, weights: TermWeights) -> Measured:

@@ -44,6 +44,9 @@ Pens = Literal["own", "changing", "flat"]
 _SHARES: dict[Pens, float] = {"own": 1, "changing": 0.45, "flat": 0.15}
 #: The two collections of pads hold the same signatures, and invented ones are no real ones.
 _LESSER_SHARE = 0.6
+#: A forgery counts this many times over if it comes from a pad or in a flat pen. More of those come
+#: close to the genuine, and they would otherwise set the one threshold for all.
+_CAUTION = 2.0
 
 
 @cache
@@ -114,7 +117,7 @@ def fitted_weights(names: Sequence[str]) -> TermWeights:
 
 
 def _samples(names: Sequence[str]) -> Iterator[tuple[Questions, Tensor]]:
-    """Some questions of each kind with their shares. Genuine and forged ones count the same."""
+    """Some questions of each kind with their shares. Genuine and forged ones balance."""
     generator = torch.Generator().manual_seed(0)
     lesser = [INVENTED, *(name for name in names if name in PADS)]
     kinds: list[tuple[str, Pens, float]] = [(name, "own", _LESSER_SHARE) for name in lesser]
@@ -125,10 +128,10 @@ def _samples(names: Sequence[str]) -> Iterator[tuple[Questions, Tensor]]:
             some = torch.randperm(len(is_genuine), generator=generator)[: int(share * _QUESTIONS)]
             chosen = {part: {k: v[some] for k, v in own.items()} for part, own in measured.items()}
             labels = is_genuine[some]
-            yield (
-                Questions(chosen, labels),
-                share / labels.long().bincount()[labels.long()].double(),
-            )
+            shares = share / labels.long().bincount()[labels.long()].double()
+            if name in PADS or pens == "flat":
+                shares[~labels] *= _CAUTION
+            yield Questions(chosen, labels), shares
 
 
 @cache

@@ -90,7 +90,7 @@ def terms(own: Matches, asked: Matches) -> Terms:
             "mean_of_few": mean / count,
             "own_closest": own_pressure,
             "own_above_typical": own_pressure.clamp(min=0),
-            "smooth_of_few": (smooth - _SMOOTHEST_PAPER).clamp(min=0) / count,
+            "smooth": (smooth - _SMOOTHEST_PAPER).clamp(min=0),
         },
         "no_pressure": {"flat": _FLAT[1] - closest.clamp(*_FLAT)},
     }

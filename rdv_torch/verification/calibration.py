@@ -133,14 +133,12 @@ class Calibration:
     """``scales`` by the number of references, and the ``collections`` that they were fitted on.
 
     A collection has its ``writers``, its ``genuine`` and ``forged`` images and its ``fingerprint``.
-    By default a decision needs a score of ``least_evidence`` either way. A system that reads the
-    ink has the ``captures`` of its collections, and accepts no other ink.
+    A system that reads the ink has their ``captures`` too, and accepts no other ink.
     """
 
     against: Literal["skilled", "random"]
     collections: Mapping[str, Mapping[str, Any]]
     scales: Mapping[int, Scale]
-    least_evidence: float = _MODERATE
     captures: Sequence[Mapping[str, Any]] = ()
 
     def measured_count(self, references: int) -> int:
@@ -180,7 +178,7 @@ class Calibration:
         )
         if far is not None:
             return max(INCONCLUSIVE, forgery_limit)
-        least_evidence = max(INCONCLUSIVE, min(self.least_evidence, _SHARE_OF_CAP * scale.caps[1]))
+        least_evidence = max(INCONCLUSIVE, min(_MODERATE, _SHARE_OF_CAP * scale.caps[1]))
         if 1 < references < _STEADY and _STEADY in self.scales:
             least_evidence = max(least_evidence, self._accept_threshold(_STEADY, far))
         return max(least_evidence, forgery_limit)
@@ -193,7 +191,7 @@ class Calibration:
         )
         if frr is not None:
             return min(-INCONCLUSIVE, genuine_limit)
-        least_evidence = max(INCONCLUSIVE, min(self.least_evidence, _SHARE_OF_CAP * -scale.caps[0]))
+        least_evidence = max(INCONCLUSIVE, min(_MODERATE, _SHARE_OF_CAP * -scale.caps[0]))
         return min(-least_evidence, genuine_limit)
 
     def rates(self, references: int, thresholds: Thresholds) -> dict[str, ErrorRates]:
