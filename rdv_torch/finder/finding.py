@@ -24,7 +24,7 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 #: A page is searched at this many pixels, which is about 70 dpi for A4.
 PAGE_PIXELS = 500_000
 #: The least confidence of a find that counts as a signature, and of a second one on the same page.
-SURE, _SURE_IF_SIGNED = 0.4, 0.35
+SURE, _SURE_IF_SIGNED = 0.4, 0.3
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1

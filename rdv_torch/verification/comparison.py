@@ -34,14 +34,17 @@ _MOST_ERASED = 0.1
 _FEWEST_PIXELS = 100
 #: Erased ink of less than this share of a signature's own cannot have been one of its strokes.
 _A_STROKE = 0.05
-#: A signature is blurred if its edges fade over more than this share of its length.
-_SOFTEST = 1 / 55
+#: A signature is blurred if its edges fade over more than this share of its length, and over more
+#: pixels than those of any sharp scan do.
+_SOFTEST, _SHARP = 1 / 50, 3
 #: A signature that resembles the references and their parts less than this is another person's,
 #: even if a stroke of it runs over the edge.
 _STRANGERS = 0.48
 #: A poor view of a reference explains a question if it resembles it this well, and by this much
 #: better than any reference as it is.
 _EXPLAINED, _VIEW_GAIN = 0.6, 0.09
+#: Stretching brings a stranger's signature closer too, so a slant must explain more.
+_EXPLAINED_BY_SLANT = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -242,7 +245,7 @@ def _comparison(
         small="small" in faults,
         blurred="blurred" in faults,
         cut_off=cut_off,
-        tilted=not cut_off and measured.slant > explained,
+        tilted=not cut_off and measured.slant > max(explained, _EXPLAINED_BY_SLANT),
         too_simple="too_simple" in faults,
         unfamiliar_ink="unfamiliar_ink" in faults,
     )
@@ -252,11 +255,10 @@ def _faults(model: Model, signature: Signature, own_complexity: float) -> set[_F
     """What is wrong with one signature, whatever it is compared with."""
     quality, captures = signature.quality, model.calibration.captures
     sees_the_erased = not model.system.cleans and quality.erased > _MOST_ERASED
-    is_small = quality.span < _FEWEST_PIXELS
     table: dict[_Fault, bool] = {
         "cluttered": quality.doubt > MOST_DOUBT or sees_the_erased,
-        "small": is_small,
-        "blurred": not is_small and quality.softness > _SOFTEST * quality.span,
+        "small": quality.span < _FEWEST_PIXELS,
+        "blurred": quality.softness > max(_SHARP, _SOFTEST * quality.span),
         "too_simple": own_complexity < LEAST_COMPLEXITY,
         "unfamiliar_ink": bool(captures) and not is_familiar(signature, captures),
     }

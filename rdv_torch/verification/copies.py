@@ -46,8 +46,8 @@ _MATCHES = (1.64, 1.9)
 #: Smooth ink, as from a pad, matches more easily. Within this range, each unit of smoothness takes
 #: as much off the match.
 _SMOOTH = (0.3, 0.53)
-#: The resemblance to the other references from which a hand is steady, and very steady.
-_STEADY = (1.0, 1.2)
+#: The resemblance to the third closest reference from which a hand is steady, and very steady.
+_STEADY = (1.03, 1.3)
 #: Few pixels take about this much off the certainty of a copy.
 _WORN = 0.8
 #: The path is fitted only from this match on, which every copy with most of its path has.
@@ -99,9 +99,8 @@ def suspicions(
     parts = table.split(list(map(len, groups)))
     for references, own, resemblances in zip(groups, parts, tables, strict=True):
         highest, places = own.max(0)
-        is_suspect = highest >= _least_certainty(resemblances) - _WORN * (
-            torch.tensor(spans) < SMALL
-        )
+        highest -= _steadiness(resemblances)
+        is_suspect = highest >= POSSIBLE - _WORN * (torch.tensor(spans) < SMALL)
         columns = places.tolist(), (highest >= CERTAIN).tolist(), is_suspect.tolist()
         found.append(
             [
@@ -112,12 +111,12 @@ def suspicions(
     return found
 
 
-def _least_certainty(resemblances: Tensor) -> Tensor:
-    """A very steady hand comes close to every reference, so more is needed to suspect it."""
+def _steadiness(resemblances: Tensor) -> Tensor:
+    """From 0 to 1. A very steady hand comes close to several references, and not just to one."""
     if len(resemblances) == 1:
-        return torch.full_like(resemblances[0], POSSIBLE)
-    with_the_others = resemblances.sort(0).values[:-1].median(0).values
-    return _between(_STEADY, with_the_others).clamp(POSSIBLE, CERTAIN)
+        return torch.zeros_like(resemblances[0])
+    third = resemblances.topk(min(3, len(resemblances)), 0).values[-1]
+    return _between(_STEADY, third).clamp(0, 1)
 
 
 def certainties(pairs: Sequence[Pair], resemblances: Tensor) -> Tensor:

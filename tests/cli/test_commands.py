@@ -32,9 +32,13 @@ def test_the_samples_are_judged_rightly_and_nothing_is_stored(samples, verifier)
     code, rows = rdv("verify", *files, "--references", "alice", "--json")
     assert (code, [row["decision"] for row in rows]) == (
         1,
-        ["accept"] * 3 + ["review"] * 2 + ["reject"],
+        ["accept"] * 3 + ["review"] + ["reject"] * 2,
     )
-    assert [row["reasons"] for row in rows] == [[]] * 3 + [["inconclusive"]] * 2 + [["other_hand"]]
+    assert [row["reasons"] for row in rows] == [[]] * 3 + [
+        ["inconclusive"],
+        ["unlike"],
+        ["other_hand"],
+    ]
     code, text = rdv("verify", "genuine.png", "--references", "alice")
     assert code == 0
     assert all(

@@ -19,7 +19,7 @@ def strokes(seed, writer=1):
     """An invented writer's, whose pressure swells and fades along each stroke."""
     random = np.random.default_rng(seed)
     hand = invent_writer(np.random.default_rng(writer))
-    paths = (spline(each + random.normal(0, 1.5, each.shape), steps=4) for each in hand.strokes)
+    paths = (spline(each + random.normal(0, 4, each.shape), steps=4) for each in hand.strokes)
     return [
         {
             "penColor": "black",

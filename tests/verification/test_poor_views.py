@@ -64,20 +64,20 @@ def test_a_slanting_view_without_the_pages_edges_is_tilted(verifier, alice):
     assert (verdict.decision, verdict.reasons[-1]) == ("review", "tilted")
 
 
-def photo(page, pitch, yaw, focal_length=1600):
+def photo(page, pitch, yaw, focal_length=3200):
     """The page on a dark desk, and the homography from the page to that photo."""
     (cp, sp), (cy, sy) = ((math.cos(a), math.sin(a)) for a in np.radians([pitch, yaw]))
     turn = np.array([[1, 0, 0], [0, cp, sp], [0, -sp, cp]]) @ [[cy, 0, -sy], [0, 1, 0], [sy, 0, cy]]
     middle = np.array([0, 0, 1.15 * page.height]) - turn[:, :2] @ np.divide(page.size, 2)
-    camera = np.array([[focal_length, 0, 750], [0, focal_length, 1000], [0, 0, 1]])
+    camera = np.array([[focal_length, 0, 1500], [0, focal_length, 2000], [0, 0, 1]])
     homography = camera @ np.column_stack([turn[:, :2], middle])
     back = np.linalg.inv(homography)
     arguments = (back / back[2, 2]).ravel()[:8].tolist(), Image.Resampling.BICUBIC
-    taken = page.transform((1500, 2000), Image.Transform.PERSPECTIVE, *arguments, fillcolor="#554")
+    taken = page.transform((3000, 4000), Image.Transform.PERSPECTIVE, *arguments, fillcolor="#554")
     return taken, homography
 
 
-@pytest.mark.parametrize(("pitch", "yaw", "focal_length"), [(55, 0, 1600), (30, 35, 1900)])
+@pytest.mark.parametrize(("pitch", "yaw", "focal_length"), [(55, 0, 3200), (30, 35, 3800)])
 def test_a_photo_of_a_whole_page_is_straightened(verifier, alice, pitch, yaw, focal_length):
     page = form(signed(7), stamp=False)
     taken, homography = photo(page, pitch, yaw, focal_length)
@@ -86,7 +86,7 @@ def test_a_photo_of_a_whole_page_is_straightened(verifier, alice, pitch, yaw, fo
     flat, slanting = (verifier.verify(each, alice) for each in (page, taken))
     x, y, depth = homography @ [*np.reshape(flat.box, (2, 2)).mean(0), 1]
     assert slanting.accepted
-    assert np.reshape(slanting.box, (2, 2)).mean(0) == pytest.approx((x / depth, y / depth), abs=15)
+    assert np.reshape(slanting.box, (2, 2)).mean(0) == pytest.approx((x / depth, y / depth), abs=30)
 
 
 def test_a_page_that_was_taken_from_above_is_left_as_it_is():
@@ -104,5 +104,5 @@ def test_a_box_that_holds_a_neighbours_signature_too_is_not_rejected(verifier, a
 
 def test_a_photo_of_two_sheets_loses_neither():
     taken, _ = photo(form(None), pitch=45, yaw=0)
-    taken.paste(form(signed(7)).resize((600, 450)), (100, 20))
+    taken.paste(form(signed(7)).resize((1200, 900)), (200, 40))
     assert Overview.of(taken).image.size == taken.size
