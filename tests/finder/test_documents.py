@@ -207,9 +207,8 @@ def test_what_may_be_the_two_lines_of_one_signature_is_never_evidence_against(ve
 def test_a_witness_is_not_rejected_in_place_of_a_signature_that_was_missed(verifier):
     """This writer's signature is three letters long, and the finder is unsure of it."""
     short = [signature(7, 2, index, forged=False) for index in range(1, 7)]
-    enrolment = verifier.enroll(
-        [Image.fromarray(grey).resize((572, 286), Image.Resampling.LANCZOS) for grey in short[:5]]
-    )
+    larger = (Image.fromarray(grey).resize((660, 330)) for grey in short[:5])
+    enrolment = verifier.enroll([each.point(lambda tone: 255 * (tone > 170)) for each in larger])
     verdict = verifier.verify(form(short[5], witness=signed(1), stamp=False), enrolment)
     assert verdict.box[2] < 900 < verdict.signatures[0].box[0]
     assert (verdict.decision, verdict.reasons) == ("review", ("missed_signature",))

@@ -174,7 +174,7 @@ def test_one_stray_signature_is_no_second_form(verifier, own):
 
 def test_a_question_like_a_left_out_reference_is_neither_accepted_nor_rejected(verifier, own):
     enrolment = verifier.enroll([*own, np.rot90(signed(1, writer=3))])
-    second_form, stranger = (verifier.verify(signed(2, writer), enrolment) for writer in (3, 4))
+    second_form, stranger = (verifier.verify(signed(2, writer), enrolment) for writer in (3, 6))
     assert (second_form.decision, second_form.reasons) == ("review", ("like_left_out",))
     assert stranger.reasons == ("other_hand",)
 
