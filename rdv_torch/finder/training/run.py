@@ -221,7 +221,7 @@ def _from_the_backbone() -> Detector:
     return detector
 
 
-def _as_it_is(page: real.LoadedPage) -> real.LoadedPage:
+def _as_it_is(page: Any) -> Any:
     return page
 
 
