@@ -23,7 +23,8 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 
 #: A page is searched at this many pixels, which is about 70 dpi for A4.
 PAGE_PIXELS = 500_000
-#: The least confidence of a find that counts as a signature, and of a second one on the same page.
+#: The least confidence of a find that counts as a signature. The second figure holds beside
+#: another signature, and in a field that was cut out for one.
 SURE, _SURE_IF_SIGNED = 0.4, 0.3
 
 #: The least confidence of a mark that may be a signature.
@@ -35,6 +36,8 @@ _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 _LONGEST = 300
 #: A find is alone on the image if this share of the ink lies within this share of its length.
 _ALL_INK, _NEAR = 0.95, 0.15
+#: A small image is such a field if its surest find has this share of its length.
+_FILLS_A_FIELD = 0.4
 #: Cells whose boxes overlap this much vote on one box.
 _AGREEING = 0.55
 #: Two finds are one mark if this share of the smaller lies within the larger.
@@ -69,7 +72,10 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     sure = [find for find in large if find.is_sure]
     rest = sorted([*large[len(sure) :], *on_page], key=lambda find: -find.confidence)
     finds = sorted(_distinct(sure + rest), key=lambda find: -find.confidence)
-    least = _SURE_IF_SIGNED if any(find.is_signature for find in finds) else SURE
+    is_a_field = zoom > 1 and any(
+        boxes.sides(find.box).max() > _FILLS_A_FIELD * max(image.size) for find in finds[:1]
+    )
+    least = _SURE_IF_SIGNED if is_a_field or any(find.is_signature for find in finds) else SURE
     return [find._replace(is_sure=find.confidence >= least) for find in finds]
 
 

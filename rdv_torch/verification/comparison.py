@@ -226,7 +226,10 @@ def _comparison(
     explained = max(_EXPLAINED, measured.resemblance + _VIEW_GAIN)
     may_be_the_name = max(measured.resemblance, measured.part) > _STRANGERS
     runs_off = (signature.quality.crossings > 0 or signature.at_the_edge) and may_be_the_name
-    cut_off = runs_off or measured.part > max(explained, measured.slant)
+    is_tilted = measured.slant > max(explained, _EXPLAINED_BY_SLANT)
+    # Of several views that explain it, the best gives the reason.
+    to_beat = measured.slant if is_tilted else explained
+    cut_off = runs_off or measured.part > to_beat
     return Comparison(
         signature=signature,
         form=form,
@@ -240,12 +243,12 @@ def _comparison(
         copy_of=suspicion.name if suspicion and suspicion.is_certain else None,
         resembles=suspicion.name if suspicion and not suspicion.is_certain else None,
         references_agree=enrolment.agree,
-        crowded=signature.crowded or measured.with_more > max(explained, measured.slant),
+        crowded=signature.crowded or measured.with_more > to_beat,
         cluttered="cluttered" in faults,
         small="small" in faults,
         blurred="blurred" in faults,
         cut_off=cut_off,
-        tilted=not cut_off and measured.slant > max(explained, _EXPLAINED_BY_SLANT),
+        tilted=is_tilted and not cut_off,
         too_simple="too_simple" in faults,
         unfamiliar_ink="unfamiliar_ink" in faults,
     )

@@ -19,7 +19,10 @@ def test_the_built_in_system_has_its_calibration_only_as_it_ships(collection):
     shipped = fixed(collection, "system=shape_pressure")
     assert shipped.protocol.threshold == Model.built_in().calibration.scale(4).centre
     assert [len(fold.test) for fold in shipped.folds] == [8]
-    assert fixed(collection, "system=shape_pressure", "best=1").protocol.threshold is None
+    assert (
+        fixed(collection, "system=shape_pressure", "dissimilarity.power=1").protocol.threshold
+        is None
+    )
 
 
 def test_each_half_is_tested_at_the_threshold_of_the_other(collection, tmp_path):
