@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rdv_torch.descriptors.strokes import EVEN_POINTS, Strokes
+from rdv_torch.descriptors.strokes import EVEN_POINTS, Strokes, nearest_neighbours
 from rdv_torch.ink.tracing import Skeleton
 
 Array = np.ndarray
@@ -72,10 +71,10 @@ def smoothness(descriptors: Tensor) -> Tensor:
 
     It is about 0.2 on paper and 0.6 from a pad. Two smooth patterns agree more easily by chance.
     """
-    points, pressure = (descriptors[:, :EVEN_POINTS, columns] for columns in (slice(2), PRESSURE))
-    neighbours = torch.cdist(points, points).topk(2, largest=False).indices[..., 1:]
+    pressure = descriptors[:, :EVEN_POINTS, PRESSURE]
+    _, neighbours = nearest_neighbours(descriptors)
     pressure = normalize(pressure - pressure.mean(1, keepdim=True), dim=1, eps=1e-3)
-    return (pressure * pressure.take_along_dim(neighbours, 1)).sum(1).mean(1)
+    return (pressure * pressure.take_along_dim(neighbours[..., None], 1)).sum(1).mean(1)
 
 
 def mass_ranks(traced: Skeleton, points: Array) -> Array:

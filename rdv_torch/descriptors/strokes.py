@@ -116,8 +116,15 @@ def moments(strokes: Tensor) -> Tensor:
 
 def path_length(strokes: Tensor) -> Tensor:
     """About the length in radii: the sum of the gaps between evenly spread points."""
+    gaps, _ = nearest_neighbours(strokes)
+    return gaps.sum(1)
+
+
+def nearest_neighbours(strokes: Tensor) -> tuple[Tensor, Tensor]:
+    """For each of the ``EVEN_POINTS``: the distance to the nearest other one, and its index."""
     points = strokes[:, :EVEN_POINTS, :2]
-    return torch.cdist(points, points).topk(2, largest=False).values[..., 1].sum(1)
+    gaps, indices = torch.cdist(points, points).topk(2, largest=False)
+    return gaps[..., 1], indices[..., 1]
 
 
 def complexity(strokes: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageStat
 
 from rdv_torch.ink import boxes
-from rdv_torch.ink.light import sliding
+from rdv_torch.ink.light import closed
 from rdv_torch.ink.pieces import find_pieces
 from rdv_torch.ink.threshold import ink_threshold
 
@@ -111,7 +111,7 @@ def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
 
 def _corners(grey: Array) -> Array | None:
     """``(4, 2)``, clockwise from the top left. They may lie outside the image."""
-    filled = sliding(np.minimum, sliding(np.maximum, grey, _FILLED), _FILLED)
+    filled = closed(grey, _FILLED)
     is_light = filled > ink_threshold(filled)
     if not _PAGE_SHARES[0] < is_light.mean() < _PAGE_SHARES[1]:
         return None

@@ -55,7 +55,7 @@ def even_darkness(grey: Array) -> Array:
 def paper_tone(grey: Array) -> Array:
     """The image's closing, which fills in strokes and follows even a hard shadow's edge."""
     reach = _reach(grey)
-    return _closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
+    return closed(_extended(grey, reach), reach)[reach:-reach, reach:-reach]
 
 
 def _reach(grey: Array) -> int:
@@ -83,7 +83,8 @@ def _grain(depth: Array, tile: int) -> Array:
     return grain.repeat(side * step, 0)[: len(depth)].repeat(side * step, 1)[:, : depth.shape[1]]
 
 
-def _closed(image: Array, reach: int) -> Array:
+def closed(image: Array, reach: int) -> Array:
+    """The morphological closing, which fills in dark marks up to twice ``reach`` wide."""
     return sliding(np.minimum, sliding(np.maximum, image, reach), reach)
 
 
@@ -91,5 +92,5 @@ def _extended(grey: Array, reach: int) -> Array:
     """Padded with paper: a shadow that leaves the image goes on beyond it, and a stroke ends."""
     padded = np.pad(grey, reach, mode="edge")
     for strip in (padded[:reach], padded[-reach:], padded.T[:reach], padded.T[-reach:]):
-        strip[:] = _closed(strip[0], 5 * reach)
+        strip[:] = closed(strip[0], 5 * reach)
     return padded
