@@ -108,7 +108,7 @@ def learn(
     origin = f"case {kept['id']}, added by {person} on {datetime.now(UTC).date()}"
     name = origin.replace("/", "-").replace("\\", "-")
     signature = replace(gallery.cases.picture(case, number).signature(), file=name, name=name)
-    registry.current_index()  # Adding needs it, and it can take too long to make under the lock.
+    registry.index.refresh()  # Adding needs it, and it can take too long to make under the lock.
     with gallery.transaction(write=True):
         stored = [each.id for each in gallery.references(writer)]
         if signature.id in stored:

@@ -1,22 +1,13 @@
 """A gallery in use: enrolling writers, and finding the one who signed a document."""
 
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import normalize
-
-from rdv_torch.caching.cache import code_digest
-from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.errors import (
     ConflictError,
-    GalleryError,
     InputError,
     UnknownReferenceError,
     UnknownWriterError,
@@ -24,16 +15,15 @@ from rdv_torch.errors import (
 )
 from rdv_torch.finder.scan import Document, as_scan
 from rdv_torch.finder.signature import Signature
-from rdv_torch.gallery.record import Entry
+from rdv_torch.gallery.enrolments import Enrolments
+from rdv_torch.gallery.outlines import OutlineIndex
 from rdv_torch.gallery.store import Gallery
 from rdv_torch.imaging import Sample
 from rdv_torch.names import writer_name
-from rdv_torch.systems.pairwise import strokes_of
-from rdv_torch.systems.turning import posed_outlines
 from rdv_torch.verification.authority import MandateVerdict
 from rdv_torch.verification.comparison import compare
 from rdv_torch.verification.copies import are_copies
-from rdv_torch.verification.enrolment import Enrolment, Prepared, enrol
+from rdv_torch.verification.enrolment import Enrolment, enrol
 from rdv_torch.verification.mandates import Mandate
 from rdv_torch.verification.signers import Requirement, Signers
 from rdv_torch.verification.verdict import Verdict
@@ -44,11 +34,6 @@ SHORTLIST = 20
 
 #: A new reference is tested for being a copy of the references of this many other writers.
 _NEIGHBOURS = 3
-_OUTLINE_SIZE = 648
-#: This many writers stay ready in memory, which spares a read-only gallery preparing them again.
-_READY = 128
-#: The index is read anew once more writers than this have changed since it was read whole.
-_MOST_CHANGED = 1000
 
 
 class Candidate(NamedTuple):
@@ -81,31 +66,6 @@ class Added(NamedTuple):
     gained_a_form: bool
 
 
-class _Outlines(NamedTuple):
-    """The mean outline of each form of some writers, ``(forms, 648)``, and whose each one is."""
-
-    writers: list[str]
-    vectors: Tensor
-
-    def closest(self, poses: Tensor, count: int) -> list[tuple[float, str]]:
-        fits, places = (self.vectors @ poses.T).amax(1).topk(min(count, len(self.writers)))
-        return list(zip(fits.tolist(), (self.writers[k] for k in places.tolist()), strict=True))
-
-
-class _Index(NamedTuple):
-    """The outlines at one ``revision``.
-
-    All were read, as ``whole``, when ``since`` was the record's latest entry. Those of the writers
-    who have ``changed`` after that are out of date there, and ``recent`` takes their place.
-    """
-
-    revision: tuple[object, ...]
-    since: Entry | None
-    whole: _Outlines
-    changed: set[str]
-    recent: _Outlines
-
-
 class Registry:
     """A ``Gallery`` and the ``Verifier`` that works on it. Threads may share one.
 
@@ -121,8 +81,8 @@ class Registry:
 
     def __init__(self, gallery: Gallery, verifier: Verifier) -> None:
         self.gallery, self.verifier = gallery, verifier
-        self._index: _Index | None = None
-        self._ready: OrderedDict[str, Enrolment] = OrderedDict()
+        self._enrolments = Enrolments(gallery, verifier.model)
+        self.index = OutlineIndex(gallery, self._enrolments)
 
     def enroll(self, writer: str, references: References, two_forms: bool = False) -> Enrolment:
         """Add to a writer's references, all or none. Repeats and odd ones are not stored.
@@ -184,7 +144,8 @@ class Registry:
             if added or two_forms != had_two_forms:
                 self.gallery.add(writer, added, two_forms, terms.replaced, terms.by)
             stored, is_all = old + added, len(added) == len(new)
-            self._cache(writer, stored, enrolment if is_all else self._enrolled(stored, two_forms))
+            kept = enrolment if is_all else self._enrolments.of(stored, two_forms)
+            self._enrolments.cache(writer, stored, kept)
         return Added(replace(enrolment, held_by=held_by), len(before), len(stored), gained_a_form)
 
     def unset_two_forms(self, writer: str, by: str | None = None) -> None:
@@ -206,22 +167,7 @@ class Registry:
 
     def references(self, writer: str) -> Enrolment:
         """A writer's references as they are stored now, ready for ``Verifier.verify``."""
-        with self.gallery.transaction():  # which keeps other threads from ``_ready`` too
-            digest = self.gallery.digest(writer)
-            if digest in self._ready:
-                self._ready.move_to_end(digest)
-                return self._ready[digest]
-            stored, two_forms = self.gallery.references(writer), self.gallery.has_two_forms(writer)
-            prepared = self.gallery.prepared(writer, self.verifier.model.version)
-        if prepared:
-            enrolment = self._enrolled(stored, two_forms, prepared)
-        else:
-            enrolment = self._prepare(writer, stored, two_forms, digest)
-        with self.gallery.transaction():
-            self._ready[digest] = enrolment
-            if len(self._ready) > _READY:
-                self._ready.popitem(last=False)
-        return enrolment
+        return self._enrolments.get(writer)
 
     def parties(self, writers: Sequence[str]) -> dict[str, Enrolment]:
         """Several writers' references by name, ready for ``Verifier.verify_all``."""
@@ -271,7 +217,7 @@ class Registry:
         The other arguments are those of ``Verifier.verify``.
         """
         scan = as_scan(questioned)
-        writers = self._closest(scan.signatures, SHORTLIST)
+        writers = self.index.closest(scan.signatures, SHORTLIST)
         if not writers:
             raise UnknownWriterError("the gallery holds no writers; enrol one first")
         enrolments = {}
@@ -300,94 +246,18 @@ class Registry:
             raise UnknownReferenceError(f"{writer} has no reference with the id '{terms.replaced}'")
         return stored
 
-    def _enrolled(
-        self, stored: Sequence[Signature], two_forms: bool, prepared: Prepared | None = None
-    ) -> Enrolment:
-        documents = [[each] for each in stored]
-        return enrol(self.verifier.model, documents, two_forms, len(stored), prepared)
-
-    def _prepare(
-        self, writer: str, stored: Sequence[Signature], two_forms: bool, digest: str
-    ) -> Enrolment:
-        """Vet a writer's references, and cache the outcome if that can be done at once."""
-        if not self.gallery.is_cached(writer, code_digest()):
-            _forget(stored)
-        enrolment = self._enrolled(stored, two_forms)
-        with suppress(GalleryError), self.gallery.transaction(write=True, wait=False):
-            if self.gallery.digest(writer) == digest:
-                self._cache(writer, stored, enrolment)
-        return enrolment
-
     def _holders(self, signatures: Sequence[Signature], writer: str) -> dict[str, str]:
         """From the name of each of ``signatures`` that another writer holds to that writer."""
         found = {}
-        self.current_index()  # after an upgrade this is long, and must not be one transaction
+        self.index.refresh()  # after an upgrade this is long, and must not be one transaction
         for signature in signatures:
             with self.gallery.transaction(write=True):
-                others = {*self._closest([signature], _NEIGHBOURS)} - {writer}
+                others = {*self.index.closest([signature], _NEIGHBOURS)} - {writer}
                 stored = {other: self.gallery.references(other) for other in others}
             for other, references in stored.items():
                 if any(are_copies(list(map(Sample.of, references)), Sample.of(signature))):
                     found[signature.name] = other
         return found
-
-    def _closest(self, signatures: Sequence[Signature], count: int) -> list[str]:
-        """The writers whose outline best fits one of ``signatures``, any way up."""
-        poses = torch.cat([*map(posed_outlines, strokes_of([*map(Sample.of, signatures)]))])
-        index = self.current_index()
-        # A writer has up to two forms.
-        earlier = index.whole.closest(poses, 2 * (count + len(index.changed)))
-        fits = [(fit, name) for fit, name in earlier if name not in index.changed]
-        fits += index.recent.closest(poses, 2 * count)
-        return list(dict.fromkeys(name for _, name in sorted(fits, reverse=True)))[:count]
-
-    def current_index(self) -> _Index:
-        """The writers' outlines. They stay in memory, and the record tells whose have changed."""
-        index, record = self._index, self.gallery.record
-        since = index.since if index else None
-        with self.gallery.transaction():
-            revision = self.gallery.revision
-            if index and index.revision == revision:
-                return index
-            latest, changed = record.latest(), record.writers_changed_since(since)
-        if index and changed is not None and len(changed) <= _MOST_CHANGED:
-            index = _Index(revision, index.since, index.whole, changed, self._outlines(changed))
-        else:
-            index = _Index(revision, latest, self._outlines(), set(), self._outlines(set()))
-        self._index = index
-        return index
-
-    def _outlines(self, among: set[str] | None = None) -> _Outlines:
-        stored = self.gallery.outlines(code_digest(), among)
-        vectors = {name: vector or self._renewed(name) for name, vector in stored.items()}
-        names = [n for n, v in vectors.items() for _ in range(len(v) // (2 * _OUTLINE_SIZE))]
-        outlines = np.frombuffer(b"".join(vectors.values()), "<f2").reshape(-1, _OUTLINE_SIZE)
-        return _Outlines(names, torch.tensor(outlines).float())
-
-    def _renewed(self, writer: str) -> bytes:
-        """Describe a writer's images again, because other code made what is cached."""
-        with self.gallery.transaction(write=self.gallery.database.is_writable):
-            if writer not in self.gallery:
-                return b""
-            stored = self.gallery.references(writer)
-            _forget(stored)
-            enrolment = self._enrolled(stored, self.gallery.has_two_forms(writer))
-            return self._cache(writer, stored, enrolment)
-
-    def _cache(self, writer: str, stored: Sequence[Signature], enrolment: Enrolment) -> bytes:
-        means = torch.stack([outline(strokes_of(form.samples)).mean(0) for form in enrolment.forms])
-        vectors = normalize(means).numpy().astype("<f2").tobytes()
-        if self.gallery.database.is_writable:
-            self.gallery.cache(writer, stored, code_digest(), vectors)
-            assert enrolment.prepared is not None
-            self.gallery.keep_prepared(writer, self.verifier.model.version, enrolment.prepared)
-        return vectors
-
-
-def _forget(stored: Sequence[Signature]) -> None:
-    """Drop what other code made of the images, so that it is not cached again."""
-    for signature in stored:
-        signature.memo.clear()
 
 
 def _disagreement(writer: str, two_forms: bool) -> InputError:
