@@ -38,6 +38,12 @@ def interpret_vectors():
         assert covered.all()
         assert not found[0].any()
 
+    x = random_spd(4, size=3)
+    near_and_far = torch.cat([torch.eye(3) + 1e-12 * x, 1e-8 * x, 1e15 * x])
+    for measure in ("stein", "jeffrey"):
+        found, _ = run_kernel(None, near_and_far, measure)
+        assert relative_error(found, embed(near_and_far, measure)) < 1e-13
+
     x = random_spd(6, size=3, condition=1e6)
     assert relative_error(run_kernel(None, x, "airm")[0], embed(x, "airm", "torch")) < 1e-9
     x, y = random_spd(2, 6, size=3)
@@ -80,7 +86,7 @@ def compile_for_hopper():
     for size, dtype, measure, local in [
         (10, torch.float32, "airm", False),
         (3, torch.float64, "airm", True),
-        (3, torch.float64, "stein", False),
+        (10, torch.float64, "stein", False),
         (2, torch.float32, "jeffrey", True),
     ]:
         types = [f"*fp{torch.finfo(dtype).bits}"] * 4 + ["*i8"] + ["i32"] * 2

@@ -2,8 +2,10 @@
 
 A matrix is a tuple of rows, each a tuple of entries, so that it lives in registers; every entry is
 a vector over the block's matrices. As in ``algebra_cpu``, rows end at the diagonal unless the
-matrix is called *whole*, and their order is the reverse of the caller's. Loads and stores sit in
-ordinary loops, because compile time grows steeply with their number.
+matrix is called *whole*, and their order is the reverse of the caller's.
+
+Loads and stores use pointers that a loop carries. For each one whose pointer is computed in place,
+Triton's coalescing pass searches the whole kernel, in a time that is quadratic in its length.
 """
 
 from typing import TypeAlias
@@ -27,20 +29,29 @@ def _advance(rows: Matrix, row: Row) -> Matrix:
 
 
 @triton.jit
-def _load_row(last: Value, size: tl.constexpr) -> Row:
+def _pointers(first: Value, step: tl.constexpr, size: tl.constexpr) -> Row:
     row = ()
     for j in tl.static_range(size):
-        row += (tl.load(last - j),)
+        row += (first + j * step,)
+    return row
+
+
+@triton.jit
+def _load_row(pointers: Row) -> Row:
+    row = ()
+    for j in tl.static_range(len(pointers)):
+        row += (tl.load(pointers[j]),)
     return row
 
 
 @triton.jit
 def take(source: Value, size: tl.constexpr) -> Matrix:
     """The symmetric part of a caller's matrix."""
-    last = source + (size * size - 1)
-    whole = ((tl.zeros(last.shape, source.dtype.element_ty),) * size,) * size
-    for line in range(size):
-        whole = _advance(whole, _load_row(last - line * size, size))
+    pointers = _pointers(source + (size * size - 1), -1, size)
+    whole = ((tl.zeros(source.shape, source.dtype.element_ty),) * size,) * size
+    for _ in range(size):
+        whole = _advance(whole, _load_row(pointers))
+        pointers = _pointers(pointers[0] - size, -1, size)
     rows = ()
     for i in tl.static_range(size):
         row = ()
@@ -63,10 +74,11 @@ def pack(matrix: Matrix, out: Value, real: Value, size: tl.constexpr) -> None:
                 entry *= 1.4142135623730951
             row += (entry,)
         rows += (row,)
+    pointers = _pointers(out, 1, size)
     for line in range(size):
         for j in tl.static_range(size):
-            place = out + (line * size - line * (line + 1) // 2 + j)
-            tl.store(place, rows[0][j], real & (j >= line))
+            tl.store(pointers[j], rows[0][j], real & (j >= line))
+        pointers = _pointers(pointers[0] + (size - 1 - line), 1, size)
         rows = _advance(rows, rows[0])
 
 
@@ -201,5 +213,35 @@ def gram(lower: Matrix) -> Matrix:
             for k in tl.static_range(i + 1, len(lower)):
                 entry += lower[k][i] * lower[k][j]
             row += (entry,)
+        rows += (row,)
+    return rows
+
+
+@triton.jit
+def eliminated(factor: Matrix, i: tl.constexpr) -> Value:
+    """What the rows above took from pivot ``i`` of a Cholesky factor."""
+    total = tl.zeros_like(factor[0][0])
+    for j in tl.static_range(i):
+        total += factor[i][j] * factor[i][j]
+    return total
+
+
+@triton.jit
+def quotient(excess: Matrix, factor: Matrix, shift: tl.constexpr) -> Matrix:
+    """E (E + shift · I)⁻¹, from the Cholesky ``factor`` of E + shift · I.
+
+    That is I − shift · (E + shift · I)⁻¹, with the diagonal rearranged so that no 1 cancels.
+    """
+    whitener = invert_lower(factor)
+    inverse = gram(whitener)
+    rows = ()
+    for i in tl.static_range(len(factor)):
+        row = ()
+        for j in tl.static_range(i):
+            row += (-shift * inverse[i][j],)
+        entry = (excess[i][i] - eliminated(factor, i)) * whitener[i][i] * whitener[i][i]
+        for k in tl.static_range(i + 1, len(factor)):
+            entry -= shift * whitener[k][i] * whitener[k][i]
+        row += (entry,)
         rows += (row,)
     return rows

@@ -1,6 +1,6 @@
 """The Triton kernel from matrices to dissimilarity vectors, one matrix to a GPU thread.
 
-It follows ``vectors_cpu``. Stein and Jeffrey always take the forms that are exact near I.
+It follows ``vectors_cpu``. Stein and Jeffrey take one form, which is exact both near I and far off.
 """
 
 from functools import cache
@@ -17,12 +17,11 @@ from rdv_torch.geometry.algebra_cuda import (
     cholesky,
     combine,
     congruence,
-    gram,
+    eliminated,
     inner,
     invert_lower,
-    mirror,
     pack,
-    product,
+    quotient,
     take,
     trace,
 )
@@ -129,38 +128,40 @@ def _divergence(
     matrix: Matrix, offset: Value, floor: Value, stein: tl.constexpr, size: tl.constexpr
 ) -> tuple[Matrix, Value]:
     """Stein's or Jeffrey's Ψ(I, W) as in ``divergences_cpu``, and whether it holds."""
-    holds = cholesky(affine(1.0, matrix, offset - floor))[size - 1][size - 1] > 0.0
+    above_floor = cholesky(affine(1.0, matrix, offset - floor))[size - 1][size - 1] > 0.0
+    # A failure goes on as NaN. A flag would be computed last, with W held in registers until then.
+    offset = tl.where(above_floor, offset, float("nan"))
     excess = affine(1.0, matrix, offset - 1.0)
     own = cholesky(affine(1.0, matrix, offset))
     if stein:
         joint = cholesky(affine(1.0, matrix, offset + 1.0))
-        towards = product(mirror(excess), mirror(gram(invert_lower(joint))))
+        squared = _stein_squared(excess, own, joint)
+        towards = quotient(excess, joint, 2.0)
         norm = inner(towards, towards)
-        squared = tl.zeros_like(norm)
-        for i in tl.static_range(size):
-            squared += tl.log(0.5 * joint[i][i] * joint[i][i] / own[i][i])
-        squared = tl.where(norm < 0.25, _stein_near_identity(towards, size), squared)
         limit = tl.full(norm.shape, 0.5**0.5, norm.dtype)
     else:
-        relative = product(mirror(excess), mirror(gram(invert_lower(own))))
+        relative = quotient(excess, own, 1.0)
         towards = combine(1.0, relative, 1.0, excess)
         norm = inner(towards, towards)
         squared = 0.5 * inner(excess, relative)
         limit = tl.full(norm.shape, 0.125**0.5, norm.dtype)
     ratio = tl.where(norm < 1e-32, limit, tl.sqrt(squared / norm))
-    return affine(ratio, towards, 0.0), holds & (norm < float("inf")) & (ratio < float("inf"))
+    return affine(ratio, towards, 0.0), (norm < float("inf")) & (ratio < float("inf"))
 
 
 @triton.jit
-def _stein_near_identity(towards: Matrix, size: tl.constexpr) -> Value:
-    """−½ ln det(I − P²), from how far each Cholesky pivot falls short of 1."""
-    square = product(mirror(towards), mirror(towards))
-    factor = cholesky(affine(-1.0, square, 1.0))
-    change = tl.zeros_like(square[0][0])
-    for i in tl.static_range(size):
-        deficit = square[i][i]
-        for j in tl.static_range(i):
-            deficit += factor[i][j] * factor[i][j]
-        change -= deficit * (change + 1.0)
-    grown = 1.0 + change  # the quotient below undoes this sum's rounding: log1p
-    return -0.5 * change * tl.where(grown < 1.0, tl.log(grown) / (grown - 1.0), 1.0)
+def _stein_squared(excess: Matrix, own: Matrix, joint: Matrix) -> Value:
+    """δ² = ½ Σ ln(m² / w), over the pivots m of (W + I) / 2 and w of W.
+
+    With m = (1 + w) / 2 + gap, m² − w is ((w − 1) / 2)² + gap · (1 + w + gap). The gap is never
+    negative, so nothing cancels, however near W is to I.
+    """
+    total = tl.zeros_like(own[0][0])
+    for i in tl.static_range(len(own)):
+        pivot = own[i][i] * own[i][i]
+        half_excess = 0.5 * (excess[i][i] - eliminated(own, i))
+        gap = 0.5 * (eliminated(own, i) - eliminated(joint, i))
+        growth = half_excess * (half_excess / pivot) + gap * ((1.0 + pivot + gap) / pivot)
+        grown = 1.0 + growth  # the quotient below undoes this sum's rounding: log1p
+        total += tl.where(grown > 1.0, tl.log(grown) * (growth / (grown - 1.0)), growth)
+    return 0.5 * total
