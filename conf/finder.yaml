@@ -2,11 +2,12 @@
 pages: []  # folders with a pages.json
 signatures: []  # folders of cut-out signatures, to write onto the composed pages
 start: null  # shipped, or a file of weights; null starts the detector from the published backbone
-stages: [detector, pages, lifter]  # the detector on scenes, then on whole pages, then the lifter
+stages: [detector, lifter]  # the networks that learn
 folder: runs/finder  # for the checkpoints, the curves and the weights
 
-steps: 5400  # of the first stage; the others take 150% and 35% as many
-batch_size: 14
+steps: 8000  # of the detector; the lifter takes half as many
+batch_size: 14  # small scenes; a batch of larger ones has as many pixels
+repeats: 1  # how often a scene is shown; raise it if a GPU waits for the workers
 learning_rate: 0.002
 hold_out: 10  # one page in this many is not learned from, and gives the validation curve
 seed: 0

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +16,13 @@ from rdv_torch import InputError, Scan
 from rdv_torch.experiment.config import CONF
 from rdv_torch.finder.detector import CELL, Detections
 from rdv_torch.finder.network import WEIGHTS, load_finder, read_finder
-from rdv_torch.finder.training import lettering, losses
-from rdv_torch.finder.training.examples import (
-    DetectorBatch,
-    DetectorExamples,
-    LifterBatch,
-    LifterExamples,
-)
+from rdv_torch.finder.training import lettering, losses, variation
+from rdv_torch.finder.training.examples import DetectorBatch, DetectorExamples, LifterExamples
 from rdv_torch.finder.training.module import Learning
 from rdv_torch.finder.training.pages import clean_signatures, load, read_labels
 from rdv_torch.finder.training.run import Training
 from rdv_torch.finder.training.supplies import Supplies
+from rdv_torch.ink import boxes
 from rdv_torch.synthesis.documents import card, form
 from tests.support import signed
 
@@ -63,46 +60,63 @@ def test_the_weights_are_small_and_the_fast_networks_are_the_same():
 
 def test_examples_repeat_with_their_seed_in_a_spawned_process_too(labelled):
     pages = [load(page) for page in read_labels(labelled)]
-    assert len(clean_signatures(pages)) == 4
-    examples = DetectorExamples([pages], Supplies([], []), 24, [3])
+    assert [len(clean_signatures(page)) for page in pages] == [1] * 4
+    examples = DetectorExamples([pages], Supplies([], []), 12, 2, [3])
     sent = pickle.loads(pickle.dumps(examples))  # as it reaches a spawned worker
-    first, again = examples.batch(), sent.batch()
-    assert torch.equal(first.images, again.images)
-    contrasts = [
-        np.ptp(image[:, top:bottom, left:right].numpy())
-        for image, labels in zip(*first, strict=True)
-        for left, top, right, bottom, *_ in labels.int().tolist()
-    ]
-    assert len(contrasts) > 10
-    assert np.mean(np.array(contrasts) > 0.1) > 0.9
+    torch.testing.assert_close(examples.batch(), sent.batch())
+
+
+def test_a_box_stays_on_its_ink_however_the_batch_is_varied():
+    images = torch.full((2, 3, 64, 96), 255, dtype=torch.uint8)
+    images[:, :, 8:24, 16:56] = 0
+    batch = DetectorBatch(images, torch.tensor([16.0, 8, 56, 24, 1, 0]).expand(2, 1, 6))
+    torch.manual_seed(0)
+    seen = set()
+    for _ in range(60):
+        images, labels = variation.for_detector(batch)
+        inked = boxes.extent((images[0, 0] < 0.5).numpy())
+        np.testing.assert_allclose(inked, labels[0, 0, :4], atol=5)
+        seen.add(tuple(labels[0, 0].tolist()))
+    assert len(seen) >= 4
 
 
 def test_the_ink_that_the_lifter_is_to_keep_lies_in_its_box():
-    batch = LifterExamples([], Supplies([], []), 16, [3]).batch()
-    own, other = (batch.weight * (batch.share > 0.5), batch.weight * (batch.share < 0.5))
-    assert (own * batch.inside).sum() > 0.85 * own.sum()
-    assert (other * batch.inside).sum() < 0.7 * other.sum()
-
-
-def test_the_right_answer_has_the_least_loss():
-    box, ones = torch.tensor([40.0, 24, 200, 104]), torch.ones(1, 128, 256)
-    labels = [torch.tensor([[*box, 1, 1]])]
-
-    def answer(shift, logit):
-        centres = torch.full((1, 128 // CELL, 256 // CELL), -9.0)
-        centres[0, 7:9, 13 + shift : 17 + shift] = 2
-        boxes = (box + CELL * shift).expand(*centres.shape, 4)
-        seen = Detections(centres, boxes, torch.full_like(centres, logit))
-        found = losses.of_detector(lambda _: seen, DetectorBatch(None, labels))
-        return found | losses.of_lifter(
-            lambda *_: logit * ones, LifterBatch(None, None, ones, ones)
-        )
-
-    right, wrong = answer(0, 9.0), answer(8, -9.0)
-    assert [right[name] for name in ("boxes", "initials", "ink")] == pytest.approx(
-        [0] * 3, abs=1e-3
+    batch = variation.for_lifter(LifterExamples([], Supplies([], []), 16, 1, [3]).batch())
+    share, weight = losses.ink_targets(batch)
+    own, other = weight * (share > 0.5), weight * (share < 0.5)
+    assert (own * batch.inside[:, 0]).sum() > 0.85 * own.sum()
+    assert (other * batch.inside[:, 0]).sum() < 0.7 * other.sum()
+    right, wrong = (
+        losses.of_lifter(lambda *_, sign=sign: sign * share.logit(1e-3), batch)["ink"]
+        for sign in (1, -1)
     )
-    assert all(right[name] < wrong[name] for name in right)
+    assert right < wrong / 10
+
+
+def detector_losses(labels, box, column, initials):
+    """For a detector that is sure of ``box`` in a few cells around one column."""
+    centres = torch.full((1, 128 // CELL, 256 // CELL), -9.0)
+    centres[0, 7:9, column - 2 : column + 2] = 2
+    proposed = torch.tensor(box).float().expand(*centres.shape, 4)
+    seen = Detections(centres, proposed, torch.full_like(centres, initials))
+    return losses.of_detector(lambda _: seen, DetectorBatch(None, torch.tensor([labels]).float()))
+
+
+def test_the_right_box_has_the_least_loss():
+    box, padding = [40, 24, 200, 104], [0] * 6
+    right = detector_losses([[*box, 1, 1], padding], box, 15, 9.0)
+    elsewhere = detector_losses([[*box, 1, 1], padding], box, 23, -9.0)
+    shifted = detector_losses([[*box, 1, 1], padding], [104, 24, 264, 104], 15, 9.0)
+    assert [right["boxes"], right["initials"]] == pytest.approx([0, 0], abs=1e-3)
+    assert right["centres"] < elsewhere["centres"]
+    assert right["initials"] < elsewhere["initials"]
+    assert right["boxes"] < shifted["boxes"]
+
+
+def test_a_find_on_a_mark_that_is_partly_cut_off_costs_nothing():
+    box = [40, 24, 200, 104]
+    assert sum(detector_losses([[*box, 0, 0]], box, 15, 0.0).values()) < 1e-3
+    assert sum(detector_losses([[0] * 6], box, 15, 0.0).values()) > 1
 
 
 def training(folder, **settings):
@@ -142,14 +156,14 @@ def test_a_training_that_was_killed_goes_on_from_its_checkpoint(labelled, monkey
             raise OSError("power cut")
         return step(module, batch)
 
-    monkeypatch.setattr("rdv_torch.finder.training.run._SAVE_EVERY", 2)
+    monkeypatch.setattr("rdv_torch.finder.training.run._SAVE_EVERY", timedelta(0))
     monkeypatch.setattr(Learning, "training_step", failing)
     with pytest.raises(OSError, match="power cut"):
         training(labelled).run(labelled / "run")
     with pytest.raises(InputError, match="other settings"):
         training(labelled, seed=1).run(labelled / "run")
     assert training(labelled).run(labelled / "run").exists()
-    assert steps == [0, 1, 2, 3, 2, 3, *range(6), 0]  # the three stages
+    assert steps == [0, 1, 2, 3, 3, 0, 1]  # the detector, and then the lifter
     (labelled / "pages.json").write_text('[{"file": "1.png", "signatures": []}]')
     with pytest.raises(InputError, match="or pages"):
         training(labelled).run(labelled / "run")

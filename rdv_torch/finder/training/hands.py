@@ -46,13 +46,14 @@ def invented_signature(random: Generator) -> Image.Image:
 def real_signature(cut_outs: Sequence[Image.Image], random: Generator) -> Image.Image:
     """One of ``cut_outs``, or halves of two, reshaped and mostly redrawn with another pen."""
     shape = pick(cut_outs, random)
-    if random.random() < 0.2:
+    is_spliced = random.random() < 0.2
+    if is_spliced:
         halves = [_slice(each, random) for each in (shape, pick(cut_outs, random))]
         shape = _in_a_row(halves, gap=int(random.integers(5, 45)))
     shape = _distorted(ImageOps.contain(shape, (_SIDE, _SIDE)), 0.6, random)
     if random.random() < 0.15:
         shape = _flourished(shape, random)
-    elif random.random() < 0.65:
+    elif not is_spliced and random.random() < 0.75:  # two pens would make it two signatures
         return _trimmed(shape)
     return _with_a_pen(shape, random.lognormal(np.log(3.6), 0.42), random)
 

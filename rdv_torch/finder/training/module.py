@@ -1,4 +1,4 @@
-"""The Lightning modules in which the finder's networks learn."""
+"""The Lightning module in which each of the finder's networks learns."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.optim import AdamW
 from torch.optim.lr_scheduler import LambdaLR
 
-from rdv_torch.finder.finding import Find
-from rdv_torch.finder.training.mining import finds_on
+from rdv_torch.finder.finding import Find, find_boxes
+from rdv_torch.finder.overview import Overview
 from rdv_torch.finder.training.pages import LoadedPage
 from rdv_torch.finder.training.scoring import average_precision
 
@@ -19,21 +19,29 @@ _WARM_UP_STEPS = 60
 #: The learning rate falls to nothing over this last share of the steps.
 _DECAY_SHARE = 0.7
 _WEIGHT_DECAY = 0.05
+#: Batches of different formats have different statistics. So normalisation averages over many, and
+#: is fixed for this last share of the steps, in which the network gets used to the averages.
+_AVERAGED_BATCHES, _FIXED_SHARE = 50, 0.15
 
 
 class Learning(LightningModule):
-    """One ``network``, and the function that gives its named losses on a batch."""
+    """One ``network``, the ``variation`` of its batches, and what gives its named ``losses``."""
 
     def __init__(
         self,
         network: nn.Module,
+        variation: Callable[[Any], Any],
         losses: Callable[[Any, Any], dict[str, Tensor]],
         steps: int,
         learning_rate: float,
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)
-        self._losses, self._steps, self._learning_rate = losses, steps, learning_rate
+        for layer in network.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.momentum = 1 / _AVERAGED_BATCHES
+        self._variation, self._losses = variation, losses
+        self._steps, self._learning_rate = steps, learning_rate
         self._found: list[tuple[list[Find], LoadedPage]] = []
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
@@ -45,22 +53,26 @@ class Learning(LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def training_step(self, batch: Any) -> Tensor:
-        losses = self._losses(self.network, batch)
-        self.log_dict({f"loss/{name}": loss for name, loss in losses.items()}, prog_bar=True)
+        if self.network.training and self.global_step >= (1 - _FIXED_SHARE) * self._steps:
+            self.network.eval()
+        losses = self._losses(self.network, self._variation(batch))
+        self.log_dict({f"loss/{name}": loss for name, loss in losses.items()})
         return torch.stack(list(losses.values())).sum()
 
     def validation_step(self, page: LoadedPage) -> None:
         """Only the detector is validated, because real pages have boxes and no lifted ink."""
-        self._found.append((finds_on(page, self.detect), page))
+        overview = Overview.of(page.image)
+        marks = [find for find in find_boxes(overview, self._detect) if not find.is_initials]
+        finds = [find._replace(box=overview.to_original(find.box)) for find in marks]
+        self._found.append((finds, page))
 
     def on_validation_epoch_end(self) -> None:
         found, pages = zip(*self._found, strict=True)
         precision = average_precision(found, [page.boxes for page in pages])
-        # Each round has a trainer of its own, whose count of validations starts at 0.
-        self.log_dict({"validation/ap50": precision, "step": self.global_step}, rank_zero_only=True)
+        self.log("validation/ap50", precision, prog_bar=True, rank_zero_only=True)
         self._found = []
 
-    def detect(self, images: Tensor) -> list[Tensor]:
+    def _detect(self, images: Tensor) -> list[Tensor]:
         """The detector's answer, from and to the host's memory."""
         return [each.cpu() for each in self.network(images.to(self.device))]
 

@@ -1,7 +1,6 @@
 """Real material: pages whose signatures are boxed in a ``pages.json``, and lone signatures."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,13 +66,12 @@ def load(labelled: Labelled) -> LoadedPage:
     return LoadedPage(image, labelled.boxes * zoom, _tall_marks(image))
 
 
-def clean_signatures(pages: Sequence[LoadedPage]) -> list[Image.Image]:
+def clean_signatures(page: LoadedPage) -> list[Image.Image]:
     """The ink of the boxed signatures that no print touches.
 
     Colour pages give none, because a stamp or faint print there passes for a part of the signature.
     """
-    grey = (page for page in pages if page.image.mode == "L")
-    found = (_lone_ink(page.image, box) for page in grey for box in page.boxes)
+    found = (_lone_ink(page.image, box) for box in page.boxes if page.image.mode == "L")
     return [ink for ink in found if ink]
 
 

@@ -4,12 +4,15 @@ import json
 import os
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 from functools import cached_property
 from hashlib import sha256
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import torch
 from lightning.pytorch import Trainer, seed_everything
@@ -17,16 +20,16 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from safetensors.torch import save
+from torch import nn
 from torch.utils.data import DataLoader
 
 from rdv_torch.compute import resolve_device
 from rdv_torch.errors import InputError, require_choice, require_count
 from rdv_torch.finder.detector import Detector
 from rdv_torch.finder.network import WEIGHTS, Finder, read_finder
-from rdv_torch.finder.training import losses
+from rdv_torch.finder.training import losses, variation
 from rdv_torch.finder.training import pages as real
-from rdv_torch.finder.training.examples import DetectorExamples, LifterExamples, PageExamples
-from rdv_torch.finder.training.mining import mistakes_on
+from rdv_torch.finder.training.examples import DetectorExamples, LifterExamples
 from rdv_torch.finder.training.module import Learning
 from rdv_torch.finder.training.supplies import Supplies
 from rdv_torch.storage import replacing
@@ -36,25 +39,24 @@ WEIGHTS_FILE = "finder.safetensors"
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 _CHECKPOINT, _SETTINGS = "checkpoint", "settings.json"
-_SAVE_EVERY, _MAX_GRADIENT = 100, 5.0
-#: The steps of a round. The detector is validated after each, and its mistakes are sought anew.
-_ROUND = 900
+_MAX_GRADIENT = 5.0
+#: How often a checkpoint is saved, and how many times the detector is validated.
+_SAVE_EVERY, _VALIDATIONS = timedelta(minutes=1), 5
 
 
 class _Stage(NamedTuple):
-    """Which ``network`` learns from what, with which shares of the steps and the learning rate."""
+    """What a network learns from, and with which shares of the steps and the learning rate."""
 
-    network: str
     examples: Any
+    variation: Any
     losses: Any
     steps: float
     rate: float
 
 
 _STAGES = {
-    "detector": _Stage("detector", DetectorExamples, losses.of_detector, 1, 1),
-    "pages": _Stage("detector", PageExamples, losses.on_pages, 1.5, 0.25),
-    "lifter": _Stage("lifter", LifterExamples, losses.of_lifter, 0.35, 0.6),
+    "detector": _Stage(DetectorExamples, variation.for_detector, losses.of_detector, 1, 1),
+    "lifter": _Stage(LifterExamples, variation.for_lifter, losses.of_lifter, 0.5, 0.75),
 }
 
 
@@ -74,6 +76,7 @@ class Training:
     stages: Sequence[str]
     steps: int
     batch_size: int
+    repeats: int
     learning_rate: float
     hold_out: int
     seed: int
@@ -82,7 +85,8 @@ class Training:
     workers: int
 
     def __post_init__(self) -> None:
-        for setting, least in (("steps", 1), ("batch_size", 2), ("hold_out", 2), ("workers", 0)):
+        counts = {"steps": 1, "batch_size": 2, "repeats": 1, "hold_out": 2, "workers": 0}
+        for setting, least in counts.items():
             require_count(setting, getattr(self, setting), least)
         if any(isinstance(each, str) for each in (self.pages, self.signatures, self.stages)):
             raise InputError("pages, signatures and stages are lists, such as pages=[DIR]")
@@ -101,7 +105,7 @@ class Training:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="lightning")
                 for name in self.stages:
-                    self._teach(_STAGES[name], finder, folder / name)
+                    self._teach(_STAGES[name], getattr(finder, name), folder / name)
         except SIGTERMException:
             raise InputError("stopped by SIGTERM; the same command goes on from here") from None
         finally:
@@ -113,41 +117,28 @@ class Training:
             draft.write_bytes(save({k: v.cpu().contiguous() for k, v in weights.items()}, notes))
         return folder / WEIGHTS_FILE
 
-    def _teach(self, stage: _Stage, finder: Finder, folder: Path) -> None:
-        network, steps = getattr(finder, stage.network), max(1, round(stage.steps * self.steps))
-        if stage.examples is PageExamples:
-            if not self.pages:
-                return
-            network.freeze_first_layers()
-        module = Learning(network, stage.losses, steps, stage.rate * self.learning_rate)
+    def _teach(self, stage: _Stage, network: nn.Module, folder: Path) -> None:
+        steps, rate = max(1, round(stage.steps * self.steps)), stage.rate * self.learning_rate
+        module = Learning(network, stage.variation, stage.losses, steps, rate)
         checkpoint, done = folder / f"{_CHECKPOINT}.ckpt", 0
         if checkpoint.exists():
             saved = torch.load(checkpoint, "cpu")
             module.load_state_dict(saved["state_dict"])
             done = saved["global_step"]
-        while done < steps:
-            last = min(steps, _ROUND * (done // _ROUND + 1))
-            self._one_round(stage, module, checkpoint, range(done, last))
-            done = last
+        if done >= steps:
+            return
 
-    def _one_round(self, stage: _Stage, module: Learning, checkpoint: Path, steps: range) -> None:
-        trainer = self._trainer(checkpoint.parent, steps.stop)
+        trainer = self._trainer(folder, steps)
         groups, held_out, supplies = self._material
-        if stage.examples is PageExamples:
-            module.to(trainer.strategy.root_device).eval()
-            groups = groups + [mistakes_on(group, module.detect) for group in groups]
-        # The examples differ from round to round, after a restart, and between Slurm's tasks.
-        seed = [self.seed, steps.start, trainer.global_rank]
-        batches = stage.examples(groups, supplies, self.batch_size, seed)
-        trainer.fit(
-            module.train(),
-            DataLoader(batches, None, num_workers=self.workers),
-            ckpt_path=checkpoint if steps.start else None,
-        )
+        # The examples differ after a restart, and between Slurm's tasks.
+        seed = [self.seed, done, trainer.global_rank]
+        examples = stage.examples(groups, supplies, self.batch_size, self.repeats, seed)
+        is_on_a_gpu = trainer.strategy.root_device.type == "cuda"
+        batches = DataLoader(examples, None, num_workers=self.workers, pin_memory=is_on_a_gpu)
+        pages: Any = held_out if isinstance(network, Detector) else []
+        validation = [DataLoader(pages, None, collate_fn=_as_it_is)] if pages else []
+        trainer.fit(module.train(), batches, validation, ckpt_path=checkpoint if done else None)
         trainer.save_checkpoint(checkpoint)
-        if stage.network == "detector" and held_out:
-            pages: Any = DataLoader(cast(Any, held_out), None, collate_fn=_as_it_is)
-            trainer.validate(module, pages, verbose=False)
 
     def _claim(self, folder: Path) -> None:
         """Note the settings and the pages, and refuse to go on with a training that had others."""
@@ -175,12 +166,13 @@ class Training:
     @cached_property
     def _material(self) -> _Material:
         groups, held_out = [], []
-        for folder in self.pages:
-            loaded = [real.load(page) for page in real.read_labels(Path(folder))]
-            held_out += loaded[self.hold_out - 1 :: self.hold_out]
-            del loaded[self.hold_out - 1 :: self.hold_out]
-            groups.append(loaded)
-        from_pages = [ink for group in groups for ink in real.clean_signatures(group)]
+        with ThreadPoolExecutor(1 + self.workers) as pool:
+            for folder in self.pages:
+                loaded = list(pool.map(real.load, real.read_labels(Path(folder))))
+                held_out += loaded[self.hold_out - 1 :: self.hold_out]
+                del loaded[self.hold_out - 1 :: self.hold_out]
+                groups.append(loaded)
+            from_pages = list(chain(*pool.map(real.clean_signatures, chain(*groups))))
         lone = [ink for folder in self.signatures for ink in real.lone_signatures(Path(folder))]
         return _Material(groups, held_out, Supplies(from_pages, lone))
 
@@ -189,7 +181,7 @@ class Training:
         device = resolve_device(self.device)
         tasks, nodes = (int(os.environ.get(name, 1)) for name in ("SLURM_NTASKS", "SLURM_NNODES"))
         saving = ModelCheckpoint(
-            folder, _CHECKPOINT, every_n_train_steps=_SAVE_EVERY, enable_version_counter=False
+            folder, _CHECKPOINT, train_time_interval=_SAVE_EVERY, enable_version_counter=False
         )
         is_one_gpu = device.type == "cuda" and tasks == 1
         return Trainer(
@@ -199,6 +191,9 @@ class Training:
             use_distributed_sampler=False,
             precision=_precision(self.precision, device),
             max_steps=steps,
+            val_check_interval=max(1, steps // _VALIDATIONS),
+            check_val_every_n_epoch=None,
+            num_sanity_val_steps=0,
             gradient_clip_val=_MAX_GRADIENT,
             log_every_n_steps=min(20, steps),
             logger=TensorBoardLogger(folder, "tensorboard", "", default_hp_metric=False),

@@ -1,12 +1,12 @@
 """A piece of a page under composition, which keeps handwriting apart from all else."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 Array = np.ndarray
 Colour = tuple[int, ...]
@@ -84,6 +84,12 @@ class Sheet:
             (mark.box[2:] > inner[0]).all() and (mark.box[:2] < inner[1]).all()
             for mark in self.marks
         )
+
+    def blurred(self, sigmas: tuple[float, float]) -> "Sheet":
+        """Out of focus or shaken. The layers blur alike, so the signature's share stays known."""
+        blur = ImageFilter.GaussianBlur(sigmas)
+        layers = {name: getattr(self, name).filter(blur) for name in ("background", "pen", "own")}
+        return replace(self, **layers)
 
     def turned(self, degrees: float, size: tuple[int, int]) -> "Sheet":
         """Anticlockwise, and cut to ``size`` around its middle."""

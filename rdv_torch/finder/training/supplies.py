@@ -1,37 +1,43 @@
 """The marks that scenes are made of, kept in stock because they are slow to draw."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Generic
 
 import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch.finder.training import hands, lettering
-from rdv_torch.finder.training.lettering import pick
+from rdv_torch.finder.training.lettering import Item, pick
 from rdv_torch.synthesis import printing
 
 #: The font size at which print is drawn, before a scene scales it.
 TEXT_SIZE = 40
 
-_STOCK = 1500
+#: A stock keeps this many marks, and draws new ones more often until it has the second number.
+_STOCK, _FIRST_FILLING = 1500, 60
 #: The share of requests that draw a new mark.
 _FRESH = 0.07
 _PATTERN_SIZE = (560, 480)
 
 
-class Stock:
-    """Calling it gives one of the marks that ``draw`` has made, or now and then a new one."""
+class Stock(Generic[Item]):
+    """Calling it gives one of the things that ``draw`` has made, or now and then a new one."""
 
-    def __init__(self, draw: Callable[[Generator], Image.Image], fresh: float = _FRESH) -> None:
+    def __init__(
+        self, draw: Callable[[Generator], Item], fresh: float = _FRESH, size: int = _STOCK
+    ) -> None:
+        """``fresh`` is the share of calls that draw anew. The last ``size`` things are kept."""
         self._draw, self._fresh = draw, fresh
-        self._marks: list[Image.Image] = []
+        self._items: deque[Item] = deque(maxlen=size)
 
-    def __call__(self, random: Generator) -> Image.Image:
-        if random.random() < max(self._fresh, 1 - len(self._marks) / 60):
-            self._marks = [*self._marks[-_STOCK:], self._draw(random)]
-            return self._marks[-1]
-        return pick(self._marks, random)
+    def __call__(self, random: Generator) -> Item:
+        if random.random() < max(self._fresh, 1 - len(self._items) / _FIRST_FILLING):
+            self._items.append(self._draw(random))
+            return self._items[-1]
+        return pick(self._items, random)
 
 
 class Supplies:
@@ -39,13 +45,14 @@ class Supplies:
 
     def __init__(self, from_pages: Sequence[Image.Image], lone: Sequence[Image.Image]) -> None:
         self._cut_outs = [group for group in (from_pages, from_pages, lone) if group]
-        self.signature = Stock(self._signature, 2 * _FRESH)
+        self.signature = Stock(self._signature, 3 * _FRESH)
         self.entry = Stock(self._entry)
         self.initials = Stock(hands.initials)
         self.date = Stock(hands.date)
         self.tick = Stock(hands.tick)
         self.sentence = Stock(partial(_text, count=9), _FRESH / 3)
         self.name = Stock(partial(_text, count=2))
+        self.title = Stock(_title)
         self.figures = Stock(_figures)
         self.caption = Stock(partial(_phrase, lettering.CAPTIONS))
         self.closing = Stock(partial(_phrase, lettering.CLOSINGS))
@@ -86,6 +93,11 @@ def _text(random: Generator, count: int) -> Image.Image:
     script = pick([*[lettering.PRINTED] * 10, lettering.DECORATIVE, other, other], random)
     text = lettering.words(script, count, random)
     return _set(pick([text.capitalize(), text.title(), text.upper()], random), random, script)
+
+
+def _title(random: Generator) -> Image.Image:
+    text = lettering.words(lettering.DECORATIVE, int(random.integers(1, 4)), random).title()
+    return _set(text, random, pick([lettering.DECORATIVE, lettering.PRINTED], random))
 
 
 def _stamp(random: Generator) -> Image.Image:
@@ -133,7 +145,7 @@ def _pattern(random: Generator) -> Image.Image:
     """What covers a whole sheet: security waves, a notebook's rules, squares or tiny print."""
     kind, width = random.integers(7), random.uniform(0.5, 2.2)
     if kind < 2:
-        return printing.waves(_PATTERN_SIZE, random.uniform(7, 45), width, random)
+        return printing.waves(_PATTERN_SIZE, 7 * 6.5 ** random.random(), width, random)
     if kind < 6:
         spacing = random.uniform(18, 90)
         rules = printing.notebook_rules(_PATTERN_SIZE, spacing, width, random)
