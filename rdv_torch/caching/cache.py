@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
@@ -33,7 +34,10 @@ class Cache:
         recipe = uuid4().hex if recipe is None else recipe
         self.key = sha256((recipe + code_digest()).encode()).hexdigest()[:24]
         self._device = device
-        self._folder = cache_root() / "descriptors" / self.key
+
+    @cached_property
+    def _folder(self) -> Path:
+        return cache_root() / "descriptors" / self.key
 
     def get(
         self, samples: Sequence[Sample], compute: Callable[[list[Sample]], Sequence[Record]]

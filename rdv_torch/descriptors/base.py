@@ -30,7 +30,7 @@ class Descriptor(Protocol):
 
 def reads_clean_ink(descriptor: Descriptor) -> bool:
     """Whether it needs the finder. Thinning levels are those of the grey as scanned."""
-    return getattr(descriptor, "cleans", not isinstance(descriptor, Levelled))
+    return getattr(descriptor, "cleans", not hasattr(descriptor, "at_level"))
 
 
 class Described(NamedTuple):

@@ -2,14 +2,18 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rdv_torch.compute import Backend, split_across_threads, uses_cpu_kernels
 from rdv_torch.descriptors import strokes_cpu
-from rdv_torch.descriptors.strokes_cpu import BINS
+from rdv_torch.descriptors.strokes_cpu import BIN_SHARES, BINS
 
-_IMAGES_AT_ONCE = 32
+#: The plain form holds a weight for each point in each cell of each centre, this many at a time.
+_WEIGHTS_AT_ONCE = 2**26
+#: Fewer centres than this are done before another thread has woken.
+_CENTRES_A_THREAD = 512
 #: The outline's grid, and its cell in radii of gyration.
 _OUTLINE_SIDE, _OUTLINE_CELL = 9, 0.4
 
@@ -22,21 +26,25 @@ def neighbourhoods(
     ``strokes`` is ``(images, points, 5)``, ``centres`` ``(images, centres, 2)`` and ``cell``
     ``(images,)``. A point counts towards the nearest cells and directions, in proportion.
     """
+    if uses_cpu_kernels(backend, strokes.device):
+        arrays = [each.float().contiguous().numpy() for each in (strokes, centres, cell)]
+        arrays.append(np.empty((*centres.shape[:2], side, side, BINS), np.float32))
+        split_across_threads(
+            lambda part: strokes_cpu.neighbourhoods(*(array[part] for array in arrays)),
+            len(strokes),
+            _CENTRES_A_THREAD // centres.shape[1] + 1,
+        )
+        return torch.from_numpy(arrays[-1]).flatten(2)
     points, centres = (xy / cell[:, None, None] for xy in (strokes[..., :2], centres))
     directions = _directions(strokes)
     sums = strokes.new_empty(*centres.shape[:2], side, side, BINS)
-    if uses_cpu_kernels(backend, strokes.device):
-        arrays = [tensor.contiguous().numpy() for tensor in (points, directions, centres, sums)]
-        split_across_threads(
-            lambda part: strokes_cpu.add_to_cells(*(array[part] for array in arrays)), len(sums), 4
-        )
-    else:
-        cells = torch.arange(side, device=strokes.device) - (side - 1) / 2
-        for start in range(0, len(sums), _IMAGES_AT_ONCE):
-            part = slice(start, start + _IMAGES_AT_ONCE)
-            offsets = points[part, None] - centres[part, :, None]
-            across, down = (1 - (offsets[..., None] - cells).abs()).clamp(min=0).unbind(-2)
-            sums[part] = torch.einsum("icpy,icpx,ipb->icyxb", down, across, directions[part])
+    cells = torch.arange(side, device=strokes.device) - (side - 1) / 2
+    at_once = _WEIGHTS_AT_ONCE // (centres.shape[1] * strokes.shape[1] * side**2) + 1
+    for start in range(0, len(sums), at_once):
+        part = slice(start, start + at_once)
+        offsets = points[part, None] - centres[part, :, None]
+        across, down = (1 - (offsets[..., None] - cells).abs()).clamp(min=0).unbind(-2)
+        sums[part] = torch.einsum("icpy,icpx,ipb->icyxb", down, across, directions[part])
     sums = sums.flatten(2)
     return sums.div_(sums.sum(-1, keepdim=True).clamp(min=1e-12)).sqrt_()
 
@@ -54,7 +62,6 @@ def _directions(strokes: Tensor) -> Tensor:
     place = strokes[..., 2:3] * (BINS / math.pi)
     below = place.floor()
     rest = place - below
-    # A tenth of each bin's weight goes to either neighbour.
-    shares = torch.cat([0.1 - 0.1 * rest, 0.8 - 0.7 * rest, 0.1 + 0.7 * rest, 0.1 * rest], -1)
+    shares = torch.cat([at_bin + slope * rest for at_bin, slope in BIN_SHARES], -1)
     bins = (below.long() + torch.arange(-1, 3, device=strokes.device)) & (BINS - 1)
     return shares.new_zeros(*strokes.shape[:2], BINS).scatter_(-1, bins, shares * strokes[..., 3:4])

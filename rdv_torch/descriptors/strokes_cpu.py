@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rdv_torch.compute.kernels import inlined
 from rdv_torch.compute.lanes import kernel, load, store, work_array
 
 Array = np.ndarray
@@ -11,6 +12,9 @@ Array = np.ndarray
 #: A point's position and direction come from a Gaussian window of this σ, cut off at ``REACH``.
 SMOOTHING, REACH = 2.0, 6
 BINS = 8
+#: A direction counts towards the four bins around it, because a tenth of each bin's weight goes to
+#: either neighbour. These are their shares at the second bin, and the change up to the third.
+BIN_SHARES = ((0.1, -0.1), (0.8, -0.7), (0.1, 0.7), (0.0, 0.1))
 
 _WINDOW = np.exp(-np.arange(REACH**2 + 1) / (2 * SMOOTHING**2))
 
@@ -55,43 +59,74 @@ def _smooth(x: Array, y: Array, own_x: int, own_y: int, point: Array) -> None:
 
 
 @kernel
-def add_to_cells(points: Array, directions: Array, centres: Array, sums: Array) -> None:
-    """Add each point's ``directions`` to the four nearest cells of each centre's grid.
+def neighbourhoods(strokes: Array, centres: Array, cells: Array, found: Array) -> None:
+    """As ``neighbourhoods.neighbourhoods``, into ``found``: ``(images, centres, side, side, BINS)``.
 
-    Positions are in cells. ``sums`` is ``(images, centres, side, side, BINS)``. One lanes value in
-    single precision holds the bins of two cells, a left one and its right neighbour.
+    One lanes value in single precision holds the bins of two cells, a left one and its right
+    neighbour. A point is added to two such pairs, one above the other.
     """
-    side, total = sums.shape[2], points.shape[1]
-    half, one = np.float32((side + 1) / 2), np.float32(1)
-    single = np.empty(0, np.float32)
-    pairs = work_array(single, (side + 3, side + 3))
-    at_left, rightward = work_array(single, (total,)), work_array(single, (total,))
-    inside = np.empty(total + 1, np.intp)
-    for image in range(len(points)):
-        # In the order of x, the points that a grid spans are one run.
-        order = np.argsort(points[image, :, 0])
-        x, y = points[image, :, 0][order], points[image, :, 1][order]
+    side, total = found.shape[2], strokes.shape[1]
+    half, one, width = np.float32((side + 1) / 2), np.float32(1), side + 3
+    pairs = work_array(cells, (width * width,))
+    at_left, rightward = work_array(cells, (total,)), work_array(cells, (total,))
+    x, y = np.empty(total, np.float32), np.empty(total, np.float32)
+    inside = np.empty(total + 1, np.uint32)
+    # In the order of x, the points that a grid spans are one run. One grid is not worth sorting for.
+    sorts = centres.shape[1] > 1
+    for image in range(len(strokes)):
+        order = np.argsort(strokes[image, :, 0]) if sorts else np.arange(total)
         for k in range(total):
-            for b in range(BINS):
-                share = directions[image, order[k], b]
-                at_left[k, b], rightward[k, b], rightward[k, BINS + b] = share, -share, share
+            point = strokes[image, order[k]]
+            x[k], y[k] = point[0] / cells[image], point[1] / cells[image]
+            _split_over_bins(point[2], point[3], at_left, rightward, k)
         for centre in range(centres.shape[1]):
-            centre_x, centre_y, count = centres[image, centre, 0], centres[image, centre, 1], 0
-            first, last = np.searchsorted(x, centre_x - half), np.searchsorted(x, centre_x + half)
+            centre_x = centres[image, centre, 0] / cells[image]
+            centre_y = centres[image, centre, 1] / cells[image]
+            first = np.searchsorted(x, centre_x - half) if sorts else 0
+            last = np.searchsorted(x, centre_x + half) if sorts else total
+            count = 0
             for k in range(np.uint64(first), np.uint64(last)):
                 inside[np.uint64(count)] = k
                 count += max(abs(x[k] - centre_x), abs(y[k] - centre_y)) < half
-            pairs[:] = 0
-            for k in inside[:count]:
-                across, down = x[k] - centre_x + half, y[k] - centre_y + half
-                left, top = int(across), int(down)
-                u, v = across - np.float32(left), down - np.float32(top)
-                both = load(at_left, k) + u * load(rightward, k)
-                store(pairs, (top, left), load(pairs, (top, left)) + both * (one - v))
-                store(pairs, (top + 1, left), load(pairs, (top + 1, left)) + both * v)
-            for row in range(side):
-                for column in range(side):
-                    for b in range(BINS):
-                        as_left = pairs[row + 1, column + 1, b]
-                        as_right = pairs[row + 1, column, BINS + b]
-                        sums[image, centre, row, column, b] = as_left + as_right
+            for pair in range(width * width):
+                store(pairs, pair, 0)
+            for place in range(count):
+                near = inside[place]
+                across, down = x[near] - centre_x + half, y[near] - centre_y + half
+                left, top = np.floor(across), np.floor(down)
+                both = load(at_left, near) + (across - left) * load(rightward, near)
+                pair = int(top * np.float32(width) + left)
+                store(pairs, pair, load(pairs, pair) + both * (one - (down - top)))
+                store(pairs, pair + width, load(pairs, pair + width) + both * (down - top))
+            _roots_of_shares(pairs, width, found[image, centre])
+
+
+@inlined
+def _split_over_bins(direction: float, share: float, at_left: Array, rightward: Array, k: int) -> None:
+    """Point ``k`` as the left cell of a pair has it, and how that changes towards the right one."""
+    place = direction * np.float32(BINS / math.pi)
+    below = np.floor(place)
+    store(at_left, k, 0)
+    store(rightward, k, 0)
+    for step in range(len(BIN_SHARES)):
+        at_bin, slope = BIN_SHARES[step]
+        own, b = (at_bin + slope * (place - below)) * share, (int(below) + step - 1) & (BINS - 1)
+        at_left[k, b], rightward[k, b], rightward[k, BINS + b] = own, -own, own
+
+
+@inlined
+def _roots_of_shares(pairs: Array, width: int, grid: Array) -> None:
+    """Each cell is the left one of one pair, and the right one of another."""
+    total = 0.0
+    for row in range(len(grid)):
+        for column in range(len(grid)):
+            pair, of_cell = np.uint64((row + 1) * width + column), np.float32(0)
+            for b in range(BINS):
+                grid[row, column, b] = pairs[pair + np.uint64(1), b] + pairs[pair, BINS + b]
+                of_cell += grid[row, column, b]
+            total += of_cell
+    scale = np.float32(1 / max(total, 1e-12))
+    for row in range(len(grid)):
+        for column in range(len(grid)):
+            for b in range(BINS):
+                grid[row, column, b] = np.sqrt(grid[row, column, b] * scale)

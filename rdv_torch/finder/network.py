@@ -32,7 +32,8 @@ class Finder(nn.Module):
 
 def finder_file() -> Path:
     """``$RDV_FINDER``, or the weights that ship."""
-    return Path(os.environ.get("RDV_FINDER") or WEIGHTS).expanduser()
+    named = os.environ.get("RDV_FINDER")
+    return Path(named).expanduser() if named else WEIGHTS
 
 
 def finder_digest() -> str:

@@ -1,25 +1,32 @@
 """Matching local structure: each piece of one signature finds its likeness in the other."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend
+from rdv_torch.compute import Backend, uses_cpu_kernels
 from rdv_torch.descriptors import Form
-from rdv_torch.descriptors.neighbourhoods import neighbourhoods, outline
+from rdv_torch.descriptors.keypoints import KEPT, Described, Layout, kept_keypoints, keypoints
+from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.descriptors.strokes import POINTS, turned
 from rdv_torch.errors import InputError, require_count
 from rdv_torch.spaces.base import Dissimilarity
+
+#: From the keypoints' squared distances, ``(pairs, keypoints, keypoints)``, and the pairs' two
+#: descriptors, to what is wanted of each pair.
+Reading = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 _TURN_STEP = 5
 _MAX_ALLOWANCE = 0.1
 _PAIRS_AT_ONCE = 2048
 #: The entries of the tables in one product; on a CPU they should stay in the cache.
 _TILE = {"cpu": 200_000, "cuda": 50_000_000}
+#: The model, the resemblance and the test for copies ask for the same pairs, one after another.
+_KEPT_PAIRS = 2048
 
 
 @dataclass(frozen=True)
@@ -55,66 +62,95 @@ class Matching(Dissimilarity):
         require_count("dissimilarity.max_turn", self.max_turn, least=0)
         if self.keypoints > POINTS or not self.cells or min(self.cells) <= 0:
             raise InputError(f"matching needs cells above 0 and at most {POINTS} keypoints")
+        object.__setattr__(self, "cells", tuple(self.cells))
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.keypoints, tuple(self.cells), self.position)
 
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        mismatches = self.mismatches(descriptors, reference, questioned)
-        found = mismatches.pow(self.power).mean((1, 2)).pow(1 / self.power)
-        pens = descriptors[:, 0, 4].square()
-        allowance = self.pen_allowance * (pens[reference] - pens[questioned]).abs()
-        return found * (1 - allowance.clamp(max=_MAX_ALLOWANCE))
+        return self.turned_distances(descriptors, reference, questioned, torch.zeros_like(reference))
+
+    def turned_distances(
+        self, descriptors: Tensor, reference: Tensor, questioned: Tensor, degrees: Tensor
+    ) -> Tensor:
+        """``distances``, with each pair's question first turned clockwise by whole ``degrees``."""
+        pairs = torch.stack([reference, questioned, degrees], 1)
+        parts = [self._facing(descriptors, part) for part in pairs.split(_PAIRS_AT_ONCE)]
+        if uses_cpu_kernels(self.backend, descriptors.device):
+            return self._one_by_one(descriptors, torch.cat(parts))
+        return torch.cat([self._batched(descriptors, part, self.read) for part in parts])
 
     def mismatches(self, strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
         """``(pairs, 2, keypoints)``: the reference's distances, then the question's."""
-        tables = self.tables(strokes, reference, questioned)
-        found = [torch.stack([squared.amin(2), squared.amin(1)], 1) for *_, squared in tables]
-        return torch.cat(found).clamp_(min=0).sqrt_()
+        pairs = torch.stack([reference, questioned, torch.zeros_like(reference)], 1)
+        return self._batched(strokes, self._facing(strokes, pairs), lambda table, *_: _least(table))
 
-    def tables(
-        self, strokes: Tensor, reference: Tensor, questioned: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """A few pairs at a time, in order: their two indices, and their keypoints' distances.
+    def read(self, squared: Tensor, known: Tensor, asked: Tensor) -> Tensor:
+        """The ``Reading`` that gives the distance. Its two signatures may change places."""
+        found = _least(squared).pow(self.power).mean((1, 2)).pow(1 / self.power)
+        allowance = self.pen_allowance * (known[:, 0, 4].square() - asked[:, 0, 4].square()).abs()
+        return found * (1 - allowance.clamp(max=_MAX_ALLOWANCE))
 
-        Those are squared, and ``(pairs, reference's keypoints, question's keypoints)``.
-        """
-        tile = _TILE[strokes.device.type] // self.keypoints**2 + 1
-        for pairs in zip(
-            reference.split(_PAIRS_AT_ONCE), questioned.split(_PAIRS_AT_ONCE), strict=True
-        ):
-            known, rows, posed, columns = self._facing(strokes, *pairs)
-            # With these two columns added, a product of rows is their squared distance.
-            left, right = self._keypoints(known), self._keypoints(posed)
-            left = torch.cat([left, _squares(left), torch.ones_like(left[..., :1])], -1)
-            right = torch.cat([-2 * right, torch.ones_like(right[..., :1]), _squares(right)], -1)
-            right = right.mT.contiguous()
-            for start in range(0, len(rows), tile):
-                some = slice(start, start + tile)
-                squared = left.index_select(0, rows[some]) @ right.index_select(0, columns[some])
-                yield pairs[0][some], pairs[1][some], squared
-
-    def _facing(
-        self, strokes: Tensor, reference: Tensor, questioned: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The distinct references and each pair's index in them; likewise the turned questions."""
-        references, reference = reference.unique(return_inverse=True)
-        questions, questioned = questioned.unique(return_inverse=True)
+    def _facing(self, strokes: Tensor, pairs: Tensor) -> Tensor:
+        """``pairs``, each a reference, a question and its degrees, with the turn that fits added."""
+        references, rows = pairs[:, 0].unique(return_inverse=True)
+        questions, degrees, columns = _distinct_poses(pairs)
         steps = self.max_turn // _TURN_STEP
-        degrees = _TURN_STEP * torch.arange(-steps, steps + 1, device=strokes.device)
-        known = strokes[references, :, :5]
-        poses = turned(strokes[questions, None, :, :5], math.radians(1) * degrees)
-        fits = outline(poses, self.backend) @ outline(known, self.backend).T
-        fits = fits[questioned, :, reference] - self.turn_price * degrees.abs()
-        used, questioned = (questioned * len(degrees) + fits.argmax(1)).unique(return_inverse=True)
-        return known, reference, poses.flatten(0, 1)[used], questioned
+        turns = _TURN_STEP * torch.arange(-steps, steps + 1, device=strokes.device)
+        poses = turned(strokes[questions, None, :, :5], (degrees[:, None] + turns).deg2rad())
+        fits = outline(poses, self.backend) @ outline(strokes[references, :, :5], self.backend).T
+        fits = fits[columns, :, rows] - self.turn_price * turns.abs()
+        return torch.column_stack([pairs[:, :2], pairs[:, 2] + turns[fits.argmax(1)]])
 
-    def _keypoints(self, strokes: Tensor) -> Tensor:
-        xy = strokes[..., :2]
-        centres = xy[:, : self.keypoints]
-        # A long signature has small letters for its radius, so its cells shrink with its height.
-        spread = (xy * strokes[..., 3:4]).mT @ xy
-        unit = (4 * spread.det()).clamp(min=1e-4) ** (1 / 8)
-        found = [neighbourhoods(strokes, centres, c * unit, 3, self.backend) for c in self.cells]
-        return torch.cat([torch.cat(found, -1) / len(found) ** 0.5, self.position * centres], -1)
+    def _batched(self, descriptors: Tensor, pairs: Tensor, read: Reading) -> Tensor:
+        references, rows = pairs[:, 0].unique(return_inverse=True)
+        questions, degrees, columns = _distinct_poses(pairs)
+        posed = turned(descriptors[questions, :, :5], degrees.deg2rad())
+        left = keypoints(descriptors[references, :, :5], self.layout, self.backend)
+        right = keypoints(posed, self.layout, self.backend)
+        tile = _TILE[descriptors.device.type] // self.keypoints**2 + 1
+        found = []
+        for start in range(0, len(pairs), tile):
+            some = slice(start, start + tile)
+            squared = _squared_distances(left[rows[some]], right[columns[some]])
+            found.append(read(squared, descriptors[pairs[some, 0]], descriptors[pairs[some, 1]]))
+        return torch.cat(found)
+
+    def _one_by_one(self, descriptors: Tensor, pairs: Tensor) -> Tensor:
+        """From the keypoints and the distances that are kept in memory."""
+        signatures, listed = list(map(Described.of, descriptors)), pairs.tolist()
+        # The price only chose the turn, so matchings that differ in no more share their distances.
+        matching, found = replace(self, turn_price=0.0), [0.0] * len(listed)
+        # Some references meet every question before the next ones do, so that they stay in memory.
+        order = sorted(range(len(listed)), key=lambda k: (listed[k][0] // (KEPT // 2), listed[k][1]))
+        for place in order:
+            reference, questioned, degrees = listed[place]
+            known, asked = signatures[reference], signatures[questioned]
+            if degrees == 0 and asked.digest < known.digest:
+                known, asked = asked, known
+            found[place] = _kept_distance(matching, known, asked, degrees)
+        return descriptors.new_tensor(found)
 
 
-def _squares(rows: Tensor) -> Tensor:
-    return rows.square().sum(-1, keepdim=True)
+@lru_cache(_KEPT_PAIRS)
+def _kept_distance(matching: Matching, known: Described, asked: Described, degrees: int) -> float:
+    left = kept_keypoints(known, 0, matching.layout)
+    right = kept_keypoints(asked, degrees, matching.layout)
+    return matching.read(_squared_distances(left, right), known.values, asked.values).item()
+
+
+def _distinct_poses(pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The question and the degrees of each distinct pose, and each pair's place among those."""
+    codes, places = (360 * pairs[:, 1] + pairs[:, 2] % 360).unique(return_inverse=True)
+    return codes // 360, codes % 360, places
+
+
+def _squared_distances(left: Tensor, right: Tensor) -> Tensor:
+    """A keypoint's neighbourhoods have unit length, so only its position's has to be measured."""
+    own, other = (1 + side[..., -2:].square().sum(-1) for side in (left, right))
+    return (own[:, :, None] + other[:, None]).baddbmm_(left, right.mT, alpha=-2)
+
+
+def _least(squared: Tensor) -> Tensor:
+    return torch.stack([squared.amin(2), squared.amin(1)], 1).clamp_(min=0).sqrt_()

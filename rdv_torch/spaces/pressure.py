@@ -17,7 +17,7 @@ _SOFTNESS = 0.04
 #: The exponential of less than this would be a denormal number, which is very slow.
 _LEAST_EXPONENT = -70.0
 #: Mass and peak have one column each and their slopes two, and all four count the same.
-_SHARES = (1 / 4, 1 / 4, 1 / 8, 1 / 8, 1 / 8, 1 / 8)
+_LEVELS, _SLOPES = slice(2), slice(2, 6)
 #: What each unit of difference in the contrast, and in the mean slope, adds to the distance.
 _CONTRAST_PRICE, _DRIFT_PRICE = 0.1, 0.27
 
@@ -41,26 +41,28 @@ class PressureMatching(Matching):
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
         if descriptors.shape[-1] <= CONTRAST:
             raise InputError("dissimilarity=pressure compares what descriptor=pressure gives")
-        pressures = descriptors[:, : self.keypoints, PRESSURE]
-        found = []
-        for rows, columns, squared in self.tables(descriptors, reference, questioned):
-            kinship = squared.mul_(-1 / _SOFTNESS).clamp_(min=_LEAST_EXPONENT).exp_()
-            known, asked = pressures[rows], pressures[columns]
-            both = _agreement(known, kinship, asked) + _agreement(asked, kinship.mT, known)
-            found.append(1 - both / 2)
-        contrast, drift = descriptors[:, 0, CONTRAST], descriptors[..., SLOPES].mean(1)
+        return super().distances(descriptors, reference, questioned)
+
+    def read(self, squared: Tensor, known: Tensor, asked: Tensor) -> Tensor:
+        kinship = squared.mul_(-1 / _SOFTNESS).clamp_(min=_LEAST_EXPONENT).exp_()
+        # From here on, the second axis is the reference and then the question.
+        both = torch.stack([known, asked], 1)
+        pressures = both[:, :, : self.keypoints, PRESSURE].mT
+        own, other = pad(pressures, (0, 0, 0, 1), value=1).unbind(1)
+        sums = torch.stack([other @ kinship.mT, own @ kinship], 1)
+        agreement = _correlations(pressures, sums[:, :, :-1] / sums[:, :, -1:]).mean(1)
+        contrast = known[:, 0, CONTRAST] - asked[:, 0, CONTRAST]
+        drift = (known[..., SLOPES] - asked[..., SLOPES]).mean(1)
         return (
-            torch.cat(found)
-            + _CONTRAST_PRICE * (contrast[reference] - contrast[questioned]).abs()
-            + _DRIFT_PRICE * (drift[reference] - drift[questioned]).norm(dim=1)
+            1
+            - (agreement[:, _LEVELS].mean(1) + agreement[:, _SLOPES].mean(1)) / 2
+            + _CONTRAST_PRICE * contrast.abs()
+            + _DRIFT_PRICE * drift.norm(dim=1)
         )
 
 
-def _agreement(own: Tensor, kinship: Tensor, other: Tensor) -> Tensor:
-    """The mean correlation between the columns of ``own`` and of their partners in ``other``."""
-    sums = kinship @ pad(other, (0, 1), value=1)
-    partners = sums[..., :-1] / sums[..., -1:]
-    own, partners = (
-        normalize(x - x.mean(1, keepdim=True), dim=1, eps=1e-3) for x in (own, partners)
-    )
-    return (own * partners).sum(1) @ own.new_tensor(_SHARES)
+def _correlations(first: Tensor, second: Tensor) -> Tensor:
+    """Along the last axis."""
+    both = torch.stack([first, second])
+    both = normalize(both - both.mean(-1, keepdim=True), dim=-1, eps=1e-3)
+    return (both[0] * both[1]).sum(-1)

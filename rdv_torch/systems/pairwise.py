@@ -33,14 +33,13 @@ class PairMeasure(NamedTuple):
     Attributes:
         name: It tells this measure from others in the cache, with any settings that it has.
         code: The files of the package that define it, so that edits outdate the cache.
-        measure: It takes a batch of strokes and each pair's two indices, as a dissimilarity does.
-        describe: What gives that batch.
+        measure: It takes a batch of ``described`` and each pair's two indices, as a dissimilarity
+            does.
     """
 
     name: str
     code: tuple[str, ...]
     measure: Callable[[Tensor, Tensor, Tensor], Tensor]
-    describe: Callable[[Sequence[Sample]], Tensor] = strokes_of
 
     def of(self, pairs: Sequence[Pair]) -> Tensor:
         """``(pairs, ...)``."""
@@ -48,9 +47,10 @@ class PairMeasure(NamedTuple):
         def compute(places: list[int]) -> Tensor:
             samples = distinct(chain.from_iterable(pairs[place] for place in places))
             index = {sample.digest: k for k, sample in enumerate(samples)}
-            indices = torch.tensor([[index[s.digest] for s in pairs[place]] for place in places])
-            once, again = indices.unique(dim=0, return_inverse=True)
-            return self.measure(self.describe(samples), *once.T)[again]
+            wanted = [tuple(index[each.digest] for each in pairs[place]) for place in places]
+            once = {pair: row for row, pair in enumerate(dict.fromkeys(wanted))}
+            values = self.measure(described(samples), *torch.tensor(list(once)).T)
+            return values[[once[pair] for pair in wanted]]
 
         code = source_digest("spaces/*", "systems/pairwise.py", *self.code)
         return PairCache(f"{self.name} {code}").get(pairs, compute)

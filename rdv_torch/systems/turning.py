@@ -14,7 +14,6 @@ from rdv_torch.descriptors.neighbourhoods import outline
 from rdv_torch.descriptors.strokes import turned
 from rdv_torch.imaging import Sample
 from rdv_torch.spaces import Matching
-from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.systems.pairwise import PairMeasure, strokes_of
 
 #: The poses that are tried, in degrees clockwise. Matching makes up for what lies between them.
@@ -31,7 +30,7 @@ _CODE = ("systems/turning.py",)
 
 def posed_outlines(strokes: Tensor) -> Tensor:
     """One signature's outline in each of the ``POSES``, ``(poses, 648)``."""
-    return outline(turned(strokes, POSES.deg2rad()))
+    return outline(turned(strokes[..., :5], POSES.deg2rad()))
 
 
 def turns_towards(samples: Sequence[Sample], groups: Sequence[Sequence[Sample]]) -> Tensor:
@@ -73,7 +72,7 @@ def _outline_fits(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Ten
     """``(pairs, poses)``: the cosine of the two outlines, with the question in each pose."""
     references, reference = reference.unique(return_inverse=True)
     questions, questioned = questioned.unique(return_inverse=True)
-    known = outline(strokes[references])
+    known = outline(strokes[references, :, :5])
     fits = torch.stack([posed_outlines(own) @ known.T for own in strokes[questions]])
     return fits[questioned, :, reference]
 
@@ -90,6 +89,7 @@ def _best_turn(sample: Sample, references: Sequence[Sample], pose: int) -> int:
 def _posed_distances(
     turns: list[int], strokes: Tensor, reference: Tensor, questioned: Tensor
 ) -> Tensor:
-    """``(pairs, turns)``, for pairs that all have the same question."""
-    poses = turned(strokes[questioned[0]], torch.tensor(turns).deg2rad())
-    return distance_matrix(Matching(), strokes[reference], poses)
+    """``(pairs, turns)``."""
+    pairs = (side.repeat_interleave(len(turns)) for side in (reference, questioned))
+    degrees = torch.tensor(turns).repeat(len(reference))
+    return Matching().turned_distances(strokes, *pairs, degrees).view(-1, len(turns))

@@ -20,7 +20,7 @@ from rdv_torch.descriptors.strokes import complexity, moments, path_length
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.coarsening import SMALL
 from rdv_torch.spaces import PressureMatching
-from rdv_torch.systems.pairwise import PairMeasure, described
+from rdv_torch.systems.pairwise import PairMeasure
 from rdv_torch.systems.turning import turns_towards
 from rdv_torch.verification.resemblance import RESEMBLANCE, SHAPE, shape_resemblance
 
@@ -130,7 +130,7 @@ def certainties(pairs: Sequence[Pair], resemblances: Tensor) -> Tensor:
 def _certainty(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
     strokes = descriptors[..., :5]
     ink = -PressureMatching().distances(descriptors, reference, questioned).clamp(min=1e-3).log()
-    match = shape_resemblance(strokes, reference, questioned) + _INK_SHARE * ink
+    match = shape_resemblance(descriptors, reference, questioned) + _INK_SHARE * ink
     smooth = smoothness(descriptors).clamp(*_SMOOTH) - _SMOOTH[0]
     found = _between(_MATCHES, match - smooth[reference].minimum(smooth[questioned]))
     units = (MISFIT_A_RADIUS * path_length(strokes)).clamp(*MISFIT_BOUNDS)
@@ -142,7 +142,7 @@ def _certainty(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Te
 
 
 _CODE = ("verification/copies.py", "verification/resemblance.py")
-_CERTAINTY = PairMeasure("copies", _CODE, _certainty, described)
+_CERTAINTY = PairMeasure("copies", _CODE, _certainty)
 
 
 def _between(ends: tuple[float, float], values: Tensor) -> Tensor:

@@ -17,11 +17,12 @@ _LEAST_STRETCH = 1.2
 _LEAST_GAIN = 0.03
 
 
-def _measure(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
+def _measure(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
     """``(pairs, 3)``: the resemblance in each of three views, or −∞ where that is no closer.
 
     The views are a part of the reference, all of it from a slant, and a part of the question.
     """
+    strokes = descriptors[..., :5]
     stretches = _stretches(moments(strokes)[reference], moments(strokes)[questioned])
     least, most = torch.linalg.eigvalsh(stretches).unbind(-1)
     found = torch.full((len(reference), 3), -torch.inf)

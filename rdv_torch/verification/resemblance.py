@@ -1,11 +1,9 @@
 """How alike two signatures are in shape, whatever the model, and whether they show one name."""
 
-import math
-
 import torch
 from torch import Tensor
 
-from rdv_torch.descriptors.strokes import path_length, turned
+from rdv_torch.descriptors.strokes import path_length
 from rdv_torch.spaces import Matching
 from rdv_torch.systems.pairwise import PairMeasure
 
@@ -22,13 +20,17 @@ _MATCHING = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
 
 
 def shape_resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-    return -_MATCHING.distances(strokes, reference, questioned).clamp(min=1e-3).log()
+    return _from_distances(_MATCHING.distances(strokes, reference, questioned))
+
+
+def _from_distances(distances: Tensor) -> Tensor:
+    return -distances.clamp(min=1e-3).log()
 
 
 def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-    both_ways = torch.cat([strokes, turned(strokes, torch.tensor(math.pi))])
-    questions = torch.cat([questioned, questioned + len(strokes)])
-    upright, upside_down = shape_resemblance(both_ways, reference.repeat(2), questions).chunk(2)
+    degrees = torch.tensor([0, 180]).repeat_interleave(len(reference))
+    both_ways = _MATCHING.turned_distances(strokes, reference.repeat(2), questioned.repeat(2), degrees)
+    upright, upside_down = _from_distances(both_ways).chunk(2)
     lengths = path_length(strokes).clamp(min=1e-3).log()
     length_ratio = (lengths[reference] - lengths[questioned]).abs()
     return torch.stack([upright, upright - _CHANCE * upside_down - _LENGTH_PRICE * length_ratio], 1)
