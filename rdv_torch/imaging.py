@@ -57,6 +57,8 @@ class Sample:
     memo: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
     #: The file that it was read from, if any.
     path: Path | None = field(default=None, compare=False, repr=False)
+    #: The ``memo`` of each view of it that has been made, by the view's digest.
+    view_memos: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     def load(self) -> Array:
         """The grey pixels as they were scanned, uint8 ``(height, width)``."""
@@ -86,7 +88,9 @@ class Sample:
         return self._view("unlifted", _Unlifted(self.marks()[0]))
 
     def _view(self, change: str, planes: Planes) -> "Sample":
-        return Sample(self.name, f"{change} {self.digest}", planes, self.in_dataset)
+        digest, memos = f"{change} {self.digest}", self.view_memos
+        memo = memos.setdefault(digest, {})
+        return Sample(self.name, digest, planes, self.in_dataset, memo, view_memos=memos)
 
     def unprepared(self) -> "Sample":
         """The same image, of which nothing has been computed or cached yet."""
@@ -98,7 +102,8 @@ class Sample:
     def of(cls, signature: Signature) -> "Sample":
         """A signature that has been found. Both share one memo."""
         digest = f"{signature.sha256} {signature.page} {signature.box}"
-        return cls(signature.name, digest, signature, signature.in_dataset, signature.memo)
+        memo, views = signature.memo, signature.view_memos
+        return cls(signature.name, digest, signature, signature.in_dataset, memo, view_memos=views)
 
     @classmethod
     def on_page(

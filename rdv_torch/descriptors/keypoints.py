@@ -65,7 +65,9 @@ class Described:
     @classmethod
     def of(cls, descriptor: Tensor) -> "Described":
         digest = sha256(descriptor.contiguous().numpy()).digest()
-        return _IN_USE.get(digest) or _IN_USE.setdefault(digest, cls(descriptor[None].clone(), digest))
+        return _IN_USE.get(digest) or _IN_USE.setdefault(
+            digest, cls(descriptor[None].clone(), digest)
+        )
 
 
 _IN_USE: WeakValueDictionary[bytes, Described] = WeakValueDictionary()

@@ -1,14 +1,16 @@
 """Where along its path a pen was heavy or light, by how much, and where it grew heavier."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from rdv_torch.descriptors.strokes import EVEN_POINTS, Strokes, nearest_neighbours
+from rdv_torch.descriptors.strokes import EVEN_POINTS, Strokes, squared_gaps
 from rdv_torch.ink.tracing import Skeleton
 
 Array = np.ndarray
@@ -72,7 +74,7 @@ def smoothness(descriptors: Tensor) -> Tensor:
     It is about 0.2 on paper and 0.6 from a pad. Two smooth patterns agree more easily by chance.
     """
     pressure = descriptors[:, :EVEN_POINTS, PRESSURE]
-    _, neighbours = nearest_neighbours(descriptors)
+    neighbours = squared_gaps(descriptors).min(2).indices
     pressure = normalize(pressure - pressure.mean(1, keepdim=True), dim=1, eps=1e-3)
     return (pressure * pressure.take_along_dim(neighbours[..., None], 1)).sum(1).mean(1)
 
@@ -118,12 +120,18 @@ def _windows(plane: Array, points: Array) -> Array:
 
 def _weighed(windows: Array, spread: float) -> tuple[Array, Array]:
     """Each window's sum under a Gaussian, and the x and y of its centre of mass."""
-    bell = np.exp(-np.square(_OFFSETS / spread) / 2)
-    factors = (bell, bell), (bell, bell * _OFFSETS), (bell * _OFFSETS, bell)
-    weights = np.stack([np.outer(down, across) for down, across in factors])
-    sums = np.einsum("pyx,kyx->pk", windows, weights)
+    # NumPy's own product would start a thread on every core.
+    sums = (torch.from_numpy(windows).flatten(1) @ _moment_weights(spread)).numpy()
     total = sums[:, 0] + 1e-6
     return total, sums[:, 1:] / total[:, None]
+
+
+@cache
+def _moment_weights(spread: float) -> Tensor:
+    """``(pixels of a window, 3)``: a Gaussian, and its products with x and with y."""
+    bell = np.exp(-np.square(_OFFSETS / spread) / 2)
+    factors = (bell, bell), (bell, bell * _OFFSETS), (bell * _OFFSETS, bell)
+    return torch.from_numpy(np.stack([np.outer(*each).ravel() for each in factors])).T
 
 
 def _ranks(values: Array) -> Array:

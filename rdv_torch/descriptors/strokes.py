@@ -102,10 +102,15 @@ def stretched(strokes: Tensor, matrices: Tensor) -> Tensor:
 
 def restricted(strokes: Tensor, kept: Tensor) -> Tensor:
     """The ``kept`` ``(..., points)`` alone. The others come last, and have no share of the path."""
+    order = kept.logical_not().argsort(dim=-1, stable=True)
+    return weighted(strokes, kept).take_along_dim(order[..., None], -2)
+
+
+def weighted(strokes: Tensor, kept: Tensor) -> Tensor:
+    """As ``restricted``, but with the points in their old order, which is enough for an outline."""
     strokes = strokes.expand(*kept.shape, -1).clone()
     strokes[..., 3] *= kept
-    order = kept.logical_not().argsort(dim=-1, stable=True)
-    return _standard_again(strokes.take_along_dim(order[..., None], -2))
+    return _standard_again(strokes)
 
 
 def moments(strokes: Tensor) -> Tensor:
@@ -116,15 +121,16 @@ def moments(strokes: Tensor) -> Tensor:
 
 def path_length(strokes: Tensor) -> Tensor:
     """About the length in radii: the sum of the gaps between evenly spread points."""
-    gaps, _ = nearest_neighbours(strokes)
-    return gaps.sum(1)
+    return squared_gaps(strokes).amin(2).sqrt().sum(1)
 
 
-def nearest_neighbours(strokes: Tensor) -> tuple[Tensor, Tensor]:
-    """For each of the ``EVEN_POINTS``: the distance to the nearest other one, and its index."""
-    points = strokes[:, :EVEN_POINTS, :2]
-    gaps, indices = torch.cdist(points, points).topk(2, largest=False)
-    return gaps[..., 1], indices[..., 1]
+def squared_gaps(strokes: Tensor) -> Tensor:
+    """``(images, EVEN_POINTS, EVEN_POINTS)``, and infinite from a point to itself."""
+    x, y = strokes[:, :EVEN_POINTS, :2].permute(2, 0, 1).contiguous()
+    down = y[:, :, None] - y[:, None]
+    squared = (x[:, :, None] - x[:, None]).square_().addcmul_(down, down)
+    squared.diagonal(dim1=1, dim2=2).fill_(torch.inf)
+    return squared
 
 
 def complexity(strokes: Tensor) -> Tensor:
@@ -142,7 +148,8 @@ def _tangents(strokes: Tensor) -> Tensor:
 
 
 def _standard_again(strokes: Tensor) -> Tensor:
-    shares = strokes[..., 3:4] / strokes[..., 3:4].sum(-2, keepdim=True)
-    centred = strokes[..., :2] - (shares * strokes[..., :2]).sum(-2, keepdim=True)
-    radius = (shares * centred**2).sum((-2, -1), keepdim=True).sqrt().clamp(min=1e-3)
-    return torch.cat([centred / radius, strokes[..., 2:3], shares, strokes[..., 4:5] / radius], -1)
+    x, y, direction, shares, pen = strokes.movedim(-1, 0).contiguous()
+    shares = shares / shares.sum(-1, keepdim=True)
+    x, y = (along - (shares * along).sum(-1, keepdim=True) for along in (x, y))
+    radius = (shares * (x * x + y * y)).sum(-1, keepdim=True).sqrt().clamp(min=1e-3)
+    return torch.stack([x / radius, y / radius, direction, shares, pen / radius], -1)

@@ -102,7 +102,9 @@ def neighbourhoods(strokes: Array, centres: Array, cells: Array, found: Array) -
 
 
 @inlined
-def _split_over_bins(direction: float, share: float, at_left: Array, rightward: Array, k: int) -> None:
+def _split_over_bins(
+    direction: float, share: float, at_left: Array, rightward: Array, k: int
+) -> None:
     """Point ``k`` as the left cell of a pair has it, and how that changes towards the right one."""
     place = direction * np.float32(BINS / math.pi)
     below = np.floor(place)

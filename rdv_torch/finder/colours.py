@@ -5,11 +5,10 @@ colours are not: inks multiply, so each pixel's colour tells how much of each li
 """
 
 import math
+from functools import reduce
 
 import numpy as np
-import torch
 from PIL import Image
-from torch.nn.functional import avg_pool2d
 
 from rdv_torch.ink.light import paper_tone
 
@@ -23,7 +22,7 @@ _ENOUGH = 0.15
 _INKED = 0.2
 #: A pen's share of a pixel below the first figure makes it print, and above the second the pen's.
 _SURE_SHARES = (0.3, 0.7)
-_ROUNDS = 6
+_ROUNDS = 5
 _GREY = np.full(3, 1 / math.sqrt(3))
 #: A pixel is black print if it lies this much nearer to grey than to both inks.
 _GREYER = 1.005
@@ -38,21 +37,27 @@ def without_other_ink(image: Image.Image, shares: Array) -> Image.Image | None:
         image: A signature and what is around it.
         shares: ``(height, width)``, how much of each pixel's darkness the network gives a pen.
     """
-    pixels = np.asarray(image)
-    paper = np.stack([paper_tone(np.ascontiguousarray(pixels[..., k])) for k in range(3)], -1)
-    darkness = (1 - pixels / np.maximum(paper, 1).astype(np.float32)).clip(0, 1)
-    depth = darkness.max(-1)
-    inks = _two_inks(darkness[depth > _INKED], shares[depth > _INKED])
+    # Colours are the first axis throughout, because NumPy is slow along a short last one.
+    pixels = np.stack([np.asarray(band) for band in image.split()])
+    paper = np.stack([paper_tone(band) for band in pixels])
+    darkness = (1 - pixels / paper.clip(1, 255).astype(np.float32)).clip(0, 1)
+    depth = darkness.max(0)
+    inks = _two_inks(_at(darkness, depth > _INKED).T, shares[depth > _INKED])
     if inks is None:
         return None
     # Black print would come out in the pen's colour, so it stays as it is for the network to know.
-    greyness, *own = (darkness @ ink.astype(np.float32) for ink in (_GREY, *inks))
+    greyness, *own = np.einsum("ic,cyx->iyx", np.array([_GREY, *inks], np.float32), darkness)
     marked = (depth > _INKED / 4) & (greyness <= _GREYER * np.maximum(*own))
     amount = np.zeros(depth.shape, np.float32)
-    amount[marked] = _amount_of_first(darkness[marked], *inks)
-    pen = (_without_ringing(amount)[..., None] * inks[0]).clip(0, 1)
-    cleared = np.where(marked[..., None], paper * (1 - pen) + 0.5, pixels)
-    return Image.fromarray(cleared.astype(np.uint8))
+    amount[marked] = _amount_of_first(_at(darkness, marked), *inks)
+    pen = (_without_ringing(amount) * inks[0][:, None, None]).clip(0, 1)
+    cleared = np.where(marked, (paper * (1 - pen) + 0.5).astype(np.uint8), pixels)
+    return Image.merge("RGB", [Image.fromarray(band) for band in cleared])
+
+
+def _at(planes: Array, mask: Array) -> Array:
+    """``(3, n)``: the colours of the pixels in ``mask``."""
+    return planes.reshape(3, -1).take(np.flatnonzero(mask), 1)
 
 
 def _two_inks(darkness: Array, shares: Array) -> tuple[Array, Array] | None:
@@ -82,18 +87,19 @@ def _typical(colours: Array) -> Array:
 
 
 def _amount_of_first(darkness: Array, first: Array, second: Array) -> Array:
-    """How much of the first ink lies on each of the pixels ``(n, 3)``. Noise can make it negative.
+    """How much of the first ink lies on each of the pixels ``(3, n)``. Noise can make it negative.
 
     With amounts a and b, darkness is a·first + b·second − a·b·first·second. The last term is moved
     to the other side, and the rest solved by least squares, a few times over.
     """
     unmix = np.linalg.pinv(np.stack([first, second])).astype(np.float32)
-    most = 1 / np.array([first.max(), second.max()], np.float32)
-    amounts = np.zeros((len(darkness), 2), np.float32)
+    # That term is always of one colour, so it adds to the two amounts in a fixed proportion.
+    apart, shift = np.einsum("ci,cn->in", unmix, darkness), (first * second) @ unmix
+    most = 1 / np.array([[first.max()], [second.max()]], np.float32)
+    amounts = apart
     for _ in range(_ROUNDS):
-        both = amounts.clip(0, most).prod(1, keepdims=True) * (first * second)
-        amounts = (darkness + both) @ unmix
-    return amounts[:, 0]
+        amounts = apart + shift[:, None] * amounts.clip(0, most).prod(0)
+    return amounts[0]
 
 
 def _without_ringing(amount: Array) -> Array:
@@ -102,5 +108,12 @@ def _without_ringing(amount: Array) -> Array:
     Those cancel over a few pixels, and a pen's stroke does not.
     """
     ridges = amount.clip(min=0)
-    net, gross = avg_pool2d(torch.from_numpy(np.stack([amount, ridges])), _SMEAR, 1, _SMEAR // 2)
-    return ridges * (2 * net / (gross + 1e-3) - 0.6).clamp(0, 1).numpy()
+    net, gross = _local_mean(amount), _local_mean(ridges)
+    return ridges * (2 * net / (gross + 1e-3) - 0.6).clip(0, 1)
+
+
+def _local_mean(plane: Array) -> Array:
+    """Over a square of ``_SMEAR`` pixels, with nothing beyond the edges."""
+    (height, width), padded = plane.shape, np.pad(plane, _SMEAR // 2)
+    columns = reduce(np.add, (padded[k : k + height] for k in range(_SMEAR)))
+    return reduce(np.add, (columns[:, k : k + width] for k in range(_SMEAR))) / _SMEAR**2

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -59,7 +60,7 @@ class Overview:
         """Where a box of ``image`` lies in the image that was given."""
         return self.straightened.to_photo(box) if self.straightened else box
 
-    @property
+    @cached_property
     def extent(self) -> Array:
         """The box around the ink, or around the image if it has none."""
         ends = []
@@ -74,7 +75,7 @@ class Overview:
         """The share of the ink that lies in any of some boxes."""
         size = self.ink.shape[1], self.ink.shape[0]
         inside = np.any([boxes.mask_of(box / self.factor, size) for box in places], 0)
-        return float((self.ink & inside).sum() / max(1, self.ink.sum()))
+        return float(np.count_nonzero(self.ink & inside) / max(1, np.count_nonzero(self.ink)))
 
 
 def _small_copy(image: Image.Image) -> tuple[Array, int]:

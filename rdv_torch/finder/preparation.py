@@ -40,7 +40,11 @@ def find_marks(page: Page) -> list[Signature]:
     finds = find_boxes(overview, load_finder(finder_file()).detector)
     sure = [find for find in finds if find.is_signature]
     signatures = [_prepared(page, overview, find, only=len(sure) == 1) for find in sure]
-    signatures = [signature for signature in signatures if _has_own_ink(signature)]
+    signatures = [
+        _fitted_to_ink(signature, page, overview, find)
+        for signature, find in zip(signatures, sure, strict=True)
+        if _has_own_ink(signature)
+    ]
     others = likeliest(
         [f for f in finds if not f.is_signature and f.confidence >= _LEAST_CONFIDENCE]
     )
@@ -65,7 +69,9 @@ def sole_signature(page: Page) -> Signature:
     if found := [mark for mark in find_marks(page) if not mark.passed_over]:
         return found[0]
     overview = Overview.of(Image.fromarray(page.pixels))
-    return _prepared(page, overview, Find(overview.extent, 0), only=True)
+    all_ink = Find(overview.extent, 0)
+    signature = _prepared(page, overview, all_ink, only=True)
+    return _fitted_to_ink(signature, page, overview, all_ink) if signature.is_writing else signature
 
 
 def framed(image: Image.Image, frame: Box) -> Array:
@@ -89,11 +95,6 @@ def _is_crowded(signature: Signature, signatures: list[Signature]) -> bool:
 
 def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signature:
     image = overview.image
-
-    def in_file(box: Array) -> Box:
-        on_page = boxes.in_whole_pixels(overview.to_original(box), page.grey.shape[::-1])
-        return page.box_in_file(on_page)
-
     # An image that was cut out already, as a dataset's are, is kept as it is.
     is_alone = only and overview.share_in([with_margin(find.box)]) >= _ALONE
     is_whole = is_alone and max(image.size) <= MAX_SIDE
@@ -102,9 +103,9 @@ def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signatu
     pixels = framed(image, frame)
     inside = (find.box - frame[:2] * 2) / _reduction(frame)
     cut_out = pixels, boxes.in_whole_pixels(inside, (pixels.shape[1], pixels.shape[0]))
-    signature = Signature(
+    return Signature(
         page=page.number,
-        box=in_file(find.box),
+        box=_in_file(page, overview, find.box),
         confidence=find.confidence,
         source=cut_out,
         frame=frame,
@@ -113,10 +114,11 @@ def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signatu
         passed_over=not find.is_signature,
         is_initials=find.is_initials and find.is_sure,
     )
-    if not find.is_signature or not signature.is_writing:
-        return signature
-    darkness = signature.darkness()
-    # The lifter may have followed a stroke beyond the detector's box.
+
+
+def _fitted_to_ink(signature: Signature, page: Page, overview: Overview, find: Find) -> Signature:
+    """The lifter may have followed a stroke beyond the detector's box."""
+    darkness, frame = signature.darkness(), signature.frame
     own = boxes.bulk(darkness > ink_threshold(darkness), SPECKS)
     zoom = (frame[2] - frame[0]) / darkness.shape[1]
     own = zoom * own + frame[:2] * 2
@@ -125,9 +127,14 @@ def _prepared(page: Page, overview: Overview, find: Find, only: bool) -> Signatu
     is_inside = (in_photo[:2] > 0).all() and (in_photo[2:] < page.grey.shape[::-1]).all()
     return replace(
         signature,
-        box=in_file(boxes.enclosing(np.array([find.box, own]))),
+        box=_in_file(page, overview, boxes.enclosing(np.array([find.box, own]))),
         at_the_edge=bool(overview.straightened) and not is_inside,
     )
+
+
+def _in_file(page: Page, overview: Overview, box: Array) -> Box:
+    on_page = boxes.in_whole_pixels(overview.to_original(box), page.grey.shape[::-1])
+    return page.box_in_file(on_page)
 
 
 def _reduction(frame: Box) -> int:

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from io import BytesIO
 from typing import Any
@@ -26,6 +26,8 @@ Array = np.ndarray
 UNKNOWN_BOX = (0, 0, 0, 0)
 
 _ID_DIGITS = 12
+#: A signature's ink is read several times in a row, so that of the latest few stays unpacked.
+_KEPT_UNPACKED = 4
 #: The least darkness of writing, and the least length of its path in pixels.
 _FAINTEST, _SHORTEST = 16, 40
 #: A path is a straight line if its spread across is below this share of its spread along.
@@ -54,6 +56,7 @@ class Signature:
         dpi: How many of the box's pixels go to an inch of its width, if the file says so credibly.
         in_dataset: Whether what is computed from it may be kept in the cache on disk.
         memo: What has been computed from it, by recipe. A gallery keeps this as its cache.
+        view_memos: The same for each turned or coarsened view of it. Nothing stores these.
     """
 
     page: int
@@ -73,6 +76,7 @@ class Signature:
     dpi: float | None = None
     in_dataset: bool = field(default=False, repr=False)
     memo: dict[str, Any] = field(default_factory=dict, repr=False)
+    view_memos: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
 
     @property
     def id(self) -> str:
@@ -129,8 +133,15 @@ def packed(plane: Array) -> Tensor:
     """As bytes. Ink on blank paper takes about a twentieth of its memory."""
     file = BytesIO()
     np.save(file, plane)
-    return torch.frombuffer(bytearray(zlib.compress(file.getvalue(), 1)), dtype=torch.uint8)
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    content = packer.compress(file.getvalue()) + packer.flush()
+    return torch.frombuffer(bytearray(content), dtype=torch.uint8)
 
 
 def unpacked(content: Tensor) -> Array:
+    return _unpacked(content).copy()
+
+
+@lru_cache(_KEPT_UNPACKED)
+def _unpacked(content: Tensor) -> Array:
     return np.load(BytesIO(zlib.decompress(content.numpy().tobytes())))

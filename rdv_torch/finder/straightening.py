@@ -90,13 +90,13 @@ def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
     areas = find_pieces(ink).area
     if (areas >= _LEAST_PIECE).sum() < _PIECES_OF_PRINT or areas.max() > _ONE_PIECE * areas.sum():
         return None
-    points = np.argwhere(ink)[:, ::-1]
+    points = boxes.places(ink)[:, ::-1]
     points = np.random.default_rng(0).permutation(points)[:_MOST_VOTERS]
     degrees = np.arange(-90, 90)
     normals = np.stack([-np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
-    rows = ((points @ normals).T + 2 * max(ink.shape)).astype(int) // 2
+    rows = (normals.T @ points.T + 2 * max(ink.shape)).astype(int) >> 1
     # Along the lines, the ink of each row differs most from that of the next.
-    contrast = np.array([np.square(np.diff(np.bincount(own))).sum() for own in rows])
+    contrast = np.array([_squared_steps(np.bincount(own)) for own in rows])
     skews = (degrees + 45) % 90 - 45
     if contrast.max() < _CLEARLY * contrast[np.abs(skews) < _LEAST_SKEW].max():
         return None
@@ -107,6 +107,11 @@ def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
     homography = np.eye(3)
     homography[:2] = np.column_stack([turn, (photo_size - turn @ size) / 2])
     return Straightening(homography, (round(size[0]), round(size[1])))
+
+
+def _squared_steps(counts: Array) -> int:
+    steps = counts[1:] - counts[:-1]
+    return int(steps @ steps)
 
 
 def _corners(grey: Array) -> Array | None:

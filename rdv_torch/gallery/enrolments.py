@@ -91,3 +91,4 @@ def _forget(stored: Sequence[Signature]) -> None:
     """Drop what other code made of the images, so that it is not cached again."""
     for signature in stored:
         signature.memo.clear()
+        signature.view_memos.clear()

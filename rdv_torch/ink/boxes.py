@@ -75,4 +75,13 @@ def extent(mask: Array) -> Array:
 
 def bulk(mask: Array, ends: float) -> Array:
     """The box around a mask that is not empty, but for this share of it at each end."""
-    return np.quantile(np.argwhere(mask)[:, ::-1], (ends, 1 - ends), axis=0).ravel()
+    return np.quantile(places(mask)[:, ::-1], (ends, 1 - ends), axis=0).ravel()
+
+
+def places(mask: Array) -> Array:
+    """The row and the column of each true pixel, as ``np.argwhere`` gives them, but much faster.
+
+    >>> places(np.array([[False, False, True], [True, False, False]])).tolist()
+    [[0, 2], [1, 0]]
+    """
+    return np.stack(np.divmod(np.flatnonzero(mask), mask.shape[1])).T

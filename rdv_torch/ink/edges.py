@@ -30,17 +30,20 @@ def softness(darkness: Array, ink: Array, span: float) -> float:
         np.asarray(Image.fromarray(plane).reduce(factor, frame), np.float32)
         for plane in (darkness, np.uint8(255) * ink)
     )
-    steepest = []
-    for step in _STEPS:
-        rises = np.abs(dark - np.roll(dark, step, (0, 1))) / np.hypot(*step)
-        steepest.append(np.percentile(rises[near > 0], _TOP))
-    return float(factor * np.percentile(dark[near > 0], _TOP) / max(1, min(steepest)))
+    rows, columns = boxes.places(near > 0).T
+    levels = dark[rows, columns]
+    rises = [
+        np.abs(levels - np.roll(dark, step, (0, 1))[rows, columns]) / np.hypot(*step)
+        for step in _STEPS
+    ]
+    darkest, *steepest = np.percentile([levels, *rises], _TOP, axis=1)
+    return float(factor * darkest / max(1, min(steepest)))
 
 
 def crossings(ink: Array) -> float:
     """How many strokes run over the image's edge. The tips that a tight crop touches do not."""
     perimeter = np.count_nonzero(ink[1:] != ink[:-1]) + np.count_nonzero(ink[:, 1:] != ink[:, :-1])
-    depth = round(ink.sum() / max(1, perimeter)) + 1
+    depth = round(np.count_nonzero(ink) / max(1, perimeter)) + 1
     sides = ink, ink[::-1], ink.T, ink.T[::-1]
     # A blunt tip looks like a cut, and each side of a tight crop touches one.
     tips = all(side[:depth].any() for side in sides)

@@ -19,14 +19,30 @@ _GRAIN = 2.7
 
 def sliding(extreme: Callable[[Array, Array], Array], image: Array, reach: int) -> Array:
     """The ``np.maximum`` or ``np.minimum`` within ``reach`` of each pixel of an image or a row."""
-    image, side, covered = np.pad(image, reach, mode="edge"), 2 * reach + 1, 1
-    while covered < side:
-        step = min(covered, side - covered)
-        image = extreme(image[step:], image[:-step])
-        if image.ndim == 2:
-            image = extreme(image[:, step:], image[:, :-step])
-        covered += step
-    return image
+    rows = np.atleast_2d(image)
+    down = reach if image.ndim == 2 else 0
+    width = rows.shape[1] + 2 * reach
+    # NumPy is fastest on one long row. There the next pixel is 1 away, and the one below ``width``.
+    flat = _with_edges(rows, down, reach).ravel()
+    for side, stride in ((2 * reach + 1, 1), (2 * down + 1, width)):
+        covered = 1
+        while covered < side:
+            step = min(covered, side - covered)
+            flat = extreme(flat[step * stride :], flat[: -step * stride])
+            covered += step
+    found = np.ndarray(rows.shape, flat.dtype, flat, strides=(width * flat.itemsize, flat.itemsize))
+    return found.reshape(image.shape)
+
+
+def _with_edges(image: Array, down: int, across: int) -> Array:
+    """As ``np.pad`` with ``mode="edge"``, which takes longer to set out than a small image to copy."""
+    height, width = image.shape
+    padded = np.empty((height + 2 * down, width + 2 * across), image.dtype)
+    middle = padded[down : down + height]
+    middle[:, :across], middle[:, across + width :] = image[:, :1], image[:, -1:]
+    middle[:, across : across + width] = image
+    padded[:down], padded[down + height :] = middle[0], middle[-1]
+    return padded
 
 
 def is_light_on_dark(grey: Array) -> bool:
@@ -48,8 +64,10 @@ def even_darkness(grey: Array) -> Array:
     # What is far darker than the sheet, such as the desk, must not have its texture magnified.
     floor = max(1, int(paper.max()) // 2)
     depth = paper - grey
-    darkness = (depth - _grain(depth, 2 * reach)) * (np.float32(255) / np.maximum(paper, floor))
-    return (darkness + 0.5).clip(0, 255).astype(np.uint8)
+    darkness = depth - _grain(depth, 2 * reach)
+    darkness *= np.float32(255) / paper.clip(floor, 255)
+    darkness += 0.5
+    return darkness.clip(0, 255, out=darkness).astype(np.uint8)
 
 
 def paper_tone(grey: Array) -> Array:
@@ -77,10 +95,12 @@ def _grain(depth: Array, tile: int) -> Array:
     side, some = tile // step, depth[::step, ::step]
     some = np.pad(some, [(0, -length % side) for length in some.shape], mode="symmetric")
     tiles = some.reshape(len(some) // side, side, -1, side).swapaxes(1, 2)
-    quartiles = np.sort(tiles.reshape(*tiles.shape[:2], -1))[..., side * side // 4]
+    # NumPy sorts whole words with vector instructions, and bytes without.
+    ordered = np.sort(tiles.reshape(*tiles.shape[:2], -1).astype(np.int32))
+    quartiles = ordered[..., side * side // 4].astype(np.uint8)
     # A few tiles can be full of ink, but grain covers a wide area.
     grain = np.float32(_GRAIN) * sliding(np.maximum, sliding(np.minimum, quartiles, 2), 3)
-    return grain.repeat(side * step, 0)[: len(depth)].repeat(side * step, 1)[:, : depth.shape[1]]
+    return grain.repeat(side * step, 1)[:, : depth.shape[1]].repeat(side * step, 0)[: len(depth)]
 
 
 def closed(image: Array, reach: int) -> Array:
@@ -90,7 +110,7 @@ def closed(image: Array, reach: int) -> Array:
 
 def _extended(grey: Array, reach: int) -> Array:
     """Padded with paper: a shadow that leaves the image goes on beyond it, and a stroke ends."""
-    padded = np.pad(grey, reach, mode="edge")
+    padded = _with_edges(grey, reach, reach)
     for strip in (padded[:reach], padded[-reach:], padded.T[:reach], padded.T[-reach:]):
         strip[:] = closed(strip[0], 5 * reach)
     return padded

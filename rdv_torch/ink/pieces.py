@@ -24,17 +24,18 @@ class Pieces(NamedTuple):
 
 def find_pieces(mask: Array) -> Pieces:
     """Pixels that touch, at a corner too, are one piece."""
-    stride = mask.shape[1] + 2
-    places, owner, boxes = _flood(np.pad(mask, 1).ravel(), stride)
-    rows, columns = np.divmod(places, stride)
-    pixels = (rows - 1) * mask.shape[1] + columns - 1
+    padded = np.zeros(np.add(mask.shape, 2), bool)
+    padded[1:-1, 1:-1] = mask
+    pixels, owner, boxes = _flood(padded.ravel(), np.flatnonzero(padded), padded.shape[1])
     return Pieces(pixels, owner, np.bincount(owner), boxes[:, :2] - 1, boxes[:, 2:] - 1)
 
 
 @kernel
-def _flood(mask: Array, stride: int) -> tuple[Array, Array, Array]:
-    """The ink's positions piece by piece, their pieces, and the boxes. ``mask`` is used up."""
-    starts = np.flatnonzero(mask)
+def _flood(mask: Array, starts: Array, stride: int) -> tuple[Array, Array, Array]:
+    """The ink's positions piece by piece, their pieces, and the boxes.
+
+    ``mask`` has a margin of one pixel and is used up. Its true pixels are at ``starts``.
+    """
     places, owner = np.empty_like(starts), np.empty_like(starts)
     boxes, count, found = np.empty((len(starts), 4), np.int64), 0, 0
     for start in starts:
@@ -46,7 +47,7 @@ def _flood(mask: Array, stride: int) -> tuple[Array, Array, Array]:
         while visited < found:
             row, column = divmod(places[visited], stride)
             left, bottom, right = min(left, column), max(bottom, row), max(right, column)
-            owner[visited] = count
+            places[visited], owner[visited] = (row - 1) * (stride - 2) + column - 1, count
             visited += 1
             for line in range(row - 1, row + 2):
                 for near in range(line * stride + column - 1, line * stride + column + 2):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
+from rdv_torch.compute.lanes import kernel
 from rdv_torch.errors import ImageError
 
 BLANK = "blank: no ink stands out from the paper; scan it again"
@@ -16,6 +16,7 @@ _MIN_INK_PIXELS = 50
 _MIN_CONTRAST = 0.08
 #: In standard deviations of the paper. Otsu's split of mere noise gives 2.7, of a ramp 3.5.
 _MIN_SEPARATION = 4.0
+_EIGHT_ONES = 0x0101010101010101
 
 
 class Tones(NamedTuple):
@@ -27,8 +28,25 @@ class Tones(NamedTuple):
 
 
 def histogram(pixels: np.ndarray) -> list[int]:
-    """The count of each of the 256 grey values."""
-    return Image.fromarray(pixels).histogram()
+    """The count of each of the 256 grey values in uint8 ``pixels``."""
+    return _counts(pixels.flatten()).tolist()
+
+
+@kernel
+def _counts(pixels: np.ndarray) -> np.ndarray:
+    """Eight pixels at a time, because blank paper is long runs of one value."""
+    counts, whole = np.zeros(256, np.int64), len(pixels) // 8 * 8
+    words = pixels[:whole].view(np.uint64)
+    for word in words:
+        first = word & np.uint64(255)
+        if word == first * np.uint64(_EIGHT_ONES):
+            counts[first] += 8
+        else:
+            for shift in range(0, 64, 8):
+                counts[word >> np.uint64(shift) & np.uint64(255)] += 1
+    for value in pixels[whole:]:
+        counts[value] += 1
+    return counts
 
 
 def otsu(histograms: Tensor) -> Tensor:
@@ -41,7 +59,7 @@ def ink_threshold(darkness: np.ndarray) -> int:
 
     Between two lone values every threshold ties, and this takes the middle one.
     """
-    between = _between_classes(torch.tensor([histogram(darkness)]))[0].numpy()
+    between = _between_classes(torch.from_numpy(_counts(darkness.flatten())[None]))[0].numpy()
     return int(np.flatnonzero(between == between.max()).mean())
 
 

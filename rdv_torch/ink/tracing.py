@@ -72,7 +72,7 @@ def skeleton(mask: Array, levels: int = morphology.SKELETON - 1, kernels: bool =
         ink = morphology_cpu.drop_specks(depth, ink, stride)
         morphology_cpu.thin(depth, ink, stride, levels)
         rows, columns = np.divmod(ink[depth[ink] > levels].astype(np.int64), stride)
-        return np.stack([columns, rows], 1) - 2
+        return np.stack([columns, rows]).T - 2  # sums over the points are fastest in this layout
     kept = morphology.drop_specks(torch.from_numpy(mask)[None])
     return (morphology.thinning_depth(kept, levels)[0] > levels).nonzero().flip(1).numpy()
 

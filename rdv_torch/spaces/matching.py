@@ -69,7 +69,9 @@ class Matching(Dissimilarity):
         return Layout(self.keypoints, tuple(self.cells), self.position)
 
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        return self.turned_distances(descriptors, reference, questioned, torch.zeros_like(reference))
+        return self.turned_distances(
+            descriptors, reference, questioned, torch.zeros_like(reference)
+        )
 
     def turned_distances(
         self, descriptors: Tensor, reference: Tensor, questioned: Tensor, degrees: Tensor
@@ -123,7 +125,9 @@ class Matching(Dissimilarity):
         # The price only chose the turn, so matchings that differ in no more share their distances.
         matching, found = replace(self, turn_price=0.0), [0.0] * len(listed)
         # Some references meet every question before the next ones do, so that they stay in memory.
-        order = sorted(range(len(listed)), key=lambda k: (listed[k][0] // (KEPT // 2), listed[k][1]))
+        order = sorted(
+            range(len(listed)), key=lambda k: (listed[k][0] // (KEPT // 2), listed[k][1])
+        )
         for place in order:
             reference, questioned, degrees = listed[place]
             known, asked = signatures[reference], signatures[questioned]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from rdv_torch.descriptors.neighbourhoods import outline
-from rdv_torch.descriptors.strokes import moments, restricted, stretched
+from rdv_torch.descriptors.strokes import moments, restricted, stretched, weighted
 from rdv_torch.systems.pairwise import PairMeasure
 from rdv_torch.verification.resemblance import shape_resemblance
 
@@ -23,7 +23,8 @@ def _measure(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tens
     The views are a part of the reference, all of it from a slant, and a part of the question.
     """
     strokes = descriptors[..., :5]
-    stretches = _stretches(moments(strokes)[reference], moments(strokes)[questioned])
+    spreads = moments(strokes)
+    stretches = _stretches(spreads[reference], spreads[questioned])
     least, most = torch.linalg.eigvalsh(stretches).unbind(-1)
     found = torch.full((len(reference), 3), -torch.inf)
     if len(odd := (most > _LEAST_STRETCH * least).nonzero()[:, 0]):
@@ -56,7 +57,7 @@ def _likeliest_part(strokes: Tensor, wholes: Tensor, others: Tensor) -> Tensor:
     sides = torch.cat([xy, -xy], -1).mT
     limits = sides.quantile(torch.tensor(_SHARES), -1).permute(1, 2, 0)
     kept = (sides[:, :, None] <= limits[..., None]).flatten(1, 2)
-    fits = outline(restricted(strokes[distinct, None], kept))[again] @ outline(others)[..., None]
+    fits = outline(weighted(strokes[distinct, None], kept))[again] @ outline(others)[..., None]
     return restricted(strokes[wholes], kept[again, fits[..., 0].argmax(1)])
 
 

@@ -29,7 +29,9 @@ def _from_distances(distances: Tensor) -> Tensor:
 
 def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
     degrees = torch.tensor([0, 180]).repeat_interleave(len(reference))
-    both_ways = _MATCHING.turned_distances(strokes, reference.repeat(2), questioned.repeat(2), degrees)
+    both_ways = _MATCHING.turned_distances(
+        strokes, reference.repeat(2), questioned.repeat(2), degrees
+    )
     upright, upside_down = _from_distances(both_ways).chunk(2)
     lengths = path_length(strokes).clamp(min=1e-3).log()
     length_ratio = (lengths[reference] - lengths[questioned]).abs()
