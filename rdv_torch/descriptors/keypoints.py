@@ -4,26 +4,26 @@ Shape, pressure, turning and the test for copies all match the same signatures, 
 meets the same references. So on a CPU the latest keypoints are kept in memory, by their content.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rdv_torch.compute import Backend
+from rdv_torch.descriptors import strokes_cpu
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods
 from rdv_torch.descriptors.strokes import EVEN_POINTS, turned
-from rdv_torch.descriptors.strokes_cpu import BINS
 
 #: The keypoints of this many signatures in one pose and layout stay in memory, which is 40 MB.
 KEPT = 240
 #: Layouts share cells, and one is asked for soon after another.
-_KEPT_NEIGHBOURHOODS = 64
-_SIDE = 3
+_KEPT_NEIGHBOURHOODS = 96
 
 
 class Layout(NamedTuple):
@@ -35,9 +35,9 @@ class Layout(NamedTuple):
 
 
 def keypoints(strokes: Tensor, layout: Layout, backend: Backend) -> Tensor:
-    """``(images, count, features)``."""
+    """``(images, count, features)``, of which the last is the squared length of the others."""
     centres, unit = strokes[:, : layout.count, :2], _unit(strokes)
-    around = [neighbourhoods(strokes, centres, c * unit, _SIDE, backend) for c in layout.cells]
+    around = [neighbourhoods(strokes, centres, cell * unit, backend) for cell in layout.cells]
     return _joined(around, centres, layout)
 
 
@@ -50,24 +50,34 @@ def _unit(strokes: Tensor) -> Tensor:
 
 
 def _joined(around: Sequence[Tensor], centres: Tensor, layout: Layout) -> Tensor:
-    joined = torch.cat([*around, layout.position * centres], -1)
-    joined[..., :-2] *= len(around) ** -0.5
+    places = layout.position * centres
+    # The neighbourhoods together are brought to unit length.
+    joined = torch.cat([*around, places, 1 + places.square().sum(-1, keepdim=True)], -1)
+    joined[..., :-3].mul_(len(around) ** -0.5)
     return joined
 
 
 @dataclass(frozen=True, eq=False)
 class Described:
-    """One signature's descriptor on the host, ``(1, points, columns)``. Equal ones are one object."""
+    """One signature's descriptor on the host. Equal ones are one object, for as long as any is kept.
+
+    Attributes:
+        values: ``(points, columns)``.
+        distances: What has been measured with it as the question.
+    """
 
     values: Tensor = field(repr=False)
     digest: bytes
+    distances: dict[Hashable, float] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, descriptor: Tensor) -> "Described":
         digest = sha256(descriptor.contiguous().numpy()).digest()
-        return _IN_USE.get(digest) or _IN_USE.setdefault(
-            digest, cls(descriptor[None].clone(), digest)
-        )
+        return _IN_USE.get(digest) or _IN_USE.setdefault(digest, cls(descriptor.clone(), digest))
+
+    @cached_property
+    def unit(self) -> float:
+        return _unit(self.values[None]).item()
 
 
 _IN_USE: WeakValueDictionary[bytes, Described] = WeakValueDictionary()
@@ -75,30 +85,27 @@ _IN_USE: WeakValueDictionary[bytes, Described] = WeakValueDictionary()
 
 @lru_cache(KEPT)
 def kept_keypoints(signature: Described, degrees: int, layout: Layout) -> Tensor:
-    """``keypoints`` of one signature that is turned clockwise. They must not be changed."""
-    starts = range(0, layout.count, EVEN_POINTS)
-    around = [
-        torch.cat([_neighbourhoods(signature, degrees, cell, start) for start in starts], 1)
-        for cell in layout.cells
-    ]
-    centres = _posed(signature, degrees)[0][:, : layout.count, :2]
-    return _joined([each[:, : layout.count] for each in around], centres, layout)
+    """The ``keypoints`` of one signature, turned clockwise. They must not be changed."""
+    starts, around = range(0, layout.count, EVEN_POINTS), []
+    for cell in layout.cells:
+        parts = [_neighbourhoods(signature, degrees, cell, start) for start in starts]
+        around.append(torch.from_numpy(np.concatenate(parts)[: layout.count]))
+    return _joined(around, _posed(signature, degrees)[: layout.count, :2], layout)
 
 
 @lru_cache(_KEPT_NEIGHBOURHOODS)
-def _neighbourhoods(signature: Described, degrees: int, cell: float, start: int) -> Tensor:
+def _neighbourhoods(signature: Described, degrees: int, cell: float, start: int) -> np.ndarray:
     """Those of ``EVEN_POINTS`` keypoints from ``start`` on."""
-    if degrees >= 90:
+    if 90 <= degrees < 270:
         # Upside down, the cells come in the opposite order, and every stroke runs as it did.
-        upright = _neighbourhoods(signature, degrees - 180, cell, start)
-        return upright.unflatten(2, (-1, BINS)).flip(2).flatten(2)
-    strokes, unit = _posed(signature, degrees)
-    centres = strokes[:, start : start + EVEN_POINTS, :2]
-    return neighbourhoods(strokes, centres, cell * unit, _SIDE, "auto")
+        upright = _neighbourhoods(signature, (degrees + 180) % 360, cell, start)
+        return upright.reshape(len(upright), -1, strokes_cpu.BINS)[:, ::-1].reshape(upright.shape)
+    strokes = _posed(signature, degrees).numpy()
+    centres = strokes[start : start + EVEN_POINTS, :2].copy()
+    return strokes_cpu.neighbourhoods(strokes, centres, cell * signature.unit)
 
 
 @lru_cache(_KEPT_NEIGHBOURHOODS)
-def _posed(signature: Described, degrees: int) -> tuple[Tensor, Tensor]:
-    """The turned strokes, and their ``_unit``."""
-    strokes = turned(signature.values[..., :5], torch.tensor(degrees).deg2rad())
-    return strokes, _unit(strokes)
+def _posed(signature: Described, degrees: int) -> Tensor:
+    strokes = signature.values[:, :5].float()
+    return turned(strokes, torch.tensor(degrees).deg2rad()) if degrees else strokes.contiguous()

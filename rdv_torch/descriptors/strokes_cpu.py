@@ -1,20 +1,24 @@
 """CPU kernels for ``strokes`` and ``neighbourhoods``, which skip the points that are far away."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from rdv_torch.compute.kernels import inlined
-from rdv_torch.compute.lanes import kernel, load, store, work_array
+from rdv_torch.compute.lanes import LANE_BYTES, kernel, load, sqrt, store, where, work_array
 
 Array = np.ndarray
 
 #: A point's position and direction come from a Gaussian window of this σ, cut off at ``REACH``.
 SMOOTHING, REACH = 2.0, 6
 BINS = 8
-#: A direction counts towards the four bins around it, because a tenth of each bin's weight goes to
-#: either neighbour. These are their shares at the second bin, and the change up to the third.
-BIN_SHARES = ((0.1, -0.1), (0.8, -0.7), (0.1, 0.7), (0.0, 0.1))
+#: This share of each direction bin's weight goes to either neighbour.
+SPILL = 0.1
+#: A neighbourhood has this many cells each way.
+SIDE = 3
+
+_LANES = LANE_BYTES // 4
 
 _WINDOW = np.exp(-np.arange(REACH**2 + 1) / (2 * SMOOTHING**2))
 
@@ -59,76 +63,106 @@ def _smooth(x: Array, y: Array, own_x: int, own_y: int, point: Array) -> None:
 
 
 @kernel
-def neighbourhoods(strokes: Array, centres: Array, cells: Array, found: Array) -> None:
-    """As ``neighbourhoods.neighbourhoods``, into ``found``: ``(images, centres, side, side, BINS)``.
+def neighbourhoods(strokes: Array, centres: Array, cell: float) -> Array:
+    """One image's ``neighbourhoods.neighbourhoods``, from single precision.
 
-    One lanes value in single precision holds the bins of two cells, a left one and its right
-    neighbour. A point is added to two such pairs, one above the other.
+    A lanes value holds centres that follow one another in x, so most points are near none of them.
     """
-    side, total = found.shape[2], strokes.shape[1]
-    half, one, width = np.float32((side + 1) / 2), np.float32(1), side + 3
-    pairs = work_array(cells, (width * width,))
-    at_left, rightward = work_array(cells, (total,)), work_array(cells, (total,))
-    x, y = np.empty(total, np.float32), np.empty(total, np.float32)
-    inside = np.empty(total + 1, np.uint32)
-    # In the order of x, the points that a grid spans are one run. One grid is not worth sorting for.
-    sorts = centres.shape[1] > 1
+    found = np.empty((len(centres), SIDE * SIDE * BINS), np.float32)
+    x, y = strokes[:, 0] / np.float32(cell), strokes[:, 1] / np.float32(cell)
+    bins, shares = _split_over_bins(strokes)
+    places, sums = work_array(found, (2,)), work_array(found, (SIDE * SIDE * BINS,))
+    roots, near = work_array(found, (SIDE * SIDE * BINS,)), np.empty(len(x) + 1, np.uint32)
+    order = np.argsort(centres[:, 0])
+    for start in range(0, len(order), _LANES):
+        for lane in range(_LANES):
+            centre = order[min(start + lane, len(order) - 1)]
+            for axis in range(2):
+                places[axis, lane] = centres[centre, axis] / np.float32(cell)
+        reach, count = (SIDE + 1) / 2, 0
+        left, right = places[0, 0] - reach, places[0, -1] + reach
+        top, bottom = places[1].min() - reach, places[1].max() + reach
+        for k in range(len(x)):
+            near[np.uint64(count)] = k
+            count += (left < x[k]) & (x[k] < right) & (top < y[k]) & (y[k] < bottom)
+        for place in range(len(sums)):
+            store(sums, place, 0)
+        for k in near[:count]:
+            _add_point(sums, x[k] - load(places, 0), y[k] - load(places, 1), bins[k], shares[k])
+        _roots_of_shares(sums, roots)
+        for lane in range(min(_LANES, len(order) - start)):
+            row = found[order[start + lane]]
+            for place in range(len(roots)):
+                row[place] = roots[place, lane]
+    return found
+
+
+@inlined
+def _add_point(sums: Array, across: Any, down: Any, first_bin: int, shares: Array) -> None:
+    """To its two bins in each cell. ``across`` and ``down`` are its offsets from the centres."""
+    columns = _tent(across + 1), _tent(across), _tent(across - 1)
+    first, second, second_bin = shares[0], shares[1], (first_bin + 1) % BINS
+    for row in range(SIDE):
+        in_row = _tent(down - np.float32(row - 1))
+        of_first, of_second = in_row * first, in_row * second
+        for column in range(SIDE):
+            one, other = BINS * (SIDE * row + column) + first_bin, BINS * (SIDE * row + column) + second_bin
+            store(sums, one, load(sums, one) + columns[column] * of_first)
+            store(sums, other, load(sums, other) + columns[column] * of_second)
+
+
+@inlined
+def _tent(offset: Any) -> Any:
+    height = 1 - abs(offset)
+    return where(height > 0, height, 0)
+
+
+@inlined
+def _roots_of_shares(sums: Array, roots: Array) -> None:
+    total = load(sums, 0)
+    for place in range(1, len(sums)):
+        total += load(sums, place)
+    scale = 1 / where(total > 1e-12, total, 1e-12)
+    for cell in range(0, len(sums), BINS):
+        for b in range(BINS):
+            beside = load(sums, cell + (b - 1) % BINS) + load(sums, cell + (b + 1) % BINS)
+            own = (1 - 2 * SPILL) * load(sums, cell + b) + SPILL * beside
+            store(roots, cell + b, sqrt(own * scale))
+
+
+@kernel
+def outlines(strokes: Array, cell: float, found: Array) -> None:
+    """Each image's shares of path, before they spill, into ``(images, side, side, BINS)``."""
+    side, one = found.shape[1], np.float32(1)
+    middle, beyond = np.float32((side + 1) / 2), np.float32(side + 1)
+    # With a margin of one cell, every point that counts has its four cells.
+    grid = np.empty((side + 2, side + 2, BINS), np.float32)
     for image in range(len(strokes)):
-        order = np.argsort(strokes[image, :, 0]) if sorts else np.arange(total)
-        for k in range(total):
-            point = strokes[image, order[k]]
-            x[k], y[k] = point[0] / cells[image], point[1] / cells[image]
-            _split_over_bins(point[2], point[3], at_left, rightward, k)
-        for centre in range(centres.shape[1]):
-            centre_x = centres[image, centre, 0] / cells[image]
-            centre_y = centres[image, centre, 1] / cells[image]
-            first = np.searchsorted(x, centre_x - half) if sorts else 0
-            last = np.searchsorted(x, centre_x + half) if sorts else total
-            count = 0
-            for k in range(np.uint64(first), np.uint64(last)):
-                inside[np.uint64(count)] = k
-                count += max(abs(x[k] - centre_x), abs(y[k] - centre_y)) < half
-            for pair in range(width * width):
-                store(pairs, pair, 0)
-            for place in range(count):
-                near = inside[place]
-                across, down = x[near] - centre_x + half, y[near] - centre_y + half
-                left, top = np.floor(across), np.floor(down)
-                both = load(at_left, near) + (across - left) * load(rightward, near)
-                pair = int(top * np.float32(width) + left)
-                store(pairs, pair, load(pairs, pair) + both * (one - (down - top)))
-                store(pairs, pair + width, load(pairs, pair + width) + both * (down - top))
-            _roots_of_shares(pairs, width, found[image, centre])
+        bins, shares = _split_over_bins(strokes[image])
+        grid.fill(0)
+        for k in range(len(bins)):
+            x = strokes[image, k, 0] / np.float32(cell) + middle
+            y = strokes[image, k, 1] / np.float32(cell) + middle
+            if 0 < x < beyond and 0 < y < beyond:
+                across, down = x - np.floor(x), y - np.floor(y)
+                for step in range(4):
+                    row, column = np.uint32(int(y) + step // 2), np.uint32(int(x) + step % 2)
+                    weight = (across if step % 2 else one - across) * (down if step // 2 else one - down)
+                    grid[row, column, np.uint32(bins[k])] += weight * shares[k, 0]
+                    grid[row, column, np.uint32((bins[k] + 1) % BINS)] += weight * shares[k, 1]
+        for row in range(side):
+            for column in range(side):
+                for b in range(BINS):
+                    found[image, row, column, b] = grid[row + 1, column + 1, b]
 
 
-@inlined
-def _split_over_bins(
-    direction: float, share: float, at_left: Array, rightward: Array, k: int
-) -> None:
-    """Point ``k`` as the left cell of a pair has it, and how that changes towards the right one."""
-    place = direction * np.float32(BINS / math.pi)
-    below = np.floor(place)
-    store(at_left, k, 0)
-    store(rightward, k, 0)
-    for step in range(len(BIN_SHARES)):
-        at_bin, slope = BIN_SHARES[step]
-        own, b = (at_bin + slope * (place - below)) * share, (int(below) + step - 1) & (BINS - 1)
-        at_left[k, b], rightward[k, b], rightward[k, BINS + b] = own, -own, own
-
-
-@inlined
-def _roots_of_shares(pairs: Array, width: int, grid: Array) -> None:
-    """Each cell is the left one of one pair, and the right one of another."""
-    total = 0.0
-    for row in range(len(grid)):
-        for column in range(len(grid)):
-            pair, of_cell = np.uint64((row + 1) * width + column), np.float32(0)
-            for b in range(BINS):
-                grid[row, column, b] = pairs[pair + np.uint64(1), b] + pairs[pair, BINS + b]
-                of_cell += grid[row, column, b]
-            total += of_cell
-    scale = np.float32(1 / max(total, 1e-12))
-    for row in range(len(grid)):
-        for column in range(len(grid)):
-            for b in range(BINS):
-                grid[row, column, b] = np.sqrt(grid[row, column, b] * scale)
+@kernel
+def _split_over_bins(strokes: Array) -> tuple[Array, Array]:
+    """The direction bin below each point's, and its share of the path in that bin and the next."""
+    bins, shares = np.empty(len(strokes), np.intp), np.empty((len(strokes), 2), np.float32)
+    for k in range(len(strokes)):
+        place = strokes[k, 2] * np.float32(BINS / math.pi)
+        rest = place - np.floor(place)
+        bins[k] = int(np.floor(place)) % BINS
+        shares[k, 0], shares[k, 1] = (1 - rest) * strokes[k, 3], rest * strokes[k, 3]
+    return bins, shares

@@ -25,12 +25,15 @@ from rdv_torch.verification.comparison import compare
 from rdv_torch.verification.copies import are_copies
 from rdv_torch.verification.enrolment import Enrolment, enrol
 from rdv_torch.verification.mandates import Mandate
+from rdv_torch.verification.shortlist import quick_resemblances
 from rdv_torch.verification.signers import Requirement, Signers
 from rdv_torch.verification.verdict import Verdict
 from rdv_torch.verification.verifier import Limits, References, Verifier, signatures_on
 
-#: This many writers, the closest by outline, are matched in full.
+#: This many writers, the closest by outline, are matched by shape.
 SHORTLIST = 20
+#: Of those, at least this many are compared in full.
+_FINALISTS = 5
 
 #: A new reference is tested for being a copy of the references of this many other writers.
 _NEIGHBOURS = 3
@@ -221,7 +224,7 @@ class Registry:
         if not writers:
             raise UnknownWriterError("the gallery holds no writers; enrol one first")
         enrolments = {}
-        for writer in writers:
+        for writer in self._finalists(scan.signatures, writers, max(top, _FINALISTS)):
             with suppress(UnknownWriterError):  # another thread has just removed the writer
                 enrolments[writer] = self.references(writer)
         tables = compare(self.verifier.model, scan.signatures, list(enrolments.values()))
@@ -234,6 +237,19 @@ class Registry:
             )
             for name in ranked[:top]
         ]
+
+    def _finalists(
+        self, signatures: Sequence[Signature], writers: Sequence[str], count: int
+    ) -> Sequence[str]:
+        """The ``count`` of ``writers`` who are most like one of ``signatures`` at a quick look."""
+        if len(writers) <= count:
+            return writers
+        with self.gallery.transaction():
+            stored = {name: self.gallery.references(name) for name in self.gallery.writers(writers)}
+        if len(stored) <= count:  # another thread has just removed the others
+            return list(stored)
+        best = quick_resemblances(signatures, list(stored.values())).topk(count).indices
+        return [list(stored)[place] for place in best.tolist()]
 
     def _stored_as_expected(self, writer: str, terms: Terms) -> list[Signature]:
         """The references that the writer has so far, if those are as ``terms`` suppose."""

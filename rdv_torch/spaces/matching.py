@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,9 +23,7 @@ _TURN_STEP = 5
 _MAX_ALLOWANCE = 0.1
 _PAIRS_AT_ONCE = 2048
 #: The entries of the tables in one product; on a CPU they should stay in the cache.
-_TILE = {"cpu": 200_000, "cuda": 50_000_000}
-#: The model, the resemblance and the test for copies ask for the same pairs, one after another.
-_KEPT_PAIRS = 2048
+_TILE = {"cpu": 600_000, "cuda": 50_000_000}
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,6 @@ class Matching(Dissimilarity):
         require_count("dissimilarity.max_turn", self.max_turn, least=0)
         if self.keypoints > POINTS or not self.cells or min(self.cells) <= 0:
             raise InputError(f"matching needs cells above 0 and at most {POINTS} keypoints")
-        object.__setattr__(self, "cells", tuple(self.cells))
 
     @property
     def layout(self) -> Layout:
@@ -80,7 +76,7 @@ class Matching(Dissimilarity):
         pairs = torch.stack([reference, questioned, degrees], 1)
         parts = [self._facing(descriptors, part) for part in pairs.split(_PAIRS_AT_ONCE)]
         if uses_cpu_kernels(self.backend, descriptors.device):
-            return self._one_by_one(descriptors, torch.cat(parts))
+            return self._remembered(descriptors, torch.cat(parts))
         return torch.cat([self._batched(descriptors, part, self.read) for part in parts])
 
     def mismatches(self, strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
@@ -111,37 +107,58 @@ class Matching(Dissimilarity):
         posed = turned(descriptors[questions, :, :5], degrees.deg2rad())
         left = keypoints(descriptors[references, :, :5], self.layout, self.backend)
         right = keypoints(posed, self.layout, self.backend)
-        tile = _TILE[descriptors.device.type] // self.keypoints**2 + 1
-        found = []
+        tile, found = self._tile(descriptors), []
         for start in range(0, len(pairs), tile):
             some = slice(start, start + tile)
             squared = _squared_distances(left[rows[some]], right[columns[some]])
             found.append(read(squared, descriptors[pairs[some, 0]], descriptors[pairs[some, 1]]))
         return torch.cat(found)
 
-    def _one_by_one(self, descriptors: Tensor, pairs: Tensor) -> Tensor:
-        """From the keypoints and the distances that are kept in memory."""
-        signatures, listed = list(map(Described.of, descriptors)), pairs.tolist()
+    def _remembered(self, descriptors: Tensor, pairs: Tensor) -> Tensor:
+        """As ``_batched``, but whatever is still in memory is not computed again."""
+        signatures = list(map(Described.of, descriptors))
         # The price only chose the turn, so matchings that differ in no more share their distances.
-        matching, found = replace(self, turn_price=0.0), [0.0] * len(listed)
+        settings = repr(replace(self, turn_price=0.0))
         # Some references meet every question before the next ones do, so that they stay in memory.
-        order = sorted(
-            range(len(listed)), key=lambda k: (listed[k][0] // (KEPT // 2), listed[k][1])
-        )
-        for place in order:
-            reference, questioned, degrees = listed[place]
-            known, asked = signatures[reference], signatures[questioned]
-            if degrees == 0 and asked.digest < known.digest:
-                known, asked = asked, known
-            found[place] = _kept_distance(matching, known, asked, degrees)
-        return descriptors.new_tensor(found)
+        order = (pairs[:, 0] // (KEPT // 2) * len(signatures) + pairs[:, 1]).argsort(stable=True)
+        wanted = [_Pair(signatures[k], signatures[q], turn % 360) for k, q, turn in pairs.tolist()]
+        waiting: list[_Pair] = []
+        for pair in map(wanted.__getitem__, order.tolist()):
+            if pair.recalled(settings) is None:
+                waiting.append(pair)
+            if len(waiting) == self._tile(descriptors):
+                self._remember(waiting, settings)
+                waiting = []
+        if waiting:
+            self._remember(waiting, settings)
+        return descriptors.new_tensor([pair.recalled(settings) for pair in wanted])
+
+    def _remember(self, pairs: Sequence["_Pair"], settings: str) -> None:
+        known, asked, degrees = zip(*pairs, strict=True)
+        left = [kept_keypoints(each, 0, self.layout) for each in known]
+        right = [kept_keypoints(*pose, self.layout) for pose in zip(asked, degrees, strict=True)]
+        squared = _squared_distances(torch.stack(left), torch.stack(right))
+        sides = (torch.stack([each.values for each in side]) for side in (known, asked))
+        for pair, distance in zip(pairs, self.read(squared, *sides).tolist(), strict=True):
+            pair.asked.distances[settings, pair.known.digest, pair.degrees] = distance
+
+    def _tile(self, descriptors: Tensor) -> int:
+        return _TILE[descriptors.device.type] // self.keypoints**2 + 1
 
 
-@lru_cache(_KEPT_PAIRS)
-def _kept_distance(matching: Matching, known: Described, asked: Described, degrees: int) -> float:
-    left = kept_keypoints(known, 0, matching.layout)
-    right = kept_keypoints(asked, degrees, matching.layout)
-    return matching.read(_squared_distances(left, right), known.values, asked.values).item()
+class _Pair(NamedTuple):
+    """A reference, and a question that is turned by ``degrees``."""
+
+    known: Described
+    asked: Described
+    degrees: int
+
+    def recalled(self, settings: str) -> float | None:
+        """Its distance if that is known. Two unturned signatures are as far apart either way."""
+        found = self.asked.distances.get((settings, self.known.digest, self.degrees))
+        if found is None and self.degrees == 0:
+            return self.known.distances.get((settings, self.asked.digest, 0))
+        return found
 
 
 def _distinct_poses(pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -151,9 +168,8 @@ def _distinct_poses(pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _squared_distances(left: Tensor, right: Tensor) -> Tensor:
-    """A keypoint's neighbourhoods have unit length, so only its position's has to be measured."""
-    own, other = (1 + side[..., -2:].square().sum(-1) for side in (left, right))
-    return (own[:, :, None] + other[:, None]).baddbmm_(left, right.mT, alpha=-2)
+    squares = left[:, :, None, -1] + right[..., -1].contiguous()[:, None]
+    return squares.baddbmm_(left[..., :-1], right[..., :-1].mT, alpha=-2)
 
 
 def _least(squared: Tensor) -> Tensor:

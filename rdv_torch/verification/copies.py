@@ -166,7 +166,7 @@ def _placed(moved: Tensor, fixed: Tensor) -> Tensor:
     points, targets = moved[:, :_POINTS, :2], fixed[:, : 3 * _POINTS, :2]
     cell = moved.new_full((len(moved),), _CELL)
     own, other = (
-        neighbourhoods(*each, cell, 3, "auto") for each in ((moved, points), (fixed, targets))
+        neighbourhoods(*each, cell, "auto") for each in ((moved, points), (fixed, targets))
     )
     offsets = targets.take_along_dim((own @ other.mT).argmax(2, True), 1) - points
     terms, shift = pad(points, (0, 1), value=1), offsets.median(1, keepdim=True).values

@@ -23,7 +23,7 @@ from rdv_torch.systems.state import below, nested
 from rdv_torch.systems.turning import aligning_turns
 from rdv_torch.verification.copies import CERTAIN, certainties
 from rdv_torch.verification.model import Model
-from rdv_torch.verification.vetting import hands, resemblances, specimen_cards, vet
+from rdv_torch.verification.vetting import Vetted, hands, resemblances, specimen_cards, vet
 
 Array = np.ndarray
 
@@ -63,19 +63,23 @@ class Prepared(NamedTuple):
         turns: The degrees by which each is turned to stand as the others do.
         resemblance: What ``resemblances`` gives.
         scores: What the model's ``CrossTable`` measured.
+        vetted: Which of them are used.
     """
 
     turns: list[int]
     resemblance: Array
     scores: dict[str, Tensor]
+    vetted: Vetted
 
     def as_record(self) -> dict[str, Tensor]:
         own = {"turns": torch.tensor(self.turns), "resemblance": torch.tensor(self.resemblance)}
-        return own | nested({"scores": self.scores})
+        return own | nested({"scores": self.scores, "vetted": self.vetted.as_record()})
 
     @classmethod
     def from_record(cls, record: dict[str, Tensor]) -> "Prepared":
-        return cls(record["turns"].tolist(), record["resemblance"].numpy(), below("scores", record))
+        turns, resemblance = record["turns"].tolist(), record["resemblance"].numpy()
+        vetted = Vetted.from_record(below("vetted", record))
+        return cls(turns, resemblance, below("scores", record), vetted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +139,8 @@ def enrol(
         documents: The signatures on each document.
         two_forms: Whether the writer has two forms of signature.
         distinct: How many of the first signatures are known to be no copies of each other.
-        prepared: What this model measured when it last enrolled these very signatures.
+        prepared: What this model measured when it last enrolled these very signatures, with
+            these ``two_forms`` and no repeats.
     """
     signatures = [signature for document in documents for signature in document]
     if not 0 < len(signatures) <= MAX_REFERENCES:
@@ -143,9 +148,9 @@ def enrol(
     turns = prepared.turns if prepared else aligning_turns(list(map(Sample.of, signatures)))
     samples = _aligned(signatures, turns)
     table = cast(Comparing, model.system).compare(samples, prepared.scores if prepared else None)
-    prepared = prepared or Prepared(turns, resemblances(samples), table.measured())
+    alike = prepared.resemblance if prepared else resemblances(samples)
 
-    resemblance, name_matches = prepared.resemblance
+    resemblance, name_matches = alike
     originals = _originals(samples, resemblance, distinct)
     places = [place for place in range(len(signatures)) if place not in originals]
     owners = np.repeat(range(len(documents)), [len(document) for document in documents])
@@ -154,7 +159,10 @@ def enrol(
     unusable = [_several_signers(documents[owner]) for owner in doubtful]
     if not groups:
         raise unusable[0]
-    vetted = vet(table, model.calibration, groups, two_forms, on_cards=set(chain(*cards)))
+    if prepared is None:
+        vetted = vet(table, model.calibration, groups, two_forms, on_cards=set(chain(*cards)))
+        prepared = Prepared(turns, alike, table.measured(), vetted)
+    vetted = prepared.vetted
     own = {place for group in groups for place in group}
     return Enrolment(
         forms=[

@@ -20,19 +20,20 @@ _MATCHING = Matching(cells=(0.09, 0.21, 0.45), position=0.55, power=2)
 
 
 def shape_resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-    return _from_distances(_MATCHING.distances(strokes, reference, questioned))
+    return turned_resemblance(strokes, reference, questioned, torch.zeros_like(reference))
 
 
-def _from_distances(distances: Tensor) -> Tensor:
+def turned_resemblance(
+    strokes: Tensor, reference: Tensor, questioned: Tensor, degrees: Tensor
+) -> Tensor:
+    distances = _MATCHING.turned_distances(strokes, reference, questioned, degrees)
     return -distances.clamp(min=1e-3).log()
 
 
 def _resemblance(strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
     degrees = torch.tensor([0, 180]).repeat_interleave(len(reference))
-    both_ways = _MATCHING.turned_distances(
-        strokes, reference.repeat(2), questioned.repeat(2), degrees
-    )
-    upright, upside_down = _from_distances(both_ways).chunk(2)
+    both_ways = turned_resemblance(strokes, reference.repeat(2), questioned.repeat(2), degrees)
+    upright, upside_down = both_ways.chunk(2)
     lengths = path_length(strokes).clamp(min=1e-3).log()
     length_ratio = (lengths[reference] - lengths[questioned]).abs()
     return torch.stack([upright, upright - _CHANCE * upside_down - _LENGTH_PRICE * length_ratio], 1)

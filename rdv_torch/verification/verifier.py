@@ -124,41 +124,56 @@ class Verifier:
     ) -> JointVerdict:
         """A signature serves one party: the one that it is most like, of those who accept it."""
         tables = compare(self.model, signatures_among(marks), list(parties.values()))
-        compared = dict(zip(parties, tables, strict=True))
+        rulings = {
+            name: [self._decide(each, limits) for each in comparisons]
+            for name, comparisons in zip(parties, tables, strict=True)
+        }
         accepted = [
-            (comparison.likeness, name, comparison.signature)
-            for name, comparisons in compared.items()
-            for comparison in comparisons
-            if self._decide(comparison, limits).decision == "accept"
+            (ruling.comparison.likeness, name, ruling.comparison.signature)
+            for name, own in rulings.items()
+            for ruling in own
+            if ruling.decision == "accept"
         ]
         signer_of: dict[Signature, str] = {}
         for _, name, signature in sorted(accepted, key=itemgetter(0), reverse=True):
             signer_of.setdefault(signature, name)
         verdicts = {}
-        for name, comparisons in compared.items():
-            taken = {signature: signer for signature, signer in signer_of.items() if signer != name}
-            own = [replace(each, other_party=taken.get(each.signature)) for each in comparisons]
-            verdicts[name] = self.verdict(marks, own, parties[name], limits)
+        for name, own in rulings.items():
+            final = [_unless_taken(ruling, name, signer_of) for ruling in own]
+            verdicts[name] = self._concluded(marks, final, parties[name], limits)
         return JointVerdict(verdicts)
 
     def verdict(
         self, marks: Marks, comparisons: Sequence[Comparison], enrolment: Enrolment, limits: Limits
     ) -> Verdict:
         """From the ``comparisons`` of a document's signatures to the verdict on the document."""
-        rulings = tuple(self._decide(each, limits) for each in comparisons)
+        rulings = [self._decide(each, limits) for each in comparisons]
+        return self._concluded(marks, rulings, enrolment, limits)
+
+    def _concluded(
+        self, marks: Marks, rulings: Sequence[Ruling], enrolment: Enrolment, limits: Limits
+    ) -> Verdict:
         ruling = decide_document(rulings)
         # Marks that the finder passed over can only stop a rejection, and take time to lift.
         if ruling.decision == "reject":
             passed_over = [mark for mark in marks if mark.passed_over and mark.is_writing]
             (compared,) = compare(self.model, passed_over, [enrolment])
             ruling = decide_document([*rulings, *(self._decide(each, limits) for each in compared)])
-        return Verdict(ruling, rulings, enrolment, self.model)
+        return Verdict(ruling, tuple(rulings), enrolment, self.model)
 
     def _decide(self, comparison: Comparison, limits: Limits) -> Ruling:
         count = len(comparison.form.signatures)
         if (count, limits) not in self._thresholds:
             self._thresholds[count, limits] = self.model.calibration.thresholds(count, *limits)
         return decide(comparison, self._thresholds[count, limits])
+
+
+def _unless_taken(ruling: Ruling, party: str, signer_of: Mapping[Signature, str]) -> Ruling:
+    """A signature that was accepted for another party is none of this one's."""
+    signer = signer_of.get(ruling.comparison.signature, party)
+    if signer == party:
+        return ruling
+    return decide(replace(ruling.comparison, other_party=signer), ruling.thresholds)
 
 
 def signatures_on(references: References) -> list[Sequence[Signature]]:

@@ -1,11 +1,13 @@
 """Which of a writer's references to trust: one misfiled among them would let forgeries in."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
-from itertools import combinations
+from collections.abc import Container, Mapping, Sequence
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
@@ -41,6 +43,21 @@ class Vetted(NamedTuple):
     forms: list[list[int]]
     left_out: dict[int, float]
     agree: bool
+
+    def as_record(self) -> dict[str, Tensor]:
+        return {
+            "used": torch.tensor(list(chain(*self.forms))),
+            "sizes": torch.tensor(list(map(len, self.forms))),
+            "left_out": torch.tensor(list(self.left_out), dtype=torch.int64),
+            "scores": torch.tensor(list(self.left_out.values()), dtype=torch.float64),
+            "agree": torch.tensor(self.agree),
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Tensor]) -> "Vetted":
+        forms = [form.tolist() for form in record["used"].split(record["sizes"].tolist())]
+        left_out = zip(record["left_out"].tolist(), record["scores"].tolist(), strict=True)
+        return cls(forms, dict(left_out), bool(record["agree"]))
 
 
 def resemblances(references: Sequence[Sample]) -> Array:

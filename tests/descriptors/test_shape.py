@@ -101,7 +101,7 @@ def test_a_neighbourhood_holds_the_roots_of_the_shares(device, backend):
     # One level piece of path at the centre, and three times as much upright a cell to the right.
     points = torch.tensor([[[0, 0, 0, 0.25], [0.5, 0, torch.pi / 2, 0.75]]], device=device)
     cell = torch.tensor([0.5], device=device)
-    found = neighbourhoods(points, points[:, :1, :2], cell, 3, backend).view(3, 3, 8).cpu()
+    found = neighbourhoods(points, points[:, :1, :2], cell, backend).view(3, 3, 8).cpu()
     expected = torch.zeros(3, 3, 8)
     expected[1, 1, [7, 0, 1]] = 0.25 * torch.tensor([0.1, 0.8, 0.1])
     expected[1, 2, [3, 4, 5]] = 0.75 * torch.tensor([0.1, 0.8, 0.1])
