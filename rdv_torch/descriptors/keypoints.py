@@ -27,16 +27,16 @@ _KEPT_NEIGHBOURHOODS = 96
 
 
 class Layout(NamedTuple):
-    """How many keypoints there are, the cells of their neighbourhoods, and the position's weight."""
+    """The number of keypoints, the cells of their neighbourhoods, and the position's weight."""
 
-    count: int
+    size: int
     cells: tuple[float, ...]
     position: float
 
 
 def keypoints(strokes: Tensor, layout: Layout, backend: Backend) -> Tensor:
-    """``(images, count, features)``, of which the last is the squared length of the others."""
-    centres, unit = strokes[:, : layout.count, :2], _unit(strokes)
+    """``(images, size, features)``, of which the last is the squared length of the others."""
+    centres, unit = strokes[:, : layout.size, :2], _unit(strokes)
     around = [neighbourhoods(strokes, centres, cell * unit, backend) for cell in layout.cells]
     return _joined(around, centres, layout)
 
@@ -59,7 +59,7 @@ def _joined(around: Sequence[Tensor], centres: Tensor, layout: Layout) -> Tensor
 
 @dataclass(frozen=True, eq=False)
 class Described:
-    """One signature's descriptor on the host. Equal ones are one object, for as long as any is kept.
+    """One signature's descriptor on the host. Equal ones are one object while any is in use.
 
     Attributes:
         values: ``(points, columns)``.
@@ -72,7 +72,7 @@ class Described:
 
     @classmethod
     def of(cls, descriptor: Tensor) -> "Described":
-        digest = sha256(descriptor.contiguous().numpy()).digest()
+        digest = sha256(descriptor.contiguous().numpy().data).digest()
         return _IN_USE.get(digest) or _IN_USE.setdefault(digest, cls(descriptor.clone(), digest))
 
     @cached_property
@@ -86,11 +86,11 @@ _IN_USE: WeakValueDictionary[bytes, Described] = WeakValueDictionary()
 @lru_cache(KEPT)
 def kept_keypoints(signature: Described, degrees: int, layout: Layout) -> Tensor:
     """The ``keypoints`` of one signature, turned clockwise. They must not be changed."""
-    starts, around = range(0, layout.count, EVEN_POINTS), []
+    starts, around = range(0, layout.size, EVEN_POINTS), []
     for cell in layout.cells:
         parts = [_neighbourhoods(signature, degrees, cell, start) for start in starts]
-        around.append(torch.from_numpy(np.concatenate(parts)[: layout.count]))
-    return _joined(around, _posed(signature, degrees)[: layout.count, :2], layout)
+        around.append(torch.from_numpy(np.concatenate(parts)[: layout.size]))
+    return _joined(around, _posed(signature, degrees)[: layout.size, :2], layout)
 
 
 @lru_cache(_KEPT_NEIGHBOURHOODS)

@@ -60,7 +60,7 @@ def _sums(strokes: Tensor, centres: Tensor, cell: Tensor, side: int) -> Tensor:
 
 
 def _directions(strokes: Tensor) -> Tensor:
-    """Each point's share of the path, split over its two direction bins: ``(images, points, 8)``."""
+    """Each point's share of the path, split over two direction bins: ``(images, points, 8)``."""
     place = strokes[..., 2:3] * (BINS / math.pi)
     below = place.floor()
     shares = torch.cat([1 - (place - below), place - below], -1) * strokes[..., 3:4]

@@ -106,7 +106,10 @@ def _add_point(sums: Array, across: Any, down: Any, first_bin: int, shares: Arra
         in_row = _tent(down - np.float32(row - 1))
         of_first, of_second = in_row * first, in_row * second
         for column in range(SIDE):
-            one, other = BINS * (SIDE * row + column) + first_bin, BINS * (SIDE * row + column) + second_bin
+            one, other = (
+                BINS * (SIDE * row + column) + first_bin,
+                BINS * (SIDE * row + column) + second_bin,
+            )
             store(sums, one, load(sums, one) + columns[column] * of_first)
             store(sums, other, load(sums, other) + columns[column] * of_second)
 
@@ -147,7 +150,9 @@ def outlines(strokes: Array, cell: float, found: Array) -> None:
                 across, down = x - np.floor(x), y - np.floor(y)
                 for step in range(4):
                     row, column = np.uint32(int(y) + step // 2), np.uint32(int(x) + step % 2)
-                    weight = (across if step % 2 else one - across) * (down if step // 2 else one - down)
+                    weight = (across if step % 2 else one - across) * (
+                        down if step // 2 else one - down
+                    )
                     grid[row, column, np.uint32(bins[k])] += weight * shares[k, 0]
                     grid[row, column, np.uint32((bins[k] + 1) % BINS)] += weight * shares[k, 1]
         for row in range(side):

@@ -75,7 +75,8 @@ class Overview:
         """The share of the ink that lies in any of some boxes."""
         size = self.ink.shape[1], self.ink.shape[0]
         inside = np.any([boxes.mask_of(box / self.factor, size) for box in places], 0)
-        return float(np.count_nonzero(self.ink & inside) / max(1, np.count_nonzero(self.ink)))
+        within, everywhere = (int(np.count_nonzero(ink)) for ink in (self.ink & inside, self.ink))
+        return within / max(1, everywhere)
 
 
 def _small_copy(image: Image.Image) -> tuple[Array, int]:

@@ -43,7 +43,7 @@ def softness(darkness: Array, ink: Array, span: float) -> float:
 def crossings(ink: Array) -> float:
     """How many strokes run over the image's edge. The tips that a tight crop touches do not."""
     perimeter = np.count_nonzero(ink[1:] != ink[:-1]) + np.count_nonzero(ink[:, 1:] != ink[:, :-1])
-    depth = round(np.count_nonzero(ink) / max(1, perimeter)) + 1
+    depth = round(int(np.count_nonzero(ink)) / max(1, int(perimeter))) + 1
     sides = ink, ink[::-1], ink.T, ink.T[::-1]
     # A blunt tip looks like a cut, and each side of a tight crop touches one.
     tips = all(side[:depth].any() for side in sides)

@@ -35,7 +35,7 @@ def sliding(extreme: Callable[[Array, Array], Array], image: Array, reach: int) 
 
 
 def _with_edges(image: Array, down: int, across: int) -> Array:
-    """As ``np.pad`` with ``mode="edge"``, which takes longer to set out than a small image to copy."""
+    """As ``np.pad`` with ``mode="edge"``, in a fraction of its time on a small image."""
     height, width = image.shape
     padded = np.empty((height + 2 * down, width + 2 * across), image.dtype)
     middle = padded[down : down + height]

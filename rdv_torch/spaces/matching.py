@@ -91,7 +91,7 @@ class Matching(Dissimilarity):
         return found * (1 - allowance.clamp(max=_MAX_ALLOWANCE))
 
     def _facing(self, strokes: Tensor, pairs: Tensor) -> Tensor:
-        """``pairs``, each a reference, a question and its degrees, with the turn that fits added."""
+        """``pairs``, each a reference, a question and its degrees, plus the turn that fits."""
         references, rows = pairs[:, 0].unique(return_inverse=True)
         questions, degrees, columns = _distinct_poses(pairs)
         steps = self.max_turn // _TURN_STEP

@@ -90,6 +90,6 @@ def _posed_distances(
     turns: list[int], strokes: Tensor, reference: Tensor, questioned: Tensor
 ) -> Tensor:
     """``(pairs, turns)``."""
-    pairs = (side.repeat_interleave(len(turns)) for side in (reference, questioned))
     degrees = torch.tensor(turns).repeat(len(reference))
-    return Matching().turned_distances(strokes, *pairs, degrees).view(-1, len(turns))
+    reference, questioned = (side.repeat_interleave(len(turns)) for side in (reference, questioned))
+    return Matching().turned_distances(strokes, reference, questioned, degrees).view(-1, len(turns))
