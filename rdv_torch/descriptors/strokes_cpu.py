@@ -155,10 +155,10 @@ def outlines(strokes: Array, cell: float, found: Array) -> None:
                     )
                     grid[row, column, np.uint32(bins[k])] += weight * shares[k, 0]
                     grid[row, column, np.uint32((bins[k] + 1) % BINS)] += weight * shares[k, 1]
-        for row in range(side):
-            for column in range(side):
+        for top in range(side):
+            for left in range(side):
                 for b in range(BINS):
-                    found[image, row, column, b] = grid[row + 1, column + 1, b]
+                    found[image, top, left, b] = grid[top + 1, left + 1, b]
 
 
 @kernel

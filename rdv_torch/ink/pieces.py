@@ -26,7 +26,7 @@ def find_pieces(mask: Array) -> Pieces:
     """Pixels that touch, at a corner too, are one piece."""
     padded = np.zeros(np.add(mask.shape, 2), bool)
     padded[1:-1, 1:-1] = mask
-    pixels, owner, boxes = _flood(padded.ravel(), np.flatnonzero(padded), padded.shape[1])
+    pixels, owner, boxes = _flood(padded.ravel(), np.flatnonzero(padded), len(padded[0]))
     return Pieces(pixels, owner, np.bincount(owner), boxes[:, :2] - 1, boxes[:, 2:] - 1)
 
 
