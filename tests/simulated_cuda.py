@@ -16,6 +16,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from rdv_torch.compute.accelerator import Batcher
+from rdv_torch.finder.inference import finder_on
 from rdv_torch.geometry import operators
 
 CUDA, CPU = torch.device("cuda", 0), torch.device("cpu")
@@ -194,6 +196,13 @@ def simulated_cuda(memory=8 * 2**30, capability=(8, 6)):
         with torch._C.DisableTorchFunction():
             return gpu.__torch_function__(partial(run_script, function), (), args, kwargs)
 
+    compute = Batcher.compute
+
+    def driven(*arguments):
+        """A mode is one thread's, and an accelerator has a thread of its own."""
+        with gpu:
+            return compute(*arguments)
+
     answers = {
         "is_available": lambda: True,
         "device_count": lambda: 1,
@@ -214,6 +223,10 @@ def simulated_cuda(memory=8 * 2**30, capability=(8, 6)):
         patch("lightning.pytorch.accelerators.cuda._clear_cuda_memory"),
         patch("torch.serialization.default_restore_location", lambda storage, place: storage),
         patch.object(torch.jit.ScriptFunction, "__call__", scripted),
+        patch.object(Batcher, "compute", driven),
         gpu,
     ):
-        yield gpu
+        try:
+            yield gpu
+        finally:
+            finder_on.cache_clear()

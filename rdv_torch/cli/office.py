@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rdv_torch.cli.options import (
+    Device,
     Encoding,
     Far,
     Frr,
@@ -48,6 +49,7 @@ def batch(
     far: Far = None,
     frr: Frr = None,
     workers: Workers = None,
+    device: Device = "cpu",
     encoding: Encoding = "utf-8",
     password: Password = None,
     as_json: Json = False,
@@ -60,7 +62,7 @@ def batch(
     from rdv_torch.verification.verifier import Limits
 
     rows = Manifest(manifest, encoding, password)
-    setup = Setup(gallery, model, Limits(far, frr))
+    setup = Setup(gallery, model, Limits(far, frr), device)
     with (
         Cluster(setup, cluster, workers) if cluster else Pool(setup, workers) as pool,
         progress("Judging", rows.count) as advance,
@@ -78,6 +80,7 @@ def serve(
     far: Far = None,
     frr: Frr = None,
     workers: Workers = None,
+    device: Device = "cpu",
     max_megabytes: Annotated[int, typer.Option(min=1, max=400, help="For one request.")] = 32,
     max_pages: Annotated[
         int, typer.Option(min=1, help="For one request. One file never has more than 200.")
@@ -99,7 +102,7 @@ def serve(
     from rdv_torch.desk.desk import Setup
     from rdv_torch.verification.verifier import Limits
 
-    setup = Setup(gallery, model, Limits(far, frr))
+    setup = Setup(gallery, model, Limits(far, frr), device)
     capacity = service.Capacity(max_megabytes, max_pages, queue)
     service.serve(
         setup, capacity, (host, port), os.environ.get("RDV_TOKEN"), workers, proxies or ()

@@ -29,6 +29,9 @@ PDF_PASSWORD: dict[str, Any] = {
 }
 Password = Annotated[str | None, typer.Option(**PDF_PASSWORD)]
 Encoding = Annotated[str, typer.Option(help="The manifest's, such as cp1252 or utf-16.")]
+Device = Annotated[
+    str, typer.Option(help="Where the finder and the matching run: auto, cpu, cuda or cuda:N.")
+]
 Workers = Annotated[
     int | None, typer.Option(min=1, help="How many processes judge. Default: one for each core.")
 ]

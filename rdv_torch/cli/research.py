@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rdv_torch.cli.options import (
+    Device,
     Far,
     Frr,
     Json,
@@ -44,13 +45,16 @@ def evaluate(
     writers: Annotated[str, typer.Option(help="all, first_half or second_half.")] = "all",
     far: Far = None,
     frr: Frr = None,
+    device: Device = "cpu",
     as_json: Json = False,
 ) -> None:
     """Measure a model's error rates on a collection."""
+    from rdv_torch.compute.accelerator import accelerator_on, using
     from rdv_torch.experiment import models, terminal
     from rdv_torch.verification.verifier import Limits
 
-    results = models.load_and_evaluate(dataset, model, references, writers, Limits(far, frr))
+    with using(accelerator_on(device)):
+        results = models.load_and_evaluate(dataset, model, references, writers, Limits(far, frr))
     (print_json if as_json else terminal.show_evaluation)(results)
 
 

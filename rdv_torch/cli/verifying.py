@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 from rdv_torch.arguments import require_one_value
 from rdv_torch.cli.options import (
     Crop,
+    Device,
     Documents,
     Far,
     Frr,
@@ -60,6 +61,7 @@ def verify(
     model: ModelFile = None,
     far: Far = None,
     frr: Frr = None,
+    device: Device = "cpu",
     page: Page = None,
     crop: Crop = None,
     password: Password = None,
@@ -86,21 +88,22 @@ def verify(
         if (case or examiner or date) and not report:
             raise InputError("--case, --examiner and --date head a report; give --report FILE too")
         questions = Files(files, page, parse_crop(crop), password).as_questions(but=report)
-        verifier, limits = Verifier.load(model), Limits(far, frr)
-        if gallery:
-            from rdv_torch.gallery import Gallery, Registry  # SQLAlchemy takes time to import
+        verifier, limits = Verifier.load(model, device), Limits(far, frr)
+        with verifier.on_device():
+            if gallery:
+                from rdv_torch.gallery import Gallery, Registry  # SQLAlchemy takes time to import
 
-            signers = Signers.of(writers or (), account, amount)
-            with Gallery(gallery) as opened:
-                required = Registry(opened, verifier).requirement(signers)
-        else:
-            sources = Files(references or [], password=password).as_references()
-            required = Requirement({"": enrol_once(verifier.model, sources, two_forms)})
-        if report:
-            head = evidence.Case(", ".join(required.parties), case, examiner, date)
-            reply = commands.verify_with_report(verifier, questions, required, limits, report, head)
-        else:
-            reply = commands.verify(verifier, questions, required, limits)
+                signers = Signers.of(writers or (), account, amount)
+                with Gallery(gallery) as opened:
+                    required = Registry(opened, verifier).requirement(signers)
+            else:
+                sources = Files(references or [], password=password).as_references()
+                required = Requirement({"": enrol_once(verifier.model, sources, two_forms)})
+            if report:
+                head = evidence.Case(", ".join(required.parties), case, examiner, date)
+                reply = commands.verify_with_report(verifier, questions, required, limits, report, head)
+            else:
+                reply = commands.verify(verifier, questions, required, limits)
     except (InputError, OSError) as error:
         rows = [answers.unjudged(str(file), error) for file in files]
         reply = commands.Reply(rows, [], [str(error)])

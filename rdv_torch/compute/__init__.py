@@ -9,13 +9,14 @@ from rdv_torch.compute.backend import (
 )
 from rdv_torch.compute.memory import allocate, items_at_once, send
 from rdv_torch.compute.ranking import auc
-from rdv_torch.compute.threads import map_in_threads, split_across_threads
+from rdv_torch.compute.threads import map_documents, map_in_threads, split_across_threads
 
 __all__ = [
     "Backend",
     "allocate",
     "auc",
     "items_at_once",
+    "map_documents",
     "map_in_threads",
     "resolve_device",
     "send",

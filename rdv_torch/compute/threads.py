@@ -7,22 +7,27 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
 
 import torch
 
+from rdv_torch.compute.accelerator import accelerator_in_use
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SHARES_A_THREAD = 16
+#: Each holds a page in memory, and more threads would mostly wait for the GIL.
+_DOCUMENTS_AT_ONCE = 6
 
 
 @cache
-def _pool(width: int, process: int) -> ThreadPoolExecutor:
+def _pool(width: int, process: int, name: str = "rdv") -> ThreadPoolExecutor:
     # Keyed by process, because a forked child inherits the pool but not its threads.
-    return ThreadPoolExecutor(width, thread_name_prefix="rdv")
+    return ThreadPoolExecutor(width, thread_name_prefix=name)
 
 
 def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -31,11 +36,25 @@ def map_in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     ``work`` must not itself wait for the pool.
     """
     width = torch.get_num_threads()
-    pool = _pool(width, os.getpid())
+    return _in_order(_pool(width, os.getpid()), 2 * width, work, items)
+
+
+def map_documents(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """``map``, but side by side if there is an accelerator to fill. ``work`` may use the pool."""
+    if accelerator_in_use() is None:
+        return map(work, items)
+    pool = _pool(_DOCUMENTS_AT_ONCE, os.getpid(), "rdv-document")
+    return _in_order(pool, _DOCUMENTS_AT_ONCE, work, items)
+
+
+def _in_order(
+    pool: ThreadPoolExecutor, ahead: int, work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()
     for item in items:
-        pending.append(pool.submit(work, item))
-        if len(pending) > 2 * width:
+        # The context holds the caller's accelerator.
+        pending.append(pool.submit(copy_context().run, work, item))
+        if len(pending) > ahead:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()

@@ -34,11 +34,13 @@ class Cluster:
     """
 
     def __init__(self, setup: Setup, address: str, size: int | None = None) -> None:
+        if setup.device not in ("auto", "cpu"):
+            raise InputError(f"a cluster judges on its machines' CPUs, and not on {setup.device}")
         if not find_spec("ray"):
             raise InputError("a cluster needs the extra `cluster`")
         import ray
 
-        self.desk = Desk(setup)
+        self.desk = Desk(setup._replace(device="cpu"))
         # A worker's folder is not this one.
         gallery = self.desk.gallery.path.absolute() if self.desk.gallery.path else setup.gallery
         model = setup.model and Path(setup.model).absolute()
@@ -88,7 +90,7 @@ class Cluster:
 def _work(
     setup: Setup, version: str, job: Callable[..., object], arguments: tuple[Any, ...]
 ) -> object:
-    gallery, model, limits = setup
+    gallery, model, limits, _ = setup
     return outcome_of(partial(_desk, str(gallery), model, limits, version), job, arguments)
 
 

@@ -10,13 +10,15 @@ from typing import Any
 from PIL import Image
 
 from rdv_torch import pages
+from rdv_torch.compute import map_documents
 from rdv_torch.desk.sources import Files, Source, attempt
 from rdv_torch.errors import ImageError
+from rdv_torch.finder.scan import Scan
 from rdv_torch.finder.signature import Signature
 from rdv_torch.reporting import answers, evidence, wording
 from rdv_torch.storage import replacing_privately
-from rdv_torch.verification import Verifier
-from rdv_torch.verification.authority import signers_of
+from rdv_torch.verification import JointVerdict, Verifier
+from rdv_torch.verification.authority import MandateVerdict, signers_of
 from rdv_torch.verification.explanation import about_references, place
 from rdv_torch.verification.signers import Requirement
 from rdv_torch.verification.verifier import Limits
@@ -42,20 +44,21 @@ def verify(
     limits: Limits,
     report: evidence.Report | None = None,
 ) -> Reply:
-    """Judge each question, and add it to the ``report``. One question is in memory at a time."""
+    """Judge each question, and add it to the ``report``. Few questions are in memory at a time."""
     parties = requirement.parties
     reply = Reply(errors=[str(error) for own in parties.values() for error in own.unusable])
     reliability: list[str] = []
-    for source in questions:
-        try:
-            if isinstance(source, ImageError):
-                raise source
-            scan = source.scan()
-            joint = requirement.judge(verifier, scan.marks, limits)
-        except ImageError as error:
-            reply.errors.append(str(error))
-            reply.document.append(answers.unjudged(error.name, error))
+
+    def judged(source: Source) -> tuple[Scan, JointVerdict | MandateVerdict]:
+        scan = source.scan()
+        return scan, requirement.judge(verifier, scan.marks, limits)
+
+    for outcome in map_documents(lambda source: attempt(judged, source), questions):
+        if isinstance(outcome, ImageError):
+            reply.errors.append(str(outcome))
+            reply.document.append(answers.unjudged(outcome.name, outcome))
             continue
+        scan, joint = outcome
         reply.all_accepted &= joint.accepted
         reply.document.append(joint.as_json())
         reply.lines += wording.judged(joint)

@@ -16,11 +16,12 @@ from rdv_torch.verification.verifier import Limits
 
 
 class Setup(NamedTuple):
-    """The gallery's file or URL, the model's file or None, and the limits on errors."""
+    """The gallery's file or URL, the model's file or None, the limits on errors, and the device."""
 
     gallery: FilePath
     model: Path | None = None
     limits: Limits = Limits()
+    device: str = "cpu"
 
 
 class Focus(NamedTuple):
@@ -34,7 +35,7 @@ class Desk:
     """A ``Setup``, opened. Every job of a worker is a function that takes one first."""
 
     def __init__(self, setup: Setup, create: bool = False) -> None:
-        self.verifier, self.limits = Verifier.load(setup.model), setup.limits
+        self.verifier, self.limits = Verifier.load(setup.model, setup.device), setup.limits
         self.require_supported(self.limits)
         self.gallery = Gallery(setup.gallery, create)
         self.registry = Registry(self.gallery, self.verifier)

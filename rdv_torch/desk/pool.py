@@ -1,6 +1,7 @@
 """Processes that each hold the model and the gallery, and work on one document at a time.
 
-A file that crashes a decoder, or takes all memory, costs one process and one answer.
+A file that crashes a decoder, or takes all memory, costs one process and one answer. With a GPU,
+only this process opens it. The workers send it their requests, and those share its batches.
 
 Each worker has a pipe of its own, which is why no library's pool is used. Pebble's workers share
 one, and its whole pool breaks when an idle worker is killed or fails to start. The workers of loky
@@ -9,6 +10,7 @@ and of the standard library outlive a parent that is killed.
 
 import os
 import signal
+import time
 import traceback
 import warnings
 from collections.abc import Callable
@@ -20,10 +22,12 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import Queue
 from threading import Lock, Thread
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
 import torch
 
+from rdv_torch.compute.accelerator import Accelerator, Request, Work, using
 from rdv_torch.desk.desk import Desk, Setup
 from rdv_torch.errors import InputError
 
@@ -64,7 +68,7 @@ class Pool:
         self.desk, self.size = Desk(setup, create), size or _cores()
         # Workers inherit this. NumPy would otherwise spin a thread on every core in each of them.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        self._workers = [_Worker(setup) for _ in range(self.size)]
+        self._workers = [_Worker(setup, self.desk.verifier.accelerator) for _ in range(self.size)]
         self._idle: Queue[_Worker] = Queue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -95,8 +99,9 @@ class Pool:
 class _Worker:
     """One process, which is started again whenever it has died."""
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup, self._lock, self._closed = setup, Lock(), False
+    def __init__(self, setup: Setup, accelerator: Accelerator | None) -> None:
+        self._setup, self._accelerator = setup._replace(device="cpu"), accelerator
+        self._lock, self._closed = Lock(), False
         self._process: BaseProcess | None = None
         self._connection: Connection
 
@@ -104,10 +109,7 @@ class _Worker:
         self._start()
         try:
             self._connection.send((job, arguments))
-            if not self._connection.poll(PATIENCE_SECONDS):
-                self._stop()
-                raise WorkerError(f"the work was given up after {PATIENCE_SECONDS} seconds")
-            outcome = self._connection.recv()
+            outcome = self._outcome()
         except (EOFError, OSError):
             self._stop()
             raise WorkerError(
@@ -116,6 +118,25 @@ class _Worker:
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
+
+    def _outcome(self) -> Any:
+        """Do the worker's errands until it answers."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self._connection.poll(max(0, deadline - time.monotonic())):
+            message = self._connection.recv()
+            if not isinstance(message, _Errand):
+                return message
+            self._connection.send(self._done(message))
+        self._stop()
+        raise WorkerError(f"the work was given up after {PATIENCE_SECONDS} seconds")
+
+    def _done(self, errand: "_Errand") -> np.ndarray | WorkerError:
+        assert self._accelerator is not None
+        try:
+            return self._accelerator(*errand)
+        except Exception as error:
+            traceback.print_exc()
+            return WorkerError(f"the GPU could not do its part ({type(error).__name__})")
 
     def close(self) -> None:
         self._closed = True
@@ -129,7 +150,8 @@ class _Worker:
                 # A fork would inherit this process's threads, locks and SQLite connection.
                 context = get_context("spawn")
                 self._connection, far_end = context.Pipe()
-                self._process = context.Process(target=_work, args=(self._setup, far_end))
+                arguments = self._setup, far_end, self._accelerator is not None
+                self._process = context.Process(target=_work, args=arguments)
                 self._process.start()
                 far_end.close()
 
@@ -140,12 +162,34 @@ class _Worker:
                 self._process.join()
 
 
+class _Errand(NamedTuple):
+    """What a worker asks of its parent's accelerator."""
+
+    work: Work
+    request: Request
+
+
+class _Relay:
+    """A worker's ``Accelerator``, which is its parent's."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._lock = connection, Lock()
+
+    def __call__(self, work: Work, request: Request) -> np.ndarray:
+        with self._lock:
+            self._connection.send(_Errand(work, request))
+            result = self._connection.recv()
+        if isinstance(result, WorkerError):
+            raise result
+        return result
+
+
 def _cores() -> int:
     """Those that this process may use, where the system tells."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _work(setup: Setup, connection: Connection) -> None:
+def _work(setup: Setup, connection: Connection, is_accelerated: bool) -> None:
     """A worker's life."""
     Thread(target=_end_with_parent, daemon=True).start()
     # Ctrl-C and a service manager signal the whole group, and the parent decides what follows.
@@ -154,7 +198,7 @@ def _work(setup: Setup, connection: Connection) -> None:
     warnings.filterwarnings("ignore", module="PIL")
     torch.set_num_threads(1)
     desk = cache(partial(Desk, setup))  # A job opens it, and so learns why it cannot be opened.
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, ConnectionError), using(_Relay(connection) if is_accelerated else None):
         while True:
             connection.send(outcome_of(desk, *connection.recv()))
 

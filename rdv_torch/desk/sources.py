@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+from rdv_torch.compute import map_documents
 from rdv_torch.documents.files import read
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.finder.scan import Scan, marks_in
@@ -81,12 +82,16 @@ def read_references(
     sources: Iterable[Source | ImageError],
 ) -> tuple[list[Sequence[Signature]], list[ImageError]]:
     """The signatures on each usable document, and what is wrong with the others."""
-    found = [attempt(lambda source: source.scan().signatures, source) for source in sources]
+    found = list(map_documents(lambda source: attempt(_signatures_on, source), sources))
     errors = [each for each in found if isinstance(each, ImageError)]
     if len(errors) == len(found):
         causes = "; ".join(map(str, errors))
         raise InputError(f"no reference can be used: {causes}").coded(errors[0].code)
     return [each for each in found if not isinstance(each, ImageError)], errors
+
+
+def _signatures_on(source: Source) -> Sequence[Signature]:
+    return source.scan().signatures
 
 
 def enrol_once(model: Model, sources: Iterable[Source | ImageError], two_forms: bool) -> Enrolment:

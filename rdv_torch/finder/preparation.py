@@ -11,8 +11,8 @@ from PIL import Image
 
 from rdv_torch.documents.decoding import Box, Page
 from rdv_torch.finder.finding import Find, find_boxes
+from rdv_torch.finder.inference import detect
 from rdv_torch.finder.lifting import MARGIN, SPECKS
-from rdv_torch.finder.network import finder_file, load_finder
 from rdv_torch.finder.overview import Overview
 from rdv_torch.finder.signature import Signature
 from rdv_torch.ink import boxes
@@ -37,7 +37,7 @@ _LEAST_GAP = 0.75
 def find_marks(page: Page) -> list[Signature]:
     """The signatures on ``page``, the surest first, and then the marks that were passed over."""
     overview = Overview.of(Image.fromarray(page.pixels))
-    finds = find_boxes(overview, load_finder(finder_file()).detector)
+    finds = find_boxes(overview, detect)
     sure = [find for find in finds if find.is_signature]
     signatures = [_prepared(page, overview, find, only=len(sure) == 1) for find in sure]
     signatures = [

@@ -13,7 +13,7 @@ from rdv_torch.errors import (
     UnknownWriterError,
     WriterNameError,
 )
-from rdv_torch.finder.scan import Document, as_scan
+from rdv_torch.finder.scan import Document, Scan, as_scan
 from rdv_torch.finder.signature import Signature
 from rdv_torch.gallery.enrolments import Enrolments
 from rdv_torch.gallery.outlines import OutlineIndex
@@ -98,7 +98,7 @@ class Registry:
         Raises:
             InputError: The references, with those already stored, are not of one hand.
         """
-        return self.add(writer, signatures_on(references), Terms(two_forms), strict=True).enrolment
+        return self._add_all(writer, references, Terms(two_forms))
 
     def replace(self, writer: str, reference: str, references: References) -> Enrolment:
         """Put new references in the place of one. If none of them can be stored, the old one stays.
@@ -108,8 +108,7 @@ class Registry:
             reference: The ``id`` of one of ``Gallery.references``.
             references: As ``Verifier.enroll`` takes them.
         """
-        terms = Terms(replaced=reference)
-        return self.add(writer, signatures_on(references), terms, strict=True).enrolment
+        return self._add_all(writer, references, Terms(replaced=reference))
 
     def add(
         self, writer: str, documents: Sequence[Sequence[Signature]], terms: Terms, strict: bool
@@ -208,7 +207,8 @@ class Registry:
         The other arguments are those of ``Verifier.verify``.
         """
         requirement = self.requirement(Signers.of(account=account, amount=amount))
-        verdict = requirement.judge(self.verifier, as_scan(questioned).marks, Limits(far, frr))
+        with self.verifier.on_device():
+            verdict = requirement.judge(self.verifier, as_scan(questioned).marks, Limits(far, frr))
         assert isinstance(verdict, MandateVerdict)
         return verdict
 
@@ -219,7 +219,10 @@ class Registry:
 
         The other arguments are those of ``Verifier.verify``.
         """
-        scan = as_scan(questioned)
+        with self.verifier.on_device():
+            return self._identified(as_scan(questioned), top, Limits(far, frr))
+
+    def _identified(self, scan: Scan, top: int, limits: Limits) -> list[Candidate]:
         writers = self.index.closest(scan.signatures, SHORTLIST)
         if not writers:
             raise UnknownWriterError("the gallery holds no writers; enrol one first")
@@ -230,13 +233,16 @@ class Registry:
         tables = compare(self.verifier.model, scan.signatures, list(enrolments.values()))
         compared = dict(zip(enrolments, tables, strict=True))
         ranked = sorted(compared, key=lambda name: -max(c.likeness for c in compared[name]))
-        limits = Limits(far, frr)
         return [
             Candidate(
                 name, self.verifier.verdict(scan.marks, compared[name], enrolments[name], limits)
             )
             for name in ranked[:top]
         ]
+
+    def _add_all(self, writer: str, references: References, terms: Terms) -> Enrolment:
+        with self.verifier.on_device():
+            return self.add(writer, signatures_on(references), terms, strict=True).enrolment
 
     def _finalists(
         self, signatures: Sequence[Signature], writers: Sequence[str], count: int

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend, uses_cpu_kernels
+from rdv_torch.compute import Backend, send, uses_cpu_kernels
+from rdv_torch.compute.accelerator import Request, accelerator_in_use
 from rdv_torch.descriptors import Form
 from rdv_torch.descriptors.keypoints import KEPT, Described, Layout, kept_keypoints, keypoints
 from rdv_torch.descriptors.neighbourhoods import outline
@@ -73,7 +75,12 @@ class Matching(Dissimilarity):
         self, descriptors: Tensor, reference: Tensor, questioned: Tensor, degrees: Tensor
     ) -> Tensor:
         """``distances``, with each pair's question first turned clockwise by whole ``degrees``."""
-        pairs = torch.stack([reference, questioned, degrees], 1)
+        pairs = torch.stack([reference, questioned, degrees], 1).cpu()
+        accelerator = accelerator_in_use()
+        if accelerator and descriptors.is_cpu:
+            request = descriptors.contiguous().numpy(), pairs.numpy()
+            work = _Distances(replace(self, cells=tuple(self.cells)), tuple(descriptors.shape[1:]))
+            return torch.from_numpy(accelerator(work, request))
         parts = [self._facing(descriptors, part) for part in pairs.split(_PAIRS_AT_ONCE)]
         if uses_cpu_kernels(self.backend, descriptors.device):
             return self._remembered(descriptors, torch.cat(parts))
@@ -81,7 +88,7 @@ class Matching(Dissimilarity):
 
     def mismatches(self, strokes: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
         """``(pairs, 2, keypoints)``: the reference's distances, then the question's."""
-        pairs = torch.stack([reference, questioned, torch.zeros_like(reference)], 1)
+        pairs = torch.stack([reference, questioned, torch.zeros_like(reference)], 1).cpu()
         return self._batched(strokes, self._facing(strokes, pairs), lambda table, *_: _least(table))
 
     def read(self, squared: Tensor, known: Tensor, asked: Tensor) -> Tensor:
@@ -91,27 +98,29 @@ class Matching(Dissimilarity):
         return found * (1 - allowance.clamp(max=_MAX_ALLOWANCE))
 
     def _facing(self, strokes: Tensor, pairs: Tensor) -> Tensor:
-        """``pairs``, each a reference, a question and its degrees, plus the turn that fits."""
-        references, rows = pairs[:, 0].unique(return_inverse=True)
-        questions, degrees, columns = _distinct_poses(pairs)
+        """``pairs``, each a reference, a question and its degrees, plus the turn that fits.
+
+        They stay on the host, because a GPU would have to wait to tell how many are distinct.
+        """
+        references, rows, questions, degrees, columns = _Distinct.of(pairs, strokes.device)
         steps = self.max_turn // _TURN_STEP
         turns = _TURN_STEP * torch.arange(-steps, steps + 1, device=strokes.device)
         poses = turned(strokes[questions, None, :, :5], (degrees[:, None] + turns).deg2rad())
         fits = outline(poses, self.backend) @ outline(strokes[references, :, :5], self.backend).T
         fits = fits[columns, :, rows] - self.turn_price * turns.abs()
-        return torch.column_stack([pairs[:, :2], pairs[:, 2] + turns[fits.argmax(1)]])
+        return torch.column_stack([pairs[:, :2], pairs[:, 2] + turns[fits.argmax(1)].cpu()])
 
     def _batched(self, descriptors: Tensor, pairs: Tensor, read: Reading) -> Tensor:
-        references, rows = pairs[:, 0].unique(return_inverse=True)
-        questions, degrees, columns = _distinct_poses(pairs)
-        posed = turned(descriptors[questions, :, :5], degrees.deg2rad())
-        left = keypoints(descriptors[references, :, :5], self.layout, self.backend)
-        right = keypoints(posed, self.layout, self.backend)
-        tile, found = self._tile(descriptors), []
-        for start in range(0, len(pairs), tile):
-            some = slice(start, start + tile)
-            squared = _squared_distances(left[rows[some]], right[columns[some]])
-            found.append(read(squared, descriptors[pairs[some, 0]], descriptors[pairs[some, 1]]))
+        references, rows, questions, degrees, columns = _Distinct.of(pairs, descriptors.device)
+        known, asked = descriptors[references], descriptors[questions]
+        # Both sides go in one batch, because each step is a launch on a GPU.
+        strokes = torch.cat([known[..., :5], turned(asked[..., :5], degrees.deg2rad())])
+        left, right = keypoints(strokes, self.layout, self.backend).split([len(known), len(asked)])
+        tile = self._tile(descriptors)
+        found = [
+            read(_squared_distances(left[row], right[column]), known[row], asked[column])
+            for row, column in zip(rows.split(tile), columns.split(tile), strict=True)
+        ]
         return torch.cat(found)
 
     def _remembered(self, descriptors: Tensor, pairs: Tensor) -> Tensor:
@@ -161,10 +170,37 @@ class _Pair(NamedTuple):
         return found
 
 
-def _distinct_poses(pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The question and the degrees of each distinct pose, and each pair's place among those."""
-    codes, places = (360 * pairs[:, 1] + pairs[:, 2] % 360).unique(return_inverse=True)
-    return codes // 360, codes % 360, places
+class _Distinct(NamedTuple):
+    """The distinct references and each pair's row among them; likewise the turned questions."""
+
+    references: Tensor
+    rows: Tensor
+    questions: Tensor
+    degrees: Tensor
+    columns: Tensor
+
+    @classmethod
+    def of(cls, pairs: Tensor, device: torch.device) -> "_Distinct":
+        references, rows = pairs[:, 0].unique(return_inverse=True)
+        poses, columns = (360 * pairs[:, 1] + pairs[:, 2] % 360).unique(return_inverse=True)
+        indices = references, rows, poses // 360, poses % 360, columns
+        return cls(*(send(each, device) for each in indices))
+
+
+@dataclass(frozen=True)
+class _Distances:
+    """An accelerator's ``Work``. A request is some descriptors of one ``shape``, and their pairs."""
+
+    matching: Matching
+    shape: tuple[int, ...]
+
+    def __call__(self, requests: Sequence[Request], device: torch.device) -> list[np.ndarray]:
+        descriptors, pairs = zip(*requests, strict=True)
+        starts = np.cumsum([0, *map(len, descriptors[:-1])])
+        shifted = [own + np.array([start, start, 0]) for own, start in zip(pairs, starts, strict=True)]
+        joined = send(torch.from_numpy(np.concatenate(descriptors)), device)
+        found = self.matching.turned_distances(joined, *torch.from_numpy(np.concatenate(shifted)).T)
+        return np.split(found.cpu().numpy(), np.cumsum(list(map(len, pairs[:-1])), dtype=int))
 
 
 def _squared_distances(left: Tensor, right: Tensor) -> Tensor:

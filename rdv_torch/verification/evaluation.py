@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rdv_torch.compute.accelerator import accelerator_on, using
 from rdv_torch.data import Dataset
 from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import DatasetError, require_count
@@ -33,11 +34,13 @@ def evaluate(
     frr: float | None = None,
     advance: Callable[[], None] = lambda: None,
     strangers: int = Fixed.strangers,
+    device: str = "cpu",
 ) -> dict[str, Any]:
     """The error rates of ``protocol=fixed`` under the model's decisions, and Cllr.
 
     ``far`` and ``frr`` move the thresholds, as in ``Verifier.verify``. ``advance`` counts writers.
-    Each writer is also asked about this many signatures of ``strangers``.
+    Each writer is also asked about this many signatures of ``strangers``. The matching runs on
+    ``device``.
     """
     require_count("references", references)
     thresholds = model.calibration.thresholds(references, far, frr)
@@ -45,9 +48,10 @@ def evaluate(
     usable = protocol.usable(data)
     fold = protocol.together(usable)
     trials = []
-    for writer in fold.test:
-        trials += _trial(model, plan(protocol, fold.name, writer, fold.test), Limits(far, frr))
-        advance()
+    with using(accelerator_on(device)):
+        for writer in fold.test:
+            trials += _trial(model, plan(protocol, fold.name, writer, fold.test), Limits(far, frr))
+            advance()
     if not trials:
         raise DatasetError(f"the references of no writer in {data.listing.root} can be enrolled")
     known = [size["fingerprint"] for size in model.calibration.collections.values()]

@@ -1,13 +1,17 @@
 """The one way from a document to a verdict: ``compare`` measures, and ``decide`` decides."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import wraps
 from itertools import chain, islice
 from operator import itemgetter
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
+from rdv_torch.compute import map_documents
+from rdv_torch.compute.accelerator import accelerator_on, using
 from rdv_torch.documents.files import FilePath, is_image_like, is_inline
 from rdv_torch.errors import InputError
 from rdv_torch.finder.scan import Document, Scan, as_scan, signatures_among
@@ -25,12 +29,26 @@ References = Document | Iterable[Document]
 #: A document as the finder leaves it: ``Scan.marks``.
 Marks = Sequence[Signature]
 
+_Given = ParamSpec("_Given")
+_Result = TypeVar("_Result")
+
 
 class Limits(NamedTuple):
     """The most wrong decisions of each kind, in percent, or None for the default."""
 
     far: float | None = None
     frr: float | None = None
+
+
+def _on_its_device(
+    method: Callable[Concatenate["Verifier", _Given], _Result],
+) -> Callable[Concatenate["Verifier", _Given], _Result]:
+    @wraps(method)
+    def placed(verifier: "Verifier", /, *args: _Given.args, **kwargs: _Given.kwargs) -> _Result:
+        with verifier.on_device():
+            return method(verifier, *args, **kwargs)
+
+    return placed
 
 
 class Verifier:
@@ -42,14 +60,22 @@ class Verifier:
     'accept'
     """
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, device: str = "cpu") -> None:
+        self.model, self.accelerator = model, accelerator_on(device)
         self._thresholds: dict[tuple[int, Limits], Thresholds] = {}
 
     @classmethod
     def load(cls, path: FilePath | None = None, device: str = "cpu") -> "Verifier":
-        """The model in the file ``path``, or the built-in one, on ``cpu``, ``cuda`` or ``auto``."""
-        return cls(Model.built_in(device) if path is None else Model.load(Path(path), device))
+        """The model in the file ``path``, or the built-in one.
+
+        The finder's networks and the matching run on ``device``: ``cpu``, ``cuda`` or ``auto``.
+        On a GPU, the documents of several threads share its batches.
+        """
+        return cls(Model.built_in() if path is None else Model.load(Path(path)), device)
+
+    def on_device(self) -> AbstractContextManager[None]:
+        """Within it, a ``Scan`` that this thread opens is searched on the verifier's device too."""
+        return using(self.accelerator)
 
     def verify(
         self,
@@ -72,6 +98,7 @@ class Verifier:
         """
         return self.verify_all(questioned, {"": references}, far, frr).parties[""]
 
+    @_on_its_device
     def verify_all(
         self,
         questioned: Document,
@@ -88,6 +115,7 @@ class Verifier:
         }
         return self.judge_parties(as_scan(questioned).marks, enrolments, Limits(far, frr))
 
+    @_on_its_device
     def enroll(self, references: References, two_forms: bool = False) -> Enrolment:
         """Prepare a writer's references once, for many questions.
 
@@ -104,6 +132,7 @@ class Verifier:
             raise enrolment.unusable[0]
         return enrolment
 
+    @_on_its_device
     def judge(
         self, documents: Sequence[Marks], enrolments: Sequence[Enrolment], limits: Limits
     ) -> list[list[Verdict]]:
@@ -119,6 +148,7 @@ class Verifier:
             verdicts.append(own)
         return verdicts
 
+    @_on_its_device
     def judge_parties(
         self, marks: Marks, parties: Mapping[str, Enrolment], limits: Limits
     ) -> JointVerdict:
@@ -143,6 +173,7 @@ class Verifier:
             verdicts[name] = self._concluded(marks, final, parties[name], limits)
         return JointVerdict(verdicts)
 
+    @_on_its_device
     def verdict(
         self, marks: Marks, comparisons: Sequence[Comparison], enrolment: Enrolment, limits: Limits
     ) -> Verdict:
@@ -180,7 +211,8 @@ def signatures_on(references: References) -> list[Sequence[Signature]]:
     """The signatures on each document. The documents themselves are not kept."""
     is_one = isinstance(references, Scan) or is_image_like(references)
     given = cast(Iterable[Document], [references] if is_one else references)
-    return [as_scan(document).signatures for each in given for document in _documents(each)]
+    documents = (document for each in given for document in _documents(each))
+    return list(map_documents(lambda document: as_scan(document).signatures, documents))
 
 
 def _documents(given: Document) -> Iterator[Document]:
