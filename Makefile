@@ -42,4 +42,4 @@ bench: $(VENV)/.peers
 gpu-check: $(READY)
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('no CUDA device')"
 	$(BIN)/python -m pytest -m cuda
-	$(BIN)/python -m benchmarks cuda
+	$(BIN)/python -m benchmarks cuda_verifier cuda

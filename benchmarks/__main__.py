@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import cuda, geometry, inputs, learners, peak, pipeline, verifier
+from benchmarks import accelerator, cuda, geometry, inputs, learners, peak, pipeline, verifier
 from benchmarks.harness import Row
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.results import versions
@@ -26,6 +26,7 @@ COMPARISONS = {
     "stumps": [learners.stumps],
     "experiment": [pipeline.experiment],
     "cuda": [cuda.logarithms, cuda.demo, cuda.gpds],
+    "cuda_verifier": [accelerator.documents],
 }
 PROFILES = {
     "peak": peak.shares,
@@ -85,7 +86,7 @@ def main(parts: list[str]) -> None:
     report = {"machine": machine, "real_data": inputs.REAL, "versions": versions()}
     rows: list[Row] = []
     print(HEADER)
-    for part in parts or [part for part in known if part != "cuda"]:
+    for part in parts or [part for part in known if not part.startswith("cuda")]:
         for comparison in COMPARISONS.get(part, []):
             for row in comparison():
                 rows.append(row)

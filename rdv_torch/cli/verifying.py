@@ -101,7 +101,9 @@ def verify(
                 required = Requirement({"": enrol_once(verifier.model, sources, two_forms)})
             if report:
                 head = evidence.Case(", ".join(required.parties), case, examiner, date)
-                reply = commands.verify_with_report(verifier, questions, required, limits, report, head)
+                reply = commands.verify_with_report(
+                    verifier, questions, required, limits, report, head
+                )
             else:
                 reply = commands.verify(verifier, questions, required, limits)
     except (InputError, OSError) as error:

@@ -70,11 +70,14 @@ class Batcher:
         self._driver = ThreadPoolExecutor(1, thread_name_prefix="rdv-gpu")
 
     def __call__(self, work: Work, request: Request) -> np.ndarray:
+        return self.submit(work, request).result()
+
+    def submit(self, work: Work, request: Request) -> Future[np.ndarray]:
         result = Future[np.ndarray]()
         with self._lock:
             self._waiting[work].append((request, result))
         self._driver.submit(self._serve, work)
-        return result.result()
+        return result
 
     def _serve(self, work: Work) -> None:
         """It runs once for each request, and finds nothing if an earlier batch took that along."""

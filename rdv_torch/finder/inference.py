@@ -64,4 +64,4 @@ class _Pass:
 @cache
 def finder_on(weights: Path, device: torch.device) -> Finder:
     # Without cuDNN, a GPU convolves one plane after another.
-    return deepcopy(load_finder(weights)).to(device, memory_format=torch.contiguous_format)
+    return deepcopy(load_finder(weights)).to(memory_format=torch.contiguous_format).to(device)

@@ -189,7 +189,7 @@ class _Distinct(NamedTuple):
 
 @dataclass(frozen=True)
 class _Distances:
-    """An accelerator's ``Work``. A request is some descriptors of one ``shape``, and their pairs."""
+    """An accelerator's ``Work``. A request is descriptors of one ``shape``, and their pairs."""
 
     matching: Matching
     shape: tuple[int, ...]
@@ -197,7 +197,9 @@ class _Distances:
     def __call__(self, requests: Sequence[Request], device: torch.device) -> list[np.ndarray]:
         descriptors, pairs = zip(*requests, strict=True)
         starts = np.cumsum([0, *map(len, descriptors[:-1])])
-        shifted = [own + np.array([start, start, 0]) for own, start in zip(pairs, starts, strict=True)]
+        shifted = [
+            own + np.array([start, start, 0]) for own, start in zip(pairs, starts, strict=True)
+        ]
         joined = send(torch.from_numpy(np.concatenate(descriptors)), device)
         found = self.matching.turned_distances(joined, *torch.from_numpy(np.concatenate(shifted)).T)
         return np.split(found.cpu().numpy(), np.cumsum(list(map(len, pairs[:-1])), dtype=int))
