@@ -270,7 +270,9 @@ def test_a_cached_enrolment_is_the_one_that_the_images_give(tmp_path, verifier):
             fresh = Registry(gallery, verifier).references("alice")  # which does not wait for it
         assert run_sql(gallery.path, "SELECT count(*) FROM descriptors") == [(0,)]
         Registry(gallery, verifier).references("alice")
-        with patch.object(Matching, "tables", side_effect=AssertionError("compared again")):
+        with patch.object(
+            Matching, "turned_distances", side_effect=AssertionError("compared again")
+        ):
             cached = Registry(gallery, verifier).references("alice")
             with pytest.raises(AssertionError, match="compared again"):
                 Registry(gallery, Verifier(replace(verifier.model, name="x"))).references("alice")

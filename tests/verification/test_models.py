@@ -217,7 +217,9 @@ def test_evaluate_counts_the_decisions_of_verify(verifier, tmp_path, monkeypatch
     assert [found[name] for name in names] == pytest.approx([100 * own.mean() for own in counted])
 
     # A second run, as in a new process, finds every pair in the cache.
-    monkeypatch.setattr(Matching, "tables", Mock(side_effect=AssertionError("measured again")))
+    monkeypatch.setattr(
+        Matching, "turned_distances", Mock(side_effect=AssertionError("measured again"))
+    )
     again = load_dataset(Folder(str(tmp_path)), cleaned=True)
     assert evaluate(Model.built_in(), again, references=3)["metrics"] == found
 
