@@ -1,6 +1,7 @@
 """Lifting one signature's ink off the print, stamps and other writing around it."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,6 @@ import torch
 from PIL import Image
 
 from rdv_torch.finder.colours import without_other_ink
-from rdv_torch.finder.lifter import Lifter
 from rdv_torch.finder.rules import leftover_rule
 from rdv_torch.finder.views import View
 from rdv_torch.ink import boxes
@@ -19,6 +19,8 @@ from rdv_torch.ink.pieces import find_pieces
 from rdv_torch.ink.threshold import ink_threshold
 
 Array = np.ndarray
+#: The lifter, which takes images and the masks of their boxes.
+Lift = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 #: Ink is looked for this share of a box's long side beyond the box.
 MARGIN = 0.15
@@ -72,7 +74,7 @@ class Quality(NamedTuple):
     crossings: float
 
 
-def lift(image: Image.Image, box: Array, lifter: Lifter) -> tuple[Array, Quality]:
+def lift(image: Image.Image, box: Array, lifter: Lift) -> tuple[Array, Quality]:
     """The darkness of the signature in ``box`` alone, and how well it could be seen.
 
     Where nothing crosses the ink, it stays as it was scanned.
@@ -137,7 +139,7 @@ def _printed(darkness: Array, shares: Array, near: Array) -> float:
     )
 
 
-def own_shares(image: Image.Image, box: Array, lifter: Lifter, closer: float = 1) -> Array:
+def own_shares(image: Image.Image, box: Array, lifter: Lift, closer: float = 1) -> Array:
     """The share of each pixel's darkness that is the signature's in ``box``, or 0 far from it."""
     width, height = boxes.sides(box)
     span = max(width, height)

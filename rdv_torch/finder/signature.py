@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from io import BytesIO
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +16,6 @@ from torch import Tensor
 
 from rdv_torch.documents.decoding import Box
 from rdv_torch.finder.inference import own_ink
-from rdv_torch.finder.lifter import Lifter
 from rdv_torch.finder.lifting import Quality, lift
 from rdv_torch.finder.network import finder_digest
 from rdv_torch.ink.threshold import ink_threshold
@@ -107,8 +106,7 @@ class Signature:
         """The packed ``darkness`` and the ``quality``. They depend on the cut-out alone."""
         if ink_recipe() not in self.memo:
             pixels, box = self.cut_out()
-            lifter = cast(Lifter, own_ink)
-            darkness, quality = lift(Image.fromarray(pixels), np.array(box, float), lifter)
+            darkness, quality = lift(Image.fromarray(pixels), np.array(box, float), own_ink)
             self.memo[ink_recipe()] = {
                 "darkness": packed(darkness),
                 "quality": torch.tensor(quality),
