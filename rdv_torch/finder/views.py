@@ -6,11 +6,16 @@ import numpy as np
 import torch
 from PIL import Image, ImageStat
 from torch import Tensor
+from torch.nn.functional import interpolate
 
+from rdv_torch.documents.decoding import Box
 from rdv_torch.finder.layers import MULTIPLE
 from rdv_torch.ink import boxes
 
 Array = np.ndarray
+
+#: A large image is first reduced by a whole factor, to no less than this many times the view.
+_REDUCING_GAP = 3
 
 
 class View(NamedTuple):
@@ -30,7 +35,7 @@ class View(NamedTuple):
         corner, scale = np.tile(whole[:2], 2), np.tile(size / boxes.sides(whole), 2)
         left, top, right, bottom = ((edges - corner) * scale).round().astype(int).tolist()
         inner = max(1, right - left), max(1, bottom - top)
-        shown = image.resize(inner, Image.Resampling.BILINEAR, edges, reducing_gap=3).convert("RGB")
+        shown = _resized(image, edges, inner).convert("RGB")
         sheet = Image.new("RGB", size.tolist(), tuple(ImageStat.Stat(shown).median))
         sheet.paste(shown, (left, top))
         return cls(torch.from_numpy(np.array(sheet))[None].permute(0, 3, 1, 2) / 255, corner, scale)
@@ -44,3 +49,12 @@ class View(NamedTuple):
 
     def to_image(self, box: Array) -> Array:
         return box / self.scale + self.corner
+
+
+def _resized(image: Image.Image, part: Box, size: tuple[int, int]) -> Image.Image:
+    """Pillow and torch have the same filter. torch is faster, but needs a copy of ``part``."""
+    if part[2] - part[0] >= 2 * _REDUCING_GAP * size[0]:
+        return image.resize(size, Image.Resampling.BILINEAR, part, reducing_gap=_REDUCING_GAP)
+    pixels = torch.from_numpy(np.atleast_3d(np.array(image.crop(part))))[None].permute(0, 3, 1, 2)
+    resized = interpolate(pixels, size[::-1], mode="bilinear", antialias=True)
+    return Image.fromarray(resized[0].permute(1, 2, 0).squeeze(2).numpy())
