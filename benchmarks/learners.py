@@ -139,4 +139,4 @@ def stumps() -> Iterator[Row]:
         peer = best(lambda: model.fit(x, y))
         theirs = _area(model.booster_.predict(validation.x.numpy(), raw_score=True), validation)
         shortfall = max(0, theirs - ours.result[-1].auc)
-        yield Row(work, ours.seconds, "LightGBM at depth 1", peer.seconds, 1, shortfall, 0.01)
+        yield Row(work, ours.seconds, "LightGBM at depth 1", peer.seconds, 2.5, shortfall, 0.01)

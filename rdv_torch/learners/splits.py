@@ -1,5 +1,6 @@
 """The search for each feature's best threshold, over quantile bins."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -24,32 +25,42 @@ class Binned(NamedTuple):
     negatives: int
 
 
-def bin_features(x: Tensor, y: Tensor) -> Binned:
+def bin_features(x: Tensor, y: Tensor, encode: Callable[..., Tensor]) -> Binned:
     """Edges lie midway between neighbouring values, at evenly spaced quantiles."""
     order = y.argsort(stable=True)
     sample = order[:: max(1, len(x) // _EDGE_SAMPLE)]
     ranks = torch.arange(1, BINS, device=x.device) * len(sample) // BINS
+    midways = []
+    for columns in x.split(max(1, _CELLS_AT_ONCE // len(sample)), dim=1):
+        ordered = columns[sample].T.contiguous().sort().values
+        lower = ordered[:, (ranks - 1).clamp(min=0)]
+        following = torch.searchsorted(ordered, lower, right=True).clamp(max=len(sample) - 1)
+        midways.append((lower + ordered.gather(1, following)) / 2)
+    edges = torch.cat(midways).where(varying(x, y)[:, None], torch.inf)
+    return Binned(encode(x, order, edges), edges, order, int((y < 0).sum()))
+
+
+def encode(x: Tensor, order: Tensor, edges: Tensor) -> Tensor:
+    """The ``codes`` of ``Binned``."""
     codes = torch.empty(x.shape[::-1], dtype=torch.uint8, device=x.device)
-    edges = x.new_empty(x.shape[1], BINS - 1)
-    usable = varying(x, y)
     width = max(1, _CELLS_AT_ONCE // len(x))
     for start in range(0, x.shape[1], width):
         part = slice(start, start + width)
-        ordered = x[sample, part].T.contiguous().sort().values
-        lower = ordered[:, (ranks - 1).clamp(min=0)]
-        following = torch.searchsorted(ordered, lower, right=True).clamp(max=len(sample) - 1)
-        midway = (lower + ordered.gather(1, following)) / 2
-        edges[part] = midway.where(usable[part, None], torch.inf)
         codes[part] = torch.searchsorted(edges[part], x[order, part].T.contiguous())
-    return Binned(codes, edges, order, int((y < 0).sum()))
+    return codes
 
 
-def fixed_point(weights: Tensor) -> Tensor:
-    """Weights that sum to 1, as integers: their sums are then the same in any order."""
-    return (weights * 2**52).long()
+def best_split(binned: Binned, weights: Tensor, used: Tensor) -> tuple[Tensor, Tensor]:
+    """The best feature that is not ``used``, and the last bin below its split, each ``(1,)``.
+
+    The ``weights`` sum to 1. They are added as integers, whose sums are the same in any order.
+    """
+    gains, bins = _best_splits(binned, (weights * 2**52).long())
+    feature = gains.masked_fill(used, -1).argmax(keepdim=True)
+    return feature, bins[feature]
 
 
-def best_splits(binned: Binned, weights: Tensor) -> tuple[Tensor, Tensor]:
+def _best_splits(binned: Binned, weights: Tensor) -> tuple[Tensor, Tensor]:
     """For each feature, the best gain and the last bin below that split.
 
     The gain is Σ (w₊ − w₋)² / (w₊ + w₋) over both leaves, the fall in weighted squared error.

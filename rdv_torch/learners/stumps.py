@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -66,17 +67,18 @@ class BoostedStumps:
         self.stumps = Stumps(*map(torch.cat, columns))
 
     def _boost(self, x: Tensor, y: Tensor) -> Iterator[Stumps]:
-        binned = splits.bin_features(x, y)
-        on_cpu = uses_cpu_kernels(self.backend, x.device)
-        best_splits = splits_cpu.best_splits if on_cpu else splits.best_splits
+        if uses_cpu_kernels(self.backend, x.device):
+            binned = splits.bin_features(x, y, splits_cpu.encode)
+            best_split = splits_cpu.Search(binned).best_split
+        else:
+            binned = splits.bin_features(x, y, splits.encode)
+            best_split = partial(splits.best_split, binned)
         sign = y[binned.order].double()
         weights = balanced(sign)
         used = torch.zeros(x.shape[1], dtype=torch.bool, device=x.device)
         for _ in range(self.rounds if self.reuse else x.shape[1]):
-            gains, bins = best_splits(binned, splits.fixed_point(weights))
-            feature = gains.masked_fill(used, -1).argmax(keepdim=True)
+            feature, last_bin = best_split(weights, used)
             used[feature] = not self.reuse
-            last_bin = bins[feature]
             exceeds = binned.codes[feature][0] > last_bin
             sides = torch.stack([~exceeds, exceeds]) * weights
             below, above = (sides @ sign / sides.sum(-1)).nan_to_num(0).split(1)

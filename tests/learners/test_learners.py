@@ -208,6 +208,18 @@ def test_stumps_are_gentle_adaboost(device, backend):
     np.testing.assert_allclose(learner.decision_function(data.x).cpu(), total, atol=1e-9)
 
 
+@pytest.mark.parametrize("apart", [0.3, 2.0, 20.0])
+def test_kept_histograms_find_the_same_stumps_as_the_plain_form(apart):
+    """Classes far apart drive the weights to extremes, and mirrored features tie exactly."""
+    x = torch.randn(600, 7, generator=torch.Generator().manual_seed(0))
+    x[:100] += apart
+    x = torch.cat([x, x[:, :2].round(), -x[:, :2].round()], 1)
+    learners = [BoostedStumps(rounds=200, backend=backend) for backend in ("auto", "torch")]
+    for learner in learners:
+        list(learner.learn(Labelled.of(x[:100], x[100:]), None))
+    torch.testing.assert_close(*(learner.stumps for learner in learners), rtol=0, atol=0)
+
+
 def test_stumps_stop_after_their_patience():
     learner = BoostedStumps(patience=7)
     steps = list(learner.learn(overlapping(100), overlapping(100, seed=1)))
