@@ -19,6 +19,8 @@ COMPARISONS = {
     "local_pole": [geometry.local_pole],
     "divergences": [geometry.divergences],
     "gradients": [geometry.gradients],
+    "single_pair": [geometry.single_pair],
+    "large_call": [geometry.large_call],
     "sizes": [geometry.sizes],
     "descriptors": [pipeline.descriptors],
     "svm": [learners.svm],

@@ -5,8 +5,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import product
+from pathlib import Path
 
 import geoopt
 import torch
@@ -19,7 +20,7 @@ from benchmarks.inputs import matrix_pairs
 from rdv_torch.compute import map_in_threads
 from rdv_torch.geometry import rdv, vec
 
-PAIRS = 100_000
+PAIRS, MOST_PAIRS = 100_000, 10_000_000
 ALLOWED = {torch.float64: 1e-9, torch.float32: 1e-3}
 #: The turns that each contender takes, and the pairs that are checked against the plain form.
 ROUNDS, SOME = 4, 5000
@@ -63,7 +64,7 @@ def _fastest(runs: dict[str, Timed]) -> tuple[str, float]:
 
 def common_pole() -> Iterator[Row]:
     peers = {name: partial(_common, tangent) for name, tangent in _PEERS.items()}
-    for dtype, target in ((torch.float64, 20), (torch.float32, 35)):
+    for dtype, target in ((torch.float64, 30), (torch.float32, 55)):
         x, y = matrix_pairs(PAIRS, dtype)
         whole = {name: once(partial(peer, x, y)) for name, peer in peers.items()}
         works = {name: partial(split, peer, x, y) for name, peer in peers.items()}
@@ -131,7 +132,7 @@ def gradients() -> Iterator[Row]:
     work = "100,000 common-pole RDVs and their gradients, airm, float64"
     for way, timed in (("one call", once(partial(peer, x, y))), ("split over threads", spread)):
         yield Row(
-            work, ours.seconds, f"autograd through eigh, {way}", timed.seconds, 8, error, 1e-9
+            work, ours.seconds, f"autograd through eigh, {way}", timed.seconds, 10, error, 1e-9
         )
 
 
@@ -148,6 +149,16 @@ def sizes() -> Iterator[Row]:
         error = relative_error(ours.result, peer.result)
         label = "torch.linalg.eigh, split over threads"
         yield Row(work, ours.seconds, label, peer.seconds, None, error, 1e-9)
+
+
+def single_pair() -> Iterator[Row]:
+    for dtype, allowed in ALLOWED.items():
+        x, y = (side[0] for side in matrix_pairs(1, dtype))
+        works = {"ours": partial(rdv, x, y), "peer": partial(_common, through_eigh, x, y)}
+        ours, peer = race(works, ROUNDS).values()
+        error = relative_error(ours.result, _common(through_eigh, x.double(), y.double()))
+        work = f"One common-pole RDV, airm, {_name(dtype)}"
+        yield Row(work, ours.seconds, "torch.linalg.eigh", peer.seconds, 1, error, allowed)
 
 
 def throughput() -> dict[str, dict[int, float]]:
@@ -168,16 +179,22 @@ def throughput() -> dict[str, dict[int, float]]:
 
 _SCALING = """
 import sys, time, torch
-from benchmarks.inputs import matrix_pairs
 from rdv_torch import rdv
-x, y = matrix_pairs(int(sys.argv[1]), torch.float32)
-rdv(x[:999], y[:999])
-open("/proc/self/clear_refs", "w").write("5")  # forgets the peak so far
+from rdv_torch.compute import allocate
+def seconds(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
 def megabytes(field):
     return next(int(line.split()[1]) for line in open("/proc/self/status") if field in line) / 1024
-before, start = megabytes("VmRSS"), time.perf_counter()
-out = rdv(x, y)
-print(time.perf_counter() - start, megabytes("VmHWM") - before - out.nbytes / 2**20)
+x, y = (side.repeat(int(sys.argv[2]), 1, 1) for side in torch.load(sys.argv[1]))
+rdv(x[:999], y[:999])
+open("/proc/self/clear_refs", "w").write("5")  # forgets the peak so far
+before = megabytes("VmRSS")
+first, out = seconds(lambda: rdv(x, y))
+working = megabytes("VmHWM") - before - out.nbytes / 2**20
+filling = seconds(lambda: allocate(out, *out.shape).fill_(1))[0]
+print(first, min(seconds(lambda: rdv(x, y))[0] for _ in range(2)), filling, working)
 """
 
 _FIRST_CALL = """
@@ -195,12 +212,31 @@ def _numbers(script: str, *arguments: object, **environment: str) -> list[float]
     return [float(word) for word in output.split()]
 
 
+@cache
 def scaling() -> dict[int, dict[str, float]]:
-    """Time, and peak memory beyond inputs and output, by the number of pairs. Linux only."""
-    counts = (10**5, 10**6, 10**7) if sys.platform == "linux" else ()
-    return {
-        n: dict(zip(("seconds", "working_mb"), _numbers(_SCALING, n), strict=True)) for n in counts
-    }
+    """By the number of float32 pairs, each in a new process. Linux only.
+
+    It gives the seconds of the first call, of a later one, and of merely filling new memory of the
+    output's size; and the peak memory beyond inputs and output.
+    """
+    names = ("first_seconds", "later_seconds", "filling_seconds", "working_mb")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "pairs.pt")
+        torch.save(matrix_pairs(PAIRS, torch.float32), file)
+        return {
+            count: dict(zip(names, _numbers(_SCALING, file, count // PAIRS), strict=True))
+            for count in ((PAIRS, MOST_PAIRS) if sys.platform == "linux" else ())
+        }
+
+
+def large_call() -> Iterator[Row]:
+    """A pair may take a fifth longer in the largest call."""
+    if not scaling():
+        return
+    for call in ("first", "later"):
+        large, small = (scaling()[n][f"{call}_seconds"] / n for n in (MOST_PAIRS, PAIRS))
+        work = f"A float32 pair in a {call} call of {MOST_PAIRS:,}"
+        yield Row(work, large, f"in a {call} call of {PAIRS:,}", small, round(1 / 1.2, 3))
 
 
 def first_call() -> dict[str, float]:

@@ -9,24 +9,24 @@ from benchmarks.harness import race
 from benchmarks.inputs import matrix_pairs
 from rdv_torch import rdv
 from rdv_torch.compute import split_across_threads
-from rdv_torch.compute.lanes import LANE_BYTES, kernel, load, store
+from rdv_torch.compute.blocks import BLOCK_BYTES, pile
+from rdv_torch.compute.kernels import kernel
 from rdv_torch.geometry.poles import fractions
 
 _PAIRS, _SIZE = 100_000, 10
-_CHAINS, _STEPS, _TASKS = 12, 500_000, 32
+_CHAINS, _STEPS, _TASKS = 6, 500_000, 32
 
 
 @kernel
-def _multiply_add(values: np.ndarray) -> None:
-    """Twelve independent chains in registers, which keep two units of latency 4 busy."""
-    a, b, c, d = load(values, 0), load(values, 1), load(values, 2), load(values, 3)
-    e, f, g, h = load(values, 4), load(values, 5), load(values, 6), load(values, 7)
-    i, j, k, m = load(values, 8), load(values, 9), load(values, 10), load(values, 11)
-    x = load(values, 12)
+def _multiply_add(memory: np.ndarray) -> None:
+    """Six independent chains of two registers each, which keep two units of latency 4 busy."""
+    values = pile(memory, _CHAINS + 1)[0, 0]
+    a, b, c = values[0], values[1], values[2]
+    d, e, f = values[3], values[4], values[5]
+    x = values[6]
     for _ in range(_STEPS):
         a, b, c, d, e, f = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x, f * x + x
-        g, h, i, j, k, m = g * x + x, h * x + x, i * x + x, j * x + x, k * x + x, m * x + x
-    store(values, 0, a + b + c + d + e + f + g + h + i + j + k + m)
+    values[0] = a + b + c + d + e + f
 
 
 def multiply_adds(size: int, poles: int) -> int:
@@ -34,11 +34,11 @@ def multiply_adds(size: int, poles: int) -> int:
     entries = size * (size + 1) // 2
     one_way = sum(2 * m * m + 4 * m for m in range(2, size))
     outer_rows = sum(2 * m * (size - m) for m in range(2, size))
-    return 2 * one_way + outer_rows + poles * (entries + 4 * size) + 6 * entries
+    return 2 * one_way + outer_rows + 2 * poles * size + (size**3 - size) // 6 + 11 * entries
 
 
 def _share(dtype: torch.dtype) -> dict[str, float]:
-    width = LANE_BYTES // dtype.itemsize
+    width = BLOCK_BYTES // dtype.itemsize
     values = torch.full((_TASKS, _CHAINS + 1, width), 0.5, dtype=dtype).numpy()
 
     def spin(tasks: slice) -> None:

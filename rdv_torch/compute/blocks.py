@@ -4,8 +4,8 @@ A *block* is a vector, a square matrix or a pile of square matrices. ``block[i, 
 writes a lanes value, and ``block[i]`` is a row of a matrix or a matrix of a pile. It is only a
 pointer and a size: nothing is checked, and it compiles far sooner than an array.
 
-Its lanes values are two registers of 64 bytes wide. That halves the cost of the short loops, so
-one compiled kernel serves every size of matrix.
+Its lanes values are two vector registers wide. That halves the cost of the short loops, so one
+compiled kernel serves every size of matrix.
 """
 
 import operator
@@ -14,13 +14,17 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from rdv_torch.compute.kernels import helper
 from rdv_torch.compute.lanes import LANE_BYTES, Lanes, broadcast
 
-BLOCK_BYTES = 2 * LANE_BYTES
+# These are the features that Numba compiles for, and by which it files the compiled code.
+_, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+_REGISTERS = 2
+BLOCK_BYTES = _REGISTERS * (64 if "+avx512f" in _FEATURES else 32)
 
 #: Only Numba knows these types.
 Value: TypeAlias = Any
@@ -30,7 +34,8 @@ Matrix: TypeAlias = Any
 Pile: TypeAlias = Any
 
 _INDEX = ir.IntType(32)
-_LINES_AHEAD = 4
+#: The cache lines that each ``read_ahead`` asks for, in step with what a block takes in.
+_LINES_AHEAD = BLOCK_BYTES // 32
 
 
 class Block(types.Type):
@@ -162,6 +167,24 @@ def constant(typing: Any, like: Any, value: Any) -> Any:
     return like.lanes(like, value), emit
 
 
+@intrinsic
+def lanes_in(typing: Any, block: Any) -> Any:
+    """How many matrices or vectors ``block`` holds side by side."""
+
+    def emit(context: Any, builder: Any, call: Any, args: Any) -> Any:
+        return context.get_constant(types.intp, block.lanes.width)
+
+    return types.intp(block), emit
+
+
+def _converted(builder: Any, value: Any, kind: Any) -> Any:
+    """Floats in the precision of ``kind``."""
+    if value.type == kind:
+        return value
+    widens = kind.element == ir.DoubleType()
+    return builder.fpext(value, kind) if widens else builder.fptrunc(value, kind)
+
+
 def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
     """Of a square tile: swap its off-diagonal parts, from single entries up to quarters."""
     side = len(rows)
@@ -180,17 +203,17 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
 def _copy_tile(
     typing: Any, array: Any, start: Any, step: Any, target: Any, at: Any, stride: Any
 ) -> Any:
-    """Transpose a square of 64-byte rows from one flat array or block into another."""
+    """Transpose a square from a flat array into a block, or back. A row fills one register."""
 
     def emit(context: Any, builder: Any, call: Any, args: Any) -> None:
-        dtype = (array.lanes if isinstance(array, Block) else array).dtype
-        side = 8 * LANE_BYTES // dtype.bitwidth
-        element = context.get_value_type(dtype)
+        side = (array if isinstance(array, Block) else target).lanes.width // _REGISTERS
 
         def rows(kind: Any, value: Any, first: Any, apart: Any) -> list[Any]:
             if isinstance(kind, Block):
+                element = context.get_value_type(kind.lanes.dtype)
                 data = builder.bitcast(builder.extract_value(value, 0), element.as_pointer())
             else:
+                element = context.get_value_type(kind.dtype)
                 data = context.make_array(kind)(context, builder, value).data
             offsets = (builder.add(first, builder.mul(apart, apart.type(k))) for k in range(side))
             pointer = ir.VectorType(element, side).as_pointer()
@@ -198,7 +221,7 @@ def _copy_tile(
 
         tile = [builder.load(row, align=4) for row in rows(array, *args[:3])]
         for value, row in zip(_transposed(builder, tile), rows(target, *args[3:]), strict=True):
-            builder.store(value, row, align=4)
+            builder.store(_converted(builder, value, row.type.pointee), row, align=4)
 
     return types.void(array, types.intp, types.intp, target, types.intp, types.intp), emit
 
@@ -255,10 +278,13 @@ def read_ahead(typing: Any, block: Any) -> Any:
 
 @helper
 def gather(source: Any, start: int, block: Matrix) -> None:
-    """Put rows of ``source`` from ``start`` on into the lanes. Spare lanes repeat the last row."""
+    """Put rows of ``source`` from ``start`` on into the lanes. Spare lanes repeat the last row.
+
+    Here and in ``scatter`` the array may have another precision than the block.
+    """
     count, length = source.shape
-    width = BLOCK_BYTES // source.itemsize
-    side = LANE_BYTES // source.itemsize
+    width = lanes_in(block)
+    side = width // _REGISTERS
     if start + width > count or length < side:
         entries = _scalars(block)
         for lane in range(width):
@@ -276,8 +302,8 @@ def gather(source: Any, start: int, block: Matrix) -> None:
 def scatter(block: Matrix, target: Any, start: int) -> None:
     """Write the lanes into the rows of ``target`` from ``start`` on, as far as it has rows."""
     count, length = target.shape
-    width = BLOCK_BYTES // target.itemsize
-    side = LANE_BYTES // target.itemsize
+    width = lanes_in(block)
+    side = width // _REGISTERS
     if start + width > count or length < side:
         entries = _scalars(block)
         for lane in range(min(width, count - start)):

@@ -40,6 +40,11 @@ def helper(function: Callable[..., Any]) -> Any:
     return inlined(function, forceinline=False, pipeline_class=_CompactCompiler)
 
 
+def inlined_helper(function: Callable[..., Any]) -> Any:
+    """As ``inlined``, but its loops are not unrolled, like those of a ``helper``."""
+    return inlined(function, pipeline_class=_CompactCompiler)
+
+
 def inlined(function: Callable[..., Any], **options: Any) -> Any:
     """For a kernel's innermost helpers, where a call would spill the vector registers."""
     bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}

@@ -6,19 +6,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_CACHE_LINE = 64
+_HUGE_PAGE = 2**21
+#: NumPy asks for huge pages for an array of at least this many bytes.
+_LARGE = 2**22
 #: One step may take this share of a GPU's free memory, as steps nest and others use it too.
 _SHARE = 0.125
 
 
 def allocate(like: Tensor, *shape: int) -> Tensor:
     """``like.new_empty(shape)``, but much cheaper to fill on a CPU: NumPy asks for huge pages."""
-    if like.device.type != "cpu":
+    length = math.prod(shape) * like.element_size()
+    if length < _LARGE or like.device.type != "cpu":
         return like.new_empty(shape)
-    count, dtype = math.prod(shape), np.dtype(f"float{8 * like.element_size()}")
-    room = np.empty(count + _CACHE_LINE, dtype)
-    skip = -room.ctypes.data % _CACHE_LINE // dtype.itemsize
-    return torch.from_numpy(room[skip : skip + count].reshape(shape))
+    # Only whole, aligned pages can be huge, so there is one to spare at each end.
+    room = np.empty(length + 2 * _HUGE_PAGE, np.uint8)
+    skip = -room.ctypes.data % _HUGE_PAGE
+    entries = room[skip : skip + length].view(f"float{8 * like.element_size()}")
+    return torch.from_numpy(entries.reshape(shape))
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:

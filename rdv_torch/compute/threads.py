@@ -66,7 +66,10 @@ def split_across_threads(work: Callable[[slice], object], count: int, grain: int
     Threads take them as they come free, because cores are seldom equally fast.
     """
     width = torch.get_num_threads()
-    shares = max(1, min(1 + _SHARES_A_THREAD * (width - 1), count // grain))
+    shares = min(1 + _SHARES_A_THREAD * (width - 1), count // grain)
+    if shares <= 1:
+        work(slice(0, count))
+        return
     edges = (count * share // shares for share in range(shares + 1))
     parts = iter([slice(start, stop) for start, stop in pairwise(edges)])
 

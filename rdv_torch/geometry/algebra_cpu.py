@@ -8,11 +8,11 @@ late to a descriptor's largest variance, which makes its worst float32 error thi
 import math
 
 from rdv_torch.compute.blocks import Mask, Matrix, Value, Vector, constant, read_ahead
-from rdv_torch.compute.kernels import helper, inlined
+from rdv_torch.compute.kernels import helper, inlined_helper
 from rdv_torch.compute.lanes import sqrt
 
 
-@inlined
+@inlined_helper
 def dot(left: Vector, right: Vector, count: int) -> Value:
     """Of the first ``count`` entries."""
     total = constant(left, 0.0)
@@ -139,7 +139,7 @@ def invert(matrix: Matrix, pivots: Vector, left: Vector, right: Vector) -> Mask:
     return definite
 
 
-@inlined
+@inlined_helper
 def _take_column(matrix: Matrix, j: int, column: Vector) -> None:
     """Move a column of a symmetric matrix out, and leave zeros."""
     for i in range(j):
@@ -165,16 +165,17 @@ def congruence(lower: Matrix, matrix: Matrix, row: Vector) -> None:
         # Two entries at a time, which share their loads. An odd last one is made twice.
         for j in range(0, i + 1, 2):
             other = min(j + 1, i)
-            row[j], row[other] = _two_dots(lower[i], matrix[j], matrix[other], i + 1)
+            row[j], row[other] = two_dots(lower[i], matrix[j], matrix[other], i + 1)
         for j in range(0, i, 2):
-            first, second = _two_dots(row, lower[j], lower[j + 1], j + 1)
+            first, second = two_dots(row, lower[j], lower[j + 1], j + 1)
             matrix[i, j], matrix[i, j + 1] = first, second + row[j + 1] * lower[j + 1, j + 1]
         if i % 2 == 0:
             matrix[i, i] = dot(row, lower[i], i + 1)
 
 
-@inlined
-def _two_dots(shared: Vector, left: Vector, right: Vector, count: int) -> tuple[Value, Value]:
+@inlined_helper
+def two_dots(shared: Vector, left: Vector, right: Vector, count: int) -> tuple[Value, Value]:
+    """``dot`` of one vector with two others."""
     first, second = shared[0] * left[0], shared[0] * right[0]
     for k in range(1, count):
         first += shared[k] * left[k]

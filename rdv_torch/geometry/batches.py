@@ -16,6 +16,9 @@ Named = dict[str, Tensor]
 
 def batch_of(matrices: Named) -> torch.Size:
     """The leading axes, broadcast."""
+    shapes = [matrix.shape for matrix in matrices.values()]
+    if shapes[0] == shapes[-1]:
+        return shapes[0][:-2]
     corners = (matrix[..., 0, 0] for matrix in matrices.values())
     return torch.broadcast_tensors(*corners)[0].shape
 
@@ -28,9 +31,11 @@ def chunks(batch: torch.Size, size: int) -> Iterator[slice]:
 
 def rows_of(tensor: Tensor, batch: torch.Size, rows: slice | Tensor, axes: int = 2) -> Tensor:
     """Some rows of the broadcast and flattened batch, without building the whole of it."""
-    item = tensor.shape[-axes:]
-    if tensor.shape[:-axes] == batch and (tensor.is_contiguous() or len(batch) <= 1):
-        return tensor.reshape(-1, *item)[rows]
+    shape = tensor.shape
+    item = shape[-axes:]
+    if shape[:-axes] == batch and (len(batch) <= 1 or tensor.is_contiguous()):
+        flat = tensor if len(batch) == 1 else tensor.reshape(-1, *item)
+        return flat if isinstance(rows, slice) and rows == slice(0, batch.numel()) else flat[rows]
     if isinstance(rows, slice):
         rows = torch.arange(rows.start, rows.stop, device=tensor.device)
     index = []

@@ -4,6 +4,7 @@ A kernel computes every row, and tells which rows it vouches for. The host looks
 at the end: it refuses what is not definite, tries float64, and leaves the rest to Jacobi.
 """
 
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +25,7 @@ _ON_HOST = 2**16
 _COPIES = {"vectors_torch": 24, "vectors_cuda": 4, "slopes": 96}
 
 
+@cache
 def _module(name: str) -> Any:
     """Loaded on first use, as the CPU kernels need Numba, and the CUDA kernels Triton."""
     return import_module(f"rdv_torch.geometry.{name}")
@@ -53,14 +55,14 @@ def vectors(matrices: Named, measure: str, local: bool, backend: Backend) -> Ten
 
     batch, size = batch_of(matrices), first.shape[-1]
     result = allocate(first, *batch, size * (size + 1) // 2)
-    out = result.view(-1, result.shape[-1])
-    covered = torch.empty(len(out), dtype=torch.bool, device=out.device)
+    covered = []
     fill = _module(kernels).differences if difference else _module(kernels).vectors
     for rows in chunks(batch, _chunk(kernels, first)):
         parts = [rows_of(matrix, batch, rows) for matrix in matrices.values()]
-        covered[rows] = fill(out[rows], *_pole_and_other(parts), measure)
+        covered.append(fill(rows_of(result, batch, rows, axes=1), *_pole_and_other(parts), measure))
 
     for left in _left_over(covered):
+        out = result.view(-1, result.shape[-1])
         parts = [rows_of(matrix, batch, left).cpu() for matrix in matrices.values()]
         require_definite(matrices, parts, left)
         if difference:
@@ -81,12 +83,12 @@ def slopes(matrices: Named, given: Tensor, measure: str) -> list[Tensor]:
     batch, square = given.shape[:-1], first.shape[-2:]
     results = [allocate(first, *batch, *square) for _ in matrices]
     outs = [result.view(-1, *square) for result in results]
-    covered = torch.empty(len(outs[0]), dtype=torch.bool, device=first.device)
+    covered = []
     fill = _module(_kernels("auto", first)).slopes
     for rows in chunks(batch, _chunk("slopes", first)):
         parts = _pole_and_other([rows_of(matrix, batch, rows) for matrix in matrices.values()])
         some = [out[rows] for out in outs]
-        covered[rows] = fill(some, *parts, rows_of(given, batch, rows, axes=1), measure)
+        covered.append(fill(some, *parts, rows_of(given, batch, rows, axes=1), measure))
 
     for left in _left_over(covered):
         sides = [rows_of(matrix, batch, left).cpu() for matrix in matrices.values()]
@@ -100,9 +102,14 @@ def _pole_and_other(parts: list[Tensor]) -> tuple[Tensor | None, Tensor]:
     return parts[0] if len(parts) == 2 else None, parts[-1]
 
 
-def _left_over(covered: Tensor) -> tuple[Tensor, ...]:
-    left = covered.logical_not().nonzero()[:, 0]
-    return left.split(_ON_HOST // 8) if len(left) else ()
+def _left_over(covered: list[Tensor]) -> tuple[Tensor, ...]:
+    """The rows that the kernels did not vouch for, from what they said of each chunk."""
+    if not covered:
+        return ()
+    joined = covered[0] if len(covered) == 1 else torch.cat(covered)
+    if joined.all():
+        return ()
+    return joined.logical_not().nonzero()[:, 0].split(_ON_HOST // 8)
 
 
 def _exact_vectors(x: Tensor | None, y: Tensor, measure: str) -> Tensor:

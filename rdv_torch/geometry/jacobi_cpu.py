@@ -37,7 +37,7 @@ def vectors(x: Tensor | None, y: Tensor, measure: str) -> Tensor:
     size = y.shape[-1]
     pole = torch.eye(size, dtype=y.dtype).expand_as(y) if x is None else x
     out = y.new_empty(len(y), size * (size + 1) // 2)
-    run_in_threads(_vectors, [flat(pole), flat(y), out.numpy()], size, CODES[measure])
+    run_in_threads(_vectors, [flat(pole), flat(y), out.numpy()], y.dtype, size, CODES[measure])
     return out
 
 

@@ -2,14 +2,16 @@
 
 ``rdv_torch::vectors`` gives vec_I of Ψ(I, X), of Ψ(I, X) − Ψ(I, Y), or of the ``local`` Ψ(X, Y).
 ``rdv_torch::slopes`` takes a slope by vec_I(Ψ(I, X)) or by vec_I(Ψ(X, Y)) back to the matrices.
+``rdv_torch::signed`` gives ``values * signs.sign()``, and with it the absolute value and its slope.
 """
 
+import inspect
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import Backend
+from rdv_torch.compute import Backend, allocate
 from rdv_torch.geometry import dispatch
 from rdv_torch.geometry.batches import Named, batch_of
 from rdv_torch.geometry.measures import resolve_measure
@@ -19,6 +21,7 @@ from rdv_torch.geometry.spectral import vec
 _LIBRARY = torch.library.Library("rdv_torch", "DEF")
 _LIBRARY.define("vectors(Tensor x, Tensor? y, str measure, bool local, str backend) -> Tensor")
 _LIBRARY.define("slopes(Tensor x, Tensor? y, Tensor given, str measure) -> Tensor[]")
+_LIBRARY.define("signed(Tensor values, Tensor signs) -> Tensor")
 
 
 def _named(x: Tensor, y: Tensor | None) -> Named:
@@ -33,6 +36,10 @@ def _slopes(x: Tensor, y: Tensor | None, given: Tensor, measure: str) -> list[Te
     return dispatch.slopes(_named(x, y), given, measure)
 
 
+def _signed(values: Tensor, signs: Tensor) -> Tensor:
+    return torch.sign(signs, out=allocate(signs, *signs.shape)).mul_(values)
+
+
 def _empty_vectors(x: Tensor, y: Tensor | None, *settings: Any) -> Tensor:
     size = x.shape[-1]
     return x.new_empty(*batch_of(_named(x, y)), size * (size + 1) // 2)
@@ -40,6 +47,10 @@ def _empty_vectors(x: Tensor, y: Tensor | None, *settings: Any) -> Tensor:
 
 def _empty_slopes(x: Tensor, y: Tensor | None, given: Tensor, measure: str) -> list[Tensor]:
     return [x.new_empty(*given.shape[:-1], *x.shape[-2:]) for _ in _named(x, y)]
+
+
+def _empty_signed(values: Tensor, signs: Tensor) -> Tensor:
+    return signs.new_empty(signs.shape)
 
 
 def _leading(tensor: Tensor | None, axis: int | None, ndim: int) -> Any:
@@ -66,14 +77,19 @@ def _mapped_slopes(
     return found, [0] * len(found)
 
 
+def _mapped_signed(info: Any, axes: Any, values: Tensor, signs: Tensor) -> Any:
+    ndim = signs.ndim - (axes[1] is not None)
+    return _leading(values, axes[0], ndim) * _leading(signs, axes[1], ndim).sign(), 0
+
+
 class Vectors(torch.autograd.Function):
     """``rdv_torch::vectors``. A registered derivative alone would not serve ``torch.func.grad``."""
 
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(x: Tensor, y: Tensor | None, measure: str, local: bool, backend: str) -> Tensor:
-        return torch.ops.rdv_torch.vectors(x, y, measure, local, backend)
+    def forward(*arguments: Any) -> Tensor:
+        return torch.ops.rdv_torch.vectors(*arguments)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -93,7 +109,7 @@ class Vectors(torch.autograd.Function):
             (by_x,) = _Slopes.apply(x, None, own, ctx.measure)
         if y is not None and ctx.needs_input_grad[1]:
             own = given.sum_to_size(*y.shape[:-2], given.shape[-1])
-            (by_y,) = _Slopes.apply(y, None, -own, ctx.measure)
+            by_y = _Slopes.apply(y, None, own, ctx.measure)[0].neg_()
         return by_x, by_y, None, None, None
 
 
@@ -126,9 +142,35 @@ class _Slopes(torch.autograd.Function):
         return by_sides[0], by_sides[1] if len(sides) == 2 else None, by_given, None
 
 
+class Signed(torch.autograd.Function):
+    """``rdv_torch::signed``, in place of ``torch.abs`` where a gradient is wanted.
+
+    That and its slope would fill three tensors of small pages, whose faults cost more than the
+    logarithms do.
+    """
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(values: Tensor, signs: Tensor) -> Tensor:
+        return torch.ops.rdv_torch.signed(values, signs)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.save_for_backward(inputs[1])
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        return Signed.apply(*grads, *ctx.saved_tensors), None
+
+
+# ``apply`` asks for the signature in every call. Finding it anew takes longer than a pair's kernel.
+vars(Vectors.forward)["__signature__"] = inspect.signature(Vectors.forward)
+
 for _name, _real, _empty, _mapped in (
     ("vectors", _vectors, _empty_vectors, _mapped_vectors),
     ("slopes", _slopes, _empty_slopes, _mapped_slopes),
+    ("signed", _signed, _empty_signed, _mapped_signed),
 ):
     _LIBRARY.impl(_name, _real, "CompositeExplicitAutograd")
     torch.library.register_fake(f"rdv_torch::{_name}", _empty, lib=_LIBRARY)

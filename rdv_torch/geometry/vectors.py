@@ -10,7 +10,7 @@ from rdv_torch.errors import InputError, require_choice
 from rdv_torch.geometry.batches import Named, batch_of, chunks, require_definite, rows_of
 from rdv_torch.geometry.dispatch import MAX_SIZE
 from rdv_torch.geometry.measures import Airm, Jeffrey, Measure, MeasureLike, Stein, resolve_measure
-from rdv_torch.geometry.operators import Vectors
+from rdv_torch.geometry.operators import Signed, Vectors
 from rdv_torch.geometry.spectral import MAX_BATCH, symmetric, vec
 
 Pole = Literal["common", "local"]
@@ -53,12 +53,12 @@ def rdv(
     x = torch.as_tensor(x)
     y = torch.as_tensor(y)
     _check({"x": x, "y": y})
-    dtype = torch.promote_types(x.dtype, y.dtype)
-    matrices = {"x": x.to(dtype), "y": y.to(dtype)}
-    found = _vectors(matrices, resolve_measure(measure), pole == "local", backend)
+    if x.dtype != y.dtype:
+        x, y = x.double(), y.double()
+    found = _vectors({"x": x, "y": y}, resolve_measure(measure), pole == "local", backend)
     if pole == "local":
         return found
-    return found.abs() if found.requires_grad else found.abs_()
+    return Signed.apply(found, found.detach()) if found.requires_grad else found.abs_()
 
 
 def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -> Tensor:
@@ -76,11 +76,14 @@ def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -
 
 def _check(matrices: Named) -> None:
     for name, matrix in matrices.items():
-        if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or matrix.shape[-1] == 0:
-            raise InputError(f"{name} must have shape (..., d, d), not {tuple(matrix.shape)}")
+        shape = tuple(matrix.shape)
+        if len(shape) < 2 or shape[-1] != shape[-2] or shape[-1] == 0:
+            raise InputError(f"{name} must have shape (..., d, d), not {shape}")
         if matrix.dtype not in (torch.float32, torch.float64):
             raise InputError(f"{name} must be float32 or float64, not {matrix.dtype}")
     x, y = matrices["x"], matrices.get("y", matrices["x"])
+    if x.shape == y.shape and x.device == y.device:
+        return
     if x.shape[-1] != y.shape[-1] or x.device != y.device:
         found = " and ".join(f"{tuple(m.shape)} on {m.device}" for m in (x, y))
         raise InputError(f"x and y must be matrices of one size on one device, not {found}")

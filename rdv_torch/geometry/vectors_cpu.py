@@ -5,13 +5,14 @@ none takes a path that depends on another, so a matrix's result does not depend 
 """
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.compute import allocate, split_across_threads
+from rdv_torch.compute import split_across_threads
 from rdv_torch.compute.blocks import (
     BLOCK_BYTES,
     Mask,
@@ -22,13 +23,14 @@ from rdv_torch.compute.blocks import (
     constant,
     expect,
     gather,
+    lanes_in,
     pile,
     scatter,
 )
 from rdv_torch.compute.kernels import helper, kernel
 from rdv_torch.compute.lanes import where
 from rdv_torch.geometry import algebra_cpu as algebra
-from rdv_torch.geometry import divergences_cpu, logarithm_cpu
+from rdv_torch.geometry import divergences_cpu, fractions_cpu, logarithm_cpu
 from rdv_torch.geometry.definite import SAFETY, singular_below
 from rdv_torch.geometry.poles import fractions
 
@@ -66,29 +68,41 @@ def slopes(out: list[Tensor], x: Tensor | None, y: Tensor, given: Tensor, measur
 
 def flat(batch: Tensor) -> Array:
     """One row for each item."""
-    return batch.detach().contiguous().flatten(1).numpy()
+    array = np.ascontiguousarray(batch.numpy(force=True))
+    return array.reshape(len(array), -1)
 
 
-def run_in_threads(compiled: Any, arrays: list[Array], size: int, *settings: object) -> None:
+def run_in_threads(
+    compiled: Any, arrays: list[Array], precision: torch.dtype, size: int, *settings: object
+) -> None:
     """Call a kernel on shares of the rows of ``arrays``, each with memory of its own to work in."""
-    like = torch.from_numpy(arrays[-1])
-    width = BLOCK_BYTES // like.element_size()
+    width = BLOCK_BYTES // precision.itemsize
 
     def work(groups: slice) -> None:
         rows = slice(groups.start * width, groups.stop * width)
-        memory = allocate(like, _MATRICES * size * size * width).numpy()
-        compiled(*(array[rows] for array in arrays), memory, size, *settings)
+        memory = torch.empty(_MATRICES * size * size * width, dtype=precision, device="cpu")
+        compiled(*(array[rows] for array in arrays), memory.numpy(), size, *settings)
 
-    split_across_threads(work, -(-len(like) // width), _GRAIN)
+    split_across_threads(work, -(-len(arrays[0]) // width), _GRAIN)
 
 
 def _run(compiled: Any, arrays: list[Array], like: Tensor, measure: str, *modes: bool) -> Tensor:
     count, size, _ = like.shape
-    margin = SAFETY * singular_below(like.dtype, size)
-    settings = (CODES[measure], *fractions(like.dtype, size), margin, *modes)
+    precision, settings = _settings(like.dtype, size, measure)
     covered = np.empty((count, 1), arrays[0].dtype)
-    run_in_threads(compiled, [*arrays, covered], size, *settings)
+    run_in_threads(compiled, [*arrays, covered], precision, size, *settings, *modes)
     return torch.from_numpy(covered[:, 0] > 0)
+
+
+@cache
+def _settings(dtype: torch.dtype, size: int, measure: str) -> tuple[torch.dtype, tuple[Any, ...]]:
+    """The precision to work in, and the kernels' arguments from ``measure`` to ``margin``."""
+    degree = size if measure == "airm" else 0  # the other measures need no powers of the poles
+    precision = torch.float64 if degree > fractions_cpu.MAX_FLOAT32_SIZE else dtype
+    table, least = fractions(dtype, size)
+    table = torch.from_numpy(table).to(precision).numpy()
+    powers = fractions_cpu.tabulate(table, degree)
+    return precision, (CODES[measure], table, powers, least, SAFETY * singular_below(dtype, size))
 
 
 @kernel
@@ -101,6 +115,7 @@ def _vectors(
     size: int,
     measure: int,
     table: Array,
+    powers: Array,
     least: float,
     margin: float,
     difference: bool,
@@ -109,13 +124,13 @@ def _vectors(
     work = pile(memory, size)
     tangent, packed, kept = work[_TANGENT], work[_PACKED, 0], work[_KEPT, 0]
     one = constant(work, 1.0)
-    width = BLOCK_BYTES // y.itemsize
+    width = lanes_in(work)
     for start in range(0, len(y), width):
         expect(work, x, y, start + width)
         holds = one > 0.0
         for side in range(2 if difference else 1):
             offset, floor = _load(x, x if side else y, start, local, least, margin, work)
-            within, factor = _direction(offset, floor, measure, table, work)
+            within, factor = _direction(offset, floor, measure, powers, work)
             holds &= within
             if local:
                 algebra.congruence(work[_FACTOR], tangent, packed)
@@ -139,6 +154,7 @@ def _slopes(
     size: int,
     measure: int,
     table: Array,
+    powers: Array,
     least: float,
     margin: float,
     local: bool,
@@ -148,7 +164,7 @@ def _slopes(
     matrix, tangent, slope, white = work[_MATRIX], work[_TANGENT], work[_SLOPE], work[_WHITE]
     kept, spare, by_pole = work[_KEPT], work[_PACKED], work[_POLE]
     one, zero = constant(work, 1.0), constant(work, 0.0)
-    width = BLOCK_BYTES // y.itemsize
+    width = lanes_in(work)
     for start in range(0, len(y), width):
         expect(work, x, y, start + width)
         offset, floor = _load(x, y, start, local, least, margin, work)
@@ -159,7 +175,10 @@ def _slopes(
             algebra.transpose(work[_FACTOR])
             algebra.sandwich(work[_FACTOR], slope, spare)
             algebra.shifted(slope, zero, kept)
-        within, factor = _direction(offset, floor, measure, table, work)
+        if measure == AIRM and not local:  # the slope does not need the logarithm itself
+            within, factor = logarithm_cpu.reduce(matrix, offset, floor, room)
+        else:
+            within, factor = _direction(offset, floor, measure, powers, work)
         if measure == AIRM:
             logarithm_cpu.pull_back(matrix, factor, table, slope, room)
         else:
@@ -228,12 +247,14 @@ def _load(
 
 @helper
 def _direction(
-    offset: Value, floor: Value, measure: int, table: Array, work: Pile
+    offset: Value, floor: Value, measure: int, powers: Array, work: Pile
 ) -> tuple[Mask, Value]:
     """Ψ(I, W) under AIRM, and else its direction. Returns where it holds, and a factor."""
     matrix, tangent, room = work[_MATRIX], work[_TANGENT], after(work, _ROOM)
     if measure == AIRM:
-        return logarithm_cpu.logarithm(matrix, offset, table, floor, tangent, room)
+        covered, scale = logarithm_cpu.reduce(matrix, offset, floor, room)
+        logarithm_cpu.logarithm(matrix, scale, powers, tangent, room)
+        return covered, scale
     return divergences_cpu.direction(matrix, offset, measure == STEIN, floor, tangent, room)
 
 

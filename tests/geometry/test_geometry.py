@@ -8,7 +8,7 @@ from pyriemann.geometry import distance, tangentspace
 from rdv_torch import rdv
 from rdv_torch.compute import split_across_threads
 from rdv_torch.errors import InputError, NotPositiveDefiniteError
-from rdv_torch.geometry import Measure, embed, logm, resolve_measure, vec
+from rdv_torch.geometry import Measure, embed, logm, resolve_measure, vec, vectors_cpu
 from rdv_torch.geometry.poles import fractions
 from tests.support import random_spd, relative_error
 
@@ -214,6 +214,27 @@ def test_other_sizes(size, device):
     for name, pole in (("airm", "local"), ("stein", "common"), ("jeffrey", "local")):
         found = rdv(x.to(device), y.to(device), name, pole)
         assert relative_error(found, rdv(x, y, FORMULAS[name], pole)) < 1e-9
+
+
+@pytest.mark.parametrize("size", [12, 32])
+def test_determinants_stay_in_range_in_float32(size):
+    """The least and the greatest that the kernel meets: one eigenvalue dwarfs the rest, or none."""
+    axes = torch.linalg.eigh(random_spd(20, size=size)).eigenvectors
+    values = torch.ones(20, size, dtype=torch.float64)
+    values[:10, 1:] = 1.1e-5
+    values[10:, 1:] = 1.4
+    x = (axes * values[:, None] @ axes.mT).float()
+    found = torch.empty(len(x), size * (size + 1) // 2)
+    assert vectors_cpu.vectors(found, None, x, "airm").all()
+    assert relative_error(found, vec(logm(x.double()))) < 1e-3
+
+
+@pytest.mark.filterwarnings("error")
+def test_large_matrices_in_float32(measure):
+    x, y = random_spd(2, 20, size=32)
+    found = rdv(x.float(), y.float(), measure, "local")
+    assert found.dtype == torch.float32
+    assert relative_error(found, rdv(x, y, measure, "local")) < TOLERANCE[torch.float32]
 
 
 def test_batches_broadcast_and_strides_do_not_matter(pole, device, backend):

@@ -82,6 +82,8 @@ def test_vmap(pole):
     pair(leaf, y).sum().backward()
     each = torch.vmap(torch.func.grad(lambda x: pair(x, y).sum()))(x)
     torch.testing.assert_close(each, leaf.grad)
+    whole = torch.func.grad(lambda x: torch.vmap(pair, (0, None))(x, y).sum())(x)
+    torch.testing.assert_close(whole, leaf.grad)
 
 
 @POLES
@@ -98,3 +100,4 @@ def test_compile_in_one_graph(pole):
 def test_the_operator_is_registered_correctly():
     x, y = (matrix.clone().requires_grad_() for matrix in random_spd(2, 3, size=3))
     torch.library.opcheck(torch.ops.rdv_torch.vectors, (x, y[:1], "airm", True, "auto"))
+    torch.library.opcheck(torch.ops.rdv_torch.signed, (x.detach(), y.detach()))
