@@ -24,6 +24,7 @@ from rdv_torch.errors import (
     GalleryGoneError,
     InputError,
     NotFoundError,
+    UnknownReferenceError,
     UnknownWriterError,
 )
 from rdv_torch.gallery.cases import Draft
@@ -66,7 +67,8 @@ def judge_all(
             outcomes.add(outcome)
         spreadsheet.write(output, manifest, ((each.cells, each.answer) for each in outcomes), keep)
         if report:
-            review.write_index(report, manifest, outcomes, pool.desk.verifier.model.version)
+            model = pool.desk.verifier.model.version
+            review.write_index(report, manifest, outcomes, model, run.pictures)
 
     rows, counts = outcomes.counts.total(), outcomes.counts
     lines = [f"An earlier run had judged {counted(run.resumed, 'row')}."] if run.resumed else []
@@ -126,12 +128,27 @@ class _Run:
                 review.write_reused(self._report / evidence, answer["file"], shown)
             yield outcome._replace(answer=answer, evidence=evidence)
 
+    def pictures(self, outcome: Outcome) -> list[bytes]:
+        """The signature that a row's verdict rests on, and its writer's first reference."""
+        assert outcome.key is not None
+        draft = self._draft(outcome.key)
+        verdict, writer = draft.verdict, draft.verdict["writer"]
+        place = verdict["page"], tuple(verdict["box"])
+        signatures = [each.row for each in draft.pictures if each.kind == "signature"]
+        found = [row.content for row in signatures if (row.page, row.box) == place]
+        parties = {party["writer"]: party for party in verdict.get("parties", [verdict])}
+        with suppress(UnknownWriterError, UnknownReferenceError):  # It has just been erased.
+            found.append(self._gallery.picture(writer, parties[writer]["reference_ids"][0]))
+        return found
+
     def _begin(self, row: Row) -> _UnderWay:
         if isinstance(row.request, InputError):
             return _UnderWay(row, "", row.request)
         try:
             key = _key(self._pool.desk, row.request, self._keep)
-            question = Question(row.request.signers, row.request.case_id() if self._keep else None)
+            # An id that names no case only heads the report, so any text will do.
+            case = row.request.case_id() if self._keep else row.request.id
+            question = Question(row.request.signers, case)
         except InputError as error:
             return _UnderWay(row, "", error)
         page, earlier = self._page(key), self._journal.get(key)
@@ -179,9 +196,10 @@ class _Run:
                 (reuse.place_in_words(also_on), also_on["page"], self._pictures(writer, also_on)),
             )
             for place, page, pictures in places:
-                for kind, owner, row, _ in pictures:
-                    if (kind, owner, row.page) == ("signature", writer, page):
-                        yield f"{writer}, at {row.crop} on {place}", row.content
+                signatures = [each for each in pictures if each.kind == "signature"]
+                for number, (_, owner, row, _) in enumerate(signatures, 1):
+                    if (owner, row.page) == (writer, page):
+                        yield f"{writer}: signature {number} of {place}", row.content
 
     def _pictures(self, writer: str, place: Answer) -> Sequence[Picture]:
         """Those of a row of this batch, or else of an earlier case."""

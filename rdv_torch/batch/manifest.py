@@ -30,7 +30,7 @@ _LEFT_TO_RIGHT = "\u202a"
 
 
 class Request(NamedTuple):
-    """What a row asks for. Its ``id`` is read only if the row is kept as a case."""
+    """What a row asks for. Its ``id`` is checked only if the row is kept as a case."""
 
     signers: Signers
     source: Source

@@ -18,7 +18,7 @@ from rdv_torch.finder.signature import Signature
 from rdv_torch.reporting import answers, evidence, wording
 from rdv_torch.storage import replacing_privately
 from rdv_torch.verification import JointVerdict, Verifier
-from rdv_torch.verification.authority import MandateVerdict, signers_of
+from rdv_torch.verification.authority import MandateVerdict
 from rdv_torch.verification.explanation import about_references, place
 from rdv_torch.verification.signers import Requirement
 from rdv_torch.verification.verifier import Limits
@@ -64,7 +64,7 @@ def verify(
         reply.lines += wording.judged(joint)
         reliability = wording.reliability(joint.parties[joint.writer])
         if report:
-            report.add(scan, signers_of(joint))
+            report.add(scan, joint)
     if reliability:
         notes = [note for own in parties.values() for note in about_references(own)]
         reply.lines += ["", *notes, *reliability]

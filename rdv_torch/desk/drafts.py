@@ -19,7 +19,7 @@ from rdv_torch.gallery.pictures import Picture
 from rdv_torch.gallery.rows import Row
 from rdv_torch.reporting import answers, evidence
 from rdv_torch.verification import Enrolment, JointVerdict, Verdict
-from rdv_torch.verification.authority import MandateVerdict, signers_of
+from rdv_torch.verification.authority import MandateVerdict
 from rdv_torch.verification.signers import Signers
 from rdv_torch.verification.verdict import Answer
 
@@ -88,8 +88,7 @@ def draft_case(
     draft = Draft(*question.identity(source), answer, scores, shown)
     if not report or verdict.accepted:
         return draft, None
-    signers = signers_of(verdict)
-    return draft, evidence.render_one(scan, signers, evidence.Case(", ".join(signers.parties)))
+    return draft, evidence.render_one(scan, verdict, evidence.Case(case=question.id))
 
 
 def page_picture(source: Source, number: int) -> Picture:

@@ -59,7 +59,8 @@ def _by_party_and_page(joint: JointVerdict) -> list[str]:
 
 
 def collection(name: str) -> str:
-    return f"{_COLLECTIONS[name]} ({name})" if name in _COLLECTIONS else name
+    """Its plain name. One of a user's own is called as they called it."""
+    return _COLLECTIONS.get(name, name)
 
 
 def mistakes(rates: ErrorRates, calibration: Calibration) -> str:

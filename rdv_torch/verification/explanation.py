@@ -1,6 +1,6 @@
 """The sentences that a verdict carries. They are no part of a model's version."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rdv_torch.text import counted
 from rdv_torch.verification.calibration import Calibration
@@ -20,10 +20,10 @@ _WITHHOLDING: dict[Reason, str] = {
     "the original document.",
     "other_hand": "No signature on the document was recognised as this writer's{besides}, so the "
     "writer seems not to have signed it.",
-    "another_attempt": "The signature on {accepted} would be accepted, but the one on {place} is "
-    "in this writer's name too, and {fault}.",
+    "another_attempt": "Although {accepted} would be accepted, {judged} is in this writer's name "
+    "too, and {fault}.",
     "cluttered": "Print, a stamp or other writing is in the way, so a low score says nothing.",
-    "missed_signature": "The mark on {place} may be this writer's; choose it with a crop.",
+    "missed_signature": "The writer may have made {judged}; choose it with a crop.",
     "low_resolution": "A signature has too few pixels, so a low score says nothing; scan it finer.",
     "blurred": "A signature is blurred, so a low score says nothing; take the picture again, with "
     "the camera held still.",
@@ -43,26 +43,37 @@ _WITHHOLDING: dict[Reason, str] = {
 
 def sentences(ruling: Ruling, others: Sequence[Ruling], calibration: Calibration) -> list[str]:
     """Why a document got its ``ruling``, and what became of its ``others`` signatures."""
-    seen, here = ruling.comparison, place(ruling.page, ruling.box)
-    is_shared = seen.other_party and seen.score > 0
-    details = {
-        "place": here,
-        "copy_of": seen.copy_of,
-        "resembles": seen.resembles,
-        "accepted": next((place(r.page, r.box) for r in others if r.decision == "accept"), None),
-        "fault": _fault(ruling),
-        "besides": f", except one that is counted for {seen.other_party}" if is_shared else "",
-    }
-    withheld = [_WITHHOLDING[r].format(**details) for r in ruling.reasons if r in _WITHHOLDING]
-    turned = f", turned {seen.whole_turn}° clockwise" if seen.whole_turn else ""
+    turn = ruling.comparison.whole_turn
+    turned = f", turned {turn}° clockwise" if turn else ""
     judged = (
         "The closest signature is" if "other_hand" in ruling.reasons else "Judged the signature"
     )
     return [
-        *(withheld or _ratio(ruling, calibration)),
-        f"{judged} on {here}{turned}.",
+        *grounds(ruling, others, calibration, _by_its_box),
+        f"{judged} on {place(ruling.page, ruling.box)}{turned}.",
         *(f"Also on {place(other.page, other.box)}: {summary(other)}." for other in others),
     ]
+
+
+def grounds(
+    ruling: Ruling,
+    others: Sequence[Ruling],
+    calibration: Calibration,
+    name: Callable[[Ruling], str],
+) -> list[str]:
+    """The doubts that withhold a conclusion, or else the score. ``name`` names a signature."""
+    seen = ruling.comparison
+    is_shared = seen.other_party and seen.score > 0
+    details = {
+        "judged": name(ruling),
+        "copy_of": seen.copy_of,
+        "resembles": seen.resembles,
+        "accepted": next((name(other) for other in others if other.decision == "accept"), None),
+        "fault": _fault(ruling),
+        "besides": f", except one that is counted for {seen.other_party}" if is_shared else "",
+    }
+    withheld = [_WITHHOLDING[r].format(**details) for r in ruling.reasons if r in _WITHHOLDING]
+    return withheld or _ratio(ruling, calibration)
 
 
 def decision(ruling: Ruling) -> str:
@@ -85,6 +96,16 @@ def strength(ruling: Ruling) -> str:
     return next((word for least, word in STRENGTHS if abs(ruling.score) >= least), "inconclusive")
 
 
+def support(strength: str, score: float) -> str:
+    """A ``strength`` in words, with the side that the score takes.
+
+    >>> support("moderate", 1.3), support("weak", -0.7)
+    ('moderate support for the writer', 'weak support for another hand')
+    """
+    sided = f"{strength} support for {'the writer' if score > 0 else 'another hand'}"
+    return {"none": "no conclusion", "inconclusive": "no support either way"}.get(strength, sided)
+
+
 def place(page: int, box: Sequence[int]) -> str:
     """The box is spelled as a crop takes it."""
     return f"page {page}, box {','.join(map(str, box))}"
@@ -99,8 +120,7 @@ def about_references(enrolment: Enrolment) -> list[str]:
             for reference, score in enrolment.left_out.items()
         ),
         *(
-            f"The signature on {each.file}, {place(each.page, each.box)}, is taken for another "
-            "person's, and was not used."
+            f"{each.name}, on page {each.page}, is taken for another person's, and was not used."
             for each in enrolment.co_signers
         ),
         *(
@@ -112,6 +132,11 @@ def about_references(enrolment: Enrolment) -> list[str]:
         *(f"{name} is also a reference of {other}." for name, other in enrolment.held_by.items()),
         *([] if enrolment.agree else ["The references are not of one hand; check whose they are."]),
     ]
+
+
+def _by_its_box(ruling: Ruling) -> str:
+    kind = "mark" if ruling.comparison.signature.passed_over else "signature"
+    return f"the {kind} on {place(ruling.page, ruling.box)}"
 
 
 def _fault(attempt: Ruling) -> str:
@@ -132,11 +157,8 @@ def _ratio(ruling: Ruling, calibration: Calibration) -> list[str]:
         likelier = f"from this writer as from {rival}"
     else:
         likelier = "if it is a forgery or a disguise as if this writer signed as usual"
-    opening = (
-        "The evidence is inconclusive" if word == "inconclusive" else f"{word.title()} evidence"
-    )
     return [
-        f"{opening}: such a signature is {times} as likely {likelier}.",
+        f"{support(word, score).capitalize()}: such a signature is {times} as likely {likelier}.",
         f"Score {score:+.2f} from {counted(references, 'reference')}; "
         f"{accept:+.2f} or more is accepted, and {reject:+.2f} or less rejected.",
     ]

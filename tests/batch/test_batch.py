@@ -12,6 +12,7 @@ from rdv_torch.batch import Manifest, judge_all, judging
 from rdv_torch.batch.journal import journal_of
 from rdv_torch.desk.desk import Desk, Setup
 from rdv_torch.errors import GalleryGoneError
+from rdv_torch.verification.calibration import Calibration, Thresholds
 from tests.support import OneProcess, locked_pdf, rdv, rows_of, signed
 
 
@@ -58,6 +59,31 @@ def test_each_row_gets_the_verdict_of_verify_or_its_cause(gallery):
     assert "stranger.png" in Path("review", linked).read_text("utf-8")
     assert ("<i>" in index, "gone.png: cannot be opened" in index) == (False, True)
     assert not list(Path().glob("out.csv?*"))
+
+
+def test_the_index_and_its_pages_use_the_same_words_and_link_to_each_other(gallery, monkeypatch):
+    # Every score is then too low to accept and too high to reject, however strong it is.
+    monkeypatch.setattr(Calibration, "thresholds", lambda *_: Thresholds(9, -9))
+    Path("day.csv").write_text(
+        "id,file,writer,Branch\n7,genuine.png,alice,<b>\n8,cheque.jpg,alice,York"
+    )
+    pool = OneProcess(Desk(Setup(gallery)))
+    judge_all(Manifest(Path("day.csv")), pool, Path("out.csv"), Path("review"))
+    index = Path("review/index.html").read_text("utf-8")
+    first, second = names = re.findall(r'href="(.*?)"', index)
+    one, other = pages = [Path("review", name).read_text("utf-8") for name in names]
+
+    supports = re.findall(r"(?:weak|moderate|strong) support for the writer", index)
+    for words, page in zip(supports, pages, strict=True):
+        assert words.capitalize() in page
+        assert "Not enough to decide" in page
+    assert "Case <strong>7</strong>" in one
+    assert "inconclusive" not in index + one + other
+    assert index.count("Not enough to decide") == 3  # in each row, and in the key
+    assert index.count('<img src="data:image/jpeg') == 4
+    assert re.findall(r'href="(.*?)"', one) == ["index.html", second]
+    assert re.findall(r'href="(.*?)"', other) == ["index.html", first]
+    assert ("Branch: <strong>&lt;b&gt;" in one, "Branch: <strong>York" in other) == (True, True)
 
 
 def test_a_stopped_batch_goes_on_and_judges_again_only_what_has_changed(gallery, monkeypatch):

@@ -1,6 +1,9 @@
 """The examiner's report says what was measured."""
 
+import re
 from dataclasses import replace
+from io import BytesIO
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -10,10 +13,13 @@ from PIL.ExifTags import IFD, Base
 from rdv_torch import Gallery, Scan
 from rdv_torch.documents.resolution import stated_dpi
 from rdv_torch.imaging import Sample
-from rdv_torch.reporting.evidence import conclusion, pictures, variation
+from rdv_torch.reporting.evidence import Case, conclusion, pictures, render_one, variation
 from rdv_torch.reporting.evidence.pictures import Tracing
-from rdv_torch.verification.decision import decide
-from tests.support import saved, signed
+from rdv_torch.reporting.reasons import REASONS
+from rdv_torch.verification.authority import MandateVerdict
+from rdv_torch.verification.decision import Reason, decide
+from rdv_torch.verification.mandates import Mandate
+from tests.support import pasted, saved, signed
 
 
 def scanned(image, dpi):
@@ -91,3 +97,31 @@ def test_the_conclusion_names_the_proposition_that_the_printed_scale_supports(ve
     assert "reproduction" in concluded(copy_of="1.png")
     assert "No conclusion" in concluded(score=-1.5, cluttered=True)
     assert "not to have signed" in concluded(score=-1.5, name_match=0.1)
+
+
+def words_of(report):
+    """Its text, without the style sheet and the tags."""
+    return " ".join(re.sub(r"<.*?>", "", report.partition("<body>")[2], flags=re.DOTALL).split())
+
+
+def test_every_reason_has_a_label_of_its_own():
+    assert {*REASONS} == {*get_args(Reason), "no_signature"}
+    assert len({each.label for each in REASONS.values()}) == len(REASONS)
+
+
+def test_places_are_numbered_signatures_and_collections_have_plain_names(verifier, alice):
+    first, copy = Image.fromarray(signed(6)), Image.open(BytesIO(pasted(signed(1))))
+    scan = Scan.open(saved(first, "TIFF", save_all=True, append_images=[copy]))
+    words = words_of(render_one(scan, verifier.verify_all(scan, {"alice": alice}), Case()))
+    assert words.startswith("Signature evidence Writer alice File image: needs review Needs review")
+    assert "signature 1 on page 1 would be accepted, signature 2 on page 2 is in" in words
+    assert not re.search(r"\d+,\d+,\d+,\d+|cedar|ssbi", words)
+
+
+def test_a_report_on_an_account_opens_with_the_verdict_of_the_mandate(verifier, alice):
+    mandate = Mandate.from_json({"groups": {"A": ["ann", "ben"]}, "rules": [{"needs": {"A": 2}}]})
+    scan = Scan.open(signed(6))
+    verdict = MandateVerdict("0042", None, mandate, verifier.verify_all(scan, {"ann": alice}))
+    words = words_of(render_one(scan, verdict, Case()))
+    assert "image: rejected The document: rejected The mandate of account 0042 is not met" in words
+    assert "Missing: 1 of A. ann: accepted" in words

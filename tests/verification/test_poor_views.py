@@ -31,7 +31,7 @@ def test_the_words_say_what_to_do_and_the_report_shows_the_crop(verifier, alice)
     scan = Scan.open(GENUINE, crop=(0, 0, (LEFT + RIGHT) // 2, GENUINE.height))
     joint = verifier.verify_all(scan, {"alice": alice})
     assert "widen the box" in " ".join(joint.parties["alice"].explanation)
-    assert f"The crop 0,0,{scan.crop[2]},{GENUINE.height}" in render_one(scan, joint, Case())
+    assert "The field that was searched" in render_one(scan, joint, Case())
 
 
 def test_a_tight_crop_cuts_nothing_off(verifier, alice):

@@ -92,7 +92,7 @@ def test_the_command_gives_a_table_of_party_by_page(samples):
         ["<b>ob", "accepted", "accepted", "-"],
     ]
     page = Path("e.html").read_text("utf-8")
-    assert "both.tif, against &lt;b&gt;ob" in page
+    assert "Writer <strong>&lt;b&gt;ob</strong>" in page
     assert "<b>" not in page
 
     code, (row,) = rdv("verify", "genuine.png", *options, "--json")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rdv_torch.reporting import wording
 from rdv_torch.reporting.evidence.variation import Measure
 from rdv_torch.verification.calibration import Scale
 from rdv_torch.verification.verdict import Verdict
@@ -16,15 +17,22 @@ def scores(scale: Scale, verdict: Verdict) -> dict[str, Any]:
     def place(score: float) -> float:
         return round(100 * (float(np.clip(score, *scale.caps)) - low) / (high - low), 2)
 
-    rows = [
-        (name, kind, [place(scale.quantile(name, kind, share)) for share in (1, 25, 75, 99)])
-        for kind in ("genuine", "forged")
+    def spread(name: str, kind: str) -> list[float]:
+        return [place(scale.quantile(name, kind, percent)) for percent in (1, 25, 75, 99)]
+
+    rows = {
+        wording.collection(name): {kind: spread(name, kind) for kind in kinds}
         for name, kinds in scale.quantiles.items()
-        if kind in kinds
-    ]
+    }
     ticks = [(tick, place(tick)) for tick in range(int(scale.caps[0]), int(scale.caps[1]) + 1)]
-    thresholds = [place(each) for each in verdict.thresholds]
-    return {"rows": rows, "ticks": ticks, "score": place(verdict.score), "thresholds": thresholds}
+    accept, reject = map(place, verdict.thresholds)
+    return {
+        "rows": rows,
+        "ticks": ticks,
+        "score": place(verdict.score),
+        "accept": accept,
+        "reject": reject,
+    }
 
 
 def strip(measure: Measure) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def verbal_scale() -> list[tuple[str, str]]:
     ]
     (lowest, _), (highest, strongest) = steps[0], steps[-1]
     return [
-        (f"1 to {lowest}", "inconclusive: supports neither"),
+        (f"1 to {lowest}", explanation.support("inconclusive", 0)),
         *between,
         (f"{highest} or more", f"{strongest} support"),
     ]

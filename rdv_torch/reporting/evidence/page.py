@@ -1,6 +1,7 @@
 """Putting the report together."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from importlib.resources import files
 from io import StringIO
 from typing import IO, Any, NamedTuple
@@ -14,16 +15,21 @@ from rdv_torch.imaging import Sample
 from rdv_torch.reporting import wording
 from rdv_torch.reporting.evidence import charts, conclusion, pictures, variation
 from rdv_torch.reporting.evidence.pictures import Tracing
+from rdv_torch.reporting.reasons import DECISIONS, REASONS
 from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import all_pairs
 from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.systems.turning import facing
 from rdv_torch.verification import Enrolment, JointVerdict, Model, Verdict, explanation
+from rdv_torch.verification.authority import MandateVerdict, signers_of
+from rdv_torch.verification.decision import Ruling
 
 TITLE = "Signature evidence"
 
 #: The question is coloured by its mismatch with this many references.
 _CLOSEST = 3
+#: The head of a sheet names this many files.
+_NAMED = 2
 
 
 class Case(NamedTuple):
@@ -60,13 +66,23 @@ class Report:
             for form in own.forms
         }
         self._reliability: dict[str, None] = {}
+        self._files: list[str] = []
 
-    def add(self, scan: Scan, joint: JointVerdict) -> None:
-        for name, verdict in joint.parties.items():
+    def add(self, scan: Scan, whole: JointVerdict | MandateVerdict) -> None:
+        """A section for each party whose verdict bears on the decision."""
+        self._files.append(scan.name)
+        for name, verdict in signers_of(whole).parties.items():
             section = pages.render(
                 files(__package__) / "question.html",
-                writer=name if len(joint.parties) > 1 else None,
+                case=self._case,
+                writer=name or self._writers(),
+                whole=whole,
+                has_mandate=isinstance(whole, MandateVerdict),
                 verdict=verdict,
+                place=partial(_place, verdict),
+                propositions=conclusion.propositions(self._model.calibration),
+                decisions=DECISIONS,
+                reasons=REASONS,
                 pictures=pictures,
                 explanation=explanation,
                 **_shown(scan, verdict, self._habits[verdict.ruling.comparison.form]),
@@ -81,7 +97,8 @@ class Report:
             files(__package__) / "page.html",
             title=TITLE,
             case=self._case,
-            propositions=conclusion.propositions(self._model.calibration),
+            writer=self._writers(),
+            files=_some_of(self._files),
             verbal_scale=conclusion.verbal_scale(),
             questions=self._spool,
             parties=self._parties,
@@ -94,13 +111,38 @@ class Report:
             version=__version__,
         )
 
+    def _writers(self) -> str:
+        """References that no gallery holds have no writer's name, so their files stand for it."""
+        references = [each.file for own in self._parties.values() for each in own.signatures]
+        return self._case.writer or ", ".join(self._parties) or f"of {_some_of(references)}"
 
-def render_one(scan: Scan, joint: JointVerdict, case: Case) -> str:
+
+def render_one(scan: Scan, whole: JointVerdict | MandateVerdict, case: Case) -> str:
     """The report on a single document."""
+    joint = signers_of(whole)
     parties = {name: verdict.enrolment for name, verdict in joint.parties.items()}
     report = Report(joint.parties[joint.writer].model, parties, case, StringIO())
-    report.add(scan, joint)
+    report.add(scan, whole)
     return "".join(report.parts())
+
+
+def _some_of(names: Sequence[str]) -> str:
+    """Few enough for the head of a sheet.
+
+    >>> _some_of(["a.png", "b.png", "a.png"]), _some_of(["a", "b", "c", "d", "e"])
+    ('a.png, b.png', 'a, b and 3 more')
+    """
+    distinct = list(dict.fromkeys(names))
+    named, more = ", ".join(distinct[:_NAMED]), len(distinct) - _NAMED
+    return f"{named} and {more} more" if more > 0 else named
+
+
+def _place(verdict: Verdict, ruling: Ruling) -> str:
+    """A signature, by the number that its box bears on the page's picture."""
+    for number, each in enumerate(verdict.signatures, 1):
+        if each.comparison is ruling.comparison:
+            return f"signature {number} on page {ruling.page}"
+    return f"the mark on page {ruling.page}"
 
 
 class _Closest(NamedTuple):

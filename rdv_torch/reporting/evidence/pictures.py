@@ -1,11 +1,12 @@
 """The pictures in a report, each as a URL that holds it, and the colours of their legends."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageOps
+from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFont, ImageOps
 from torch import Tensor
 
 from rdv_torch.descriptors.pressure import mass_ranks
@@ -16,11 +17,12 @@ from rdv_torch.finder.signature import Signature
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.tracing import Skeleton
 from rdv_torch.pages import data_url
+from rdv_torch.systems.turning import facing
 
 Array = np.ndarray
 
 #: The boxes on a page: the signature that was judged, and the others.
-JUDGED, OTHER, CROP = "#2864be", "#8c94a0", "#c8781e"
+JUDGED, OTHER, CROP = "#2864be", "#5b6675", "#c8781e"
 #: The two inks of an overlay, and their product where both lie.
 QUESTIONED, REFERENCE, BOTH = "#1e78e6", "#ff9628", "#1e4724"
 #: From alike to unlike, at these mismatches.
@@ -30,6 +32,8 @@ PRESSURE, _RANKS = ("#f0d228", "#21918c", "#440154"), (-1, 0, 1)
 
 _ZOOM = 2
 _PAGE_SIDE, _SIGNATURE_SIDE = 900, 1000
+#: The size of a box's number, in the pixels of a page's picture.
+_NUMBER_SIZE = 36
 #: An overlay tries these turns of the question, as far as matching does.
 _TURNS = np.radians(np.arange(-15, 16, 2.5))
 
@@ -73,17 +77,27 @@ class Tracing(NamedTuple):
 
 
 def boxed_page(scan: Scan, judged: Signature) -> str:
-    """The page with a box around each of its signatures, and around the crop that was searched."""
+    """The page with a numbered box around each signature, and one around any crop."""
     page = decode_page(scan.content, scan.name, judged.page, password=scan.password)
     picture = _within(page.pixels, _PAGE_SIDE)
-    zoom = np.tile(np.divide(picture.size, page.extent[2:]), 2)
+    pen, zoom = ImageDraw.Draw(picture), np.tile(np.divide(picture.size, page.extent[2:]), 2)
     if scan.crop:
-        ImageDraw.Draw(picture).rectangle((zoom * scan.crop).tolist(), None, CROP, 3)
-    for signature in dict.fromkeys([*scan.signatures, judged]):
+        pen.rectangle((zoom * scan.crop).tolist(), None, CROP, 3)
+    labels = {signature: f" {k} " for k, signature in enumerate(scan.signatures, 1)}
+    for signature, label in ({judged: " ? "} | labels).items():
         if signature.page == judged.page:
             colour, width = (JUDGED, 5) if signature is judged else (OTHER, 3)
-            ImageDraw.Draw(picture).rectangle((zoom * signature.box).tolist(), None, colour, width)
+            box = (zoom * signature.box).tolist()
+            pen.rectangle(box, None, colour, width)
+            _tag(pen, label, box[0], max(box[1], _NUMBER_SIZE), colour)
     return data_url(picture.save, "jpeg")
+
+
+def _tag(pen: ImageDraw.ImageDraw, label: str, left: float, bottom: float, colour: str) -> None:
+    font = ImageFont.load_default(_NUMBER_SIZE)
+    right, top = left + pen.textlength(label, font), bottom - _NUMBER_SIZE
+    pen.rectangle((left, top, right, bottom), colour)
+    pen.text((left, (top + bottom) / 2), label, "white", font, anchor="lm")
 
 
 def as_submitted(signature: Signature) -> str:
@@ -91,6 +105,18 @@ def as_submitted(signature: Signature) -> str:
 
 
 def overlay(questioned: Tracing, reference: Tracing) -> str:
+    return data_url(_overlaid(questioned, reference).save)
+
+
+def overlay_png(questioned: Signature, reference: Signature) -> bytes:
+    """An overlay of two signatures that may stand any way up."""
+    known = Sample.of(reference)
+    asked, file = facing(Sample.of(questioned), [known]), BytesIO()
+    _overlaid(Tracing.of(asked), Tracing.of(known)).save(file, "PNG")
+    return file.getvalue()
+
+
+def _overlaid(questioned: Tracing, reference: Tracing) -> Image.Image:
     """The question on the reference: moved, turned and scaled to fit it, and never distorted."""
     linear, shift = _fit(questioned.skeleton.points, reference.skeleton.points)
     both = np.concatenate([questioned.skeleton.points @ linear + shift, reference.skeleton.points])
@@ -101,7 +127,7 @@ def overlay(questioned: Tracing, reference: Tracing) -> str:
         _layer(questioned, _ZOOM * linear, _ZOOM * (shift - corner), size, QUESTIONED),
         _layer(reference, _ZOOM * np.eye(2), -_ZOOM * corner, size, REFERENCE),
     )
-    return data_url(ImageChops.multiply(*layers).save)
+    return ImageChops.multiply(*layers)
 
 
 def _fit(moved: Array, fixed: Array) -> tuple[Array, Array]:
