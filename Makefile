@@ -22,7 +22,8 @@ test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
 		-m "not servers"
 
-# The gallery's tests again on PostgreSQL, and a batch on Ray. Each starts a server of its own.
+# The page in Chromium, the gallery's tests again on PostgreSQL, and a batch on Ray. Each starts a
+# server of its own.
 test-servers: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m servers
 

@@ -58,8 +58,8 @@ def own_rates(desk: Desk, writers: int = WRITERS) -> Answer:
         if genuine
     }
     note = (
-        "A desk has no skilled forgeries to measure, so each far is the model's own, from the "
-        "collections that it was calibrated on."
+        "A desk has no skilled forgeries to measure, so each limit on them is the model's own, "
+        "from the collections that it was calibrated on."
     )
     return {"model": model.version, "sources": sources, "note": note}
 

@@ -84,10 +84,16 @@ def read_references(
     """The signatures on each usable document, and what is wrong with the others."""
     found = list(map_documents(lambda source: attempt(_signatures_on, source), sources))
     errors = [each for each in found if isinstance(each, ImageError)]
-    if len(errors) == len(found):
+    documents: list[Sequence[Signature]] = [e for e in found if not isinstance(e, ImageError)]
+    require_some(documents, errors)
+    return documents, errors
+
+
+def require_some(documents: Sequence[Sequence[Signature]], errors: Sequence[ImageError]) -> None:
+    """Refuse an enrolment for which all that was given came to ``errors``."""
+    if not documents:
         causes = "; ".join(map(str, errors))
         raise InputError(f"no reference can be used: {causes}").coded(errors[0].code)
-    return [each for each in found if not isinstance(each, ImageError)], errors
 
 
 def _signatures_on(source: Source) -> Sequence[Signature]:

@@ -38,8 +38,8 @@ def store(
     name, added = writer_name(writer), registry.add(writer, documents, terms, strict=False)
     errors = [*unusable, *added.enrolment.unusable]
     answer = answers.enrolled(name, added.has, added.enrolment, errors)
-    answer["new"] = not added.had
-    answer["warnings"] = [*_about_namesakes(name, added), *answer["warnings"]]
+    answer |= {"new": not added.had, "added": added.has - added.had}
+    answer["warnings"] = [*_about_namesakes(name, added, terms), *answer["warnings"]]
     line = f"{name} now has {counted(added.has, 'reference')} in {registry.gallery.name}."
     return Reply(answer, [line, *answer["warnings"]], [*map(str, errors)])
 
@@ -60,9 +60,9 @@ def references(path: FilePath, writer: str) -> Reply:
     return Reply(rows, lines)
 
 
-def _about_namesakes(writer: str, added: Added) -> list[str]:
+def _about_namesakes(writer: str, added: Added, terms: Terms) -> list[str]:
     notes = []
-    if added.has > added.had > 0:
+    if added.has > added.had > 0 and terms.expect != "existing":
         notes.append(
             f"{writer} was enrolled already, with {counted(added.had, 'reference')}, and the new "
             "ones were added to that person."

@@ -14,7 +14,7 @@ from rdv_torch.errors import (
     UnknownWriterError,
     require_choice,
 )
-from rdv_torch.gallery.database import Database
+from rdv_torch.gallery.database import Database, following
 from rdv_torch.gallery.pictures import Picture, Pictures
 from rdv_torch.gallery.record import Record, end_of, local_user, now
 from rdv_torch.gallery.tables import cases, parties, pictures, writers
@@ -115,9 +115,11 @@ class Cases:
                 ).coded("id_taken")
             return self.get(case) if stored else None
 
-    def page(self, wanted: Filter, after: int = 0, limit: int = 50) -> list[Answer]:
-        """The oldest cases whose ``number`` is above ``after``, without their verdicts' details."""
-        query = select(*_SUMMARY).where(cases.c.number > after)
+    def page(
+        self, wanted: Filter, after: int = 0, limit: int = 50, newest_first: bool = False
+    ) -> list[Answer]:
+        """The cases that follow the one whose ``number`` is ``after``, without their details."""
+        query = following(select(*_SUMMARY), cases.c.number, after, newest_first)
         if wanted.state:
             query = query.where(cases.c.state == wanted.state)
         if wanted.account:
@@ -131,8 +133,7 @@ class Cases:
             query = query.where(
                 cases.c.number.in_(own.where(writers.c.name == plain(wanted.writer)))
             )
-        rows = self._database.rows(query.order_by(cases.c.number).limit(limit))
-        return [_summary(row) for row in rows]
+        return [_summary(row) for row in self._database.rows(query.limit(limit))]
 
     def picture(self, case: str, number: int) -> Picture:
         with self._database.transaction():
@@ -143,6 +144,7 @@ class Cases:
 
         Raises:
             ConflictError: The case is settled, or this person has accepted it already.
+            InputError: The decision overrules the verifier or another person, and has no note.
         """
         require_choice("a decision", decision, ("accept", "reject"))
         if len(note) > _LONGEST_NOTE:
@@ -159,6 +161,9 @@ class Cases:
             if decision == "accept" and any(each["person"] == person for each in earlier):
                 again = f"{person} has accepted the case '{row.id}', and a second person must agree"
                 raise ConflictError(again).coded("needs_second_person")
+            if not note and (overruled := _overruled(row, decision)):
+                wanted = f"{overruled}, so say in a note why you {decision} it"
+                raise InputError(wanted).coded("needs_note")
             own = {"person": person, "time": time, "decision": decision, "note": note}
             values = {"decisions": json.dumps([*earlier, own])}
             settles = decision == "reject" or len(earlier) + 1 >= row.people_needed
@@ -218,6 +223,15 @@ class Cases:
 def _summary(row: Any) -> Answer:
     summary = {column.name: getattr(row, column.name) for column in _SUMMARY}
     return summary | {key: json.loads(summary[key]) for key in ("writers", "reasons", "decisions")}
+
+
+def _overruled(row: Any, decision: str) -> str | None:
+    """What a decision on an open case goes against. Settling a doubt goes against nothing."""
+    if decision == "reject":
+        earlier = json.loads(row.decisions)
+        return f"{earlier[0]['person']} has accepted this case" if earlier else None
+    findings = {"reject": "the verifier rejected this case", "unjudged": "no signature was found"}
+    return findings.get(row.decision)
 
 
 def _for_the_record(draft: Draft) -> Answer:

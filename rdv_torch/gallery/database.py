@@ -6,7 +6,17 @@ from contextlib import contextmanager, suppress
 from threading import RLock
 from typing import Any
 
-from sqlalchemy import Connection, Executable, NullPool, Table, create_engine, func, select
+from sqlalchemy import (
+    Column,
+    Connection,
+    Executable,
+    NullPool,
+    Select,
+    Table,
+    create_engine,
+    func,
+    select,
+)
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from rdv_torch.errors import GalleryError
@@ -14,6 +24,15 @@ from rdv_torch.gallery.tables import FORMAT_VERSION
 
 #: A change waits this long for those of other processes.
 WAIT_SECONDS = 120
+
+
+def following(
+    query: Select[Any], number: Column[Any], after: int, newest_first: bool
+) -> Select[Any]:
+    """The rows that come after the one numbered ``after``, in their order. 0 is before them all."""
+    if not newest_first:
+        return query.where(number > after).order_by(number)
+    return (query.where(number < after) if after else query).order_by(number.desc())
 
 
 class Database(ABC):

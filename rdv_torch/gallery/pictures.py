@@ -180,6 +180,7 @@ def _as_json(row: Any) -> Answer:
         "page": row.page,
         "box": json.loads(row.crop),
         "box_in_picture": cutout.get("box"),
+        "scale": cutout.get("scale"),
         "dpi": cutout.get("dpi"),
     }
 

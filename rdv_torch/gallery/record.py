@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
 
-from rdv_torch.gallery.database import Database
+from rdv_torch.gallery.database import Database, following
 from rdv_torch.gallery.tables import record
 from rdv_torch.text import plain
 
@@ -55,9 +55,11 @@ class Record:
             values = {"time": now(), "person": person, "event": event, "subject": subject}
             self._database.append(record, **values, details=text)
 
-    def page(self, search: Search, after: int, limit: int) -> list[Entry]:
-        """The first entries whose number is above ``after``."""
-        query = select(record).where(record.c.number > after)
+    def page(
+        self, search: Search, after: int, limit: int, newest_first: bool = False
+    ) -> list[Entry]:
+        """The entries that follow the one whose number is ``after``."""
+        query = following(select(record), record.c.number, after, newest_first)
         for column in ("event", "person", "subject"):
             if wanted := getattr(search, column):
                 query = query.where(record.c[column] == plain(wanted))
@@ -65,7 +67,7 @@ class Record:
             query = query.where(record.c.time >= search.since.isoformat())
         if search.until:
             query = query.where(record.c.time < end_of(search.until))
-        rows = self._database.rows(query.order_by(record.c.number).limit(limit))
+        rows = self._database.rows(query.limit(limit))
         return [Entry(*row)._replace(details=json.loads(row.details)) for row in rows]
 
     def latest(self) -> Entry | None:

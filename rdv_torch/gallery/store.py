@@ -16,13 +16,14 @@ from rdv_torch.finder.signature import Signature
 from rdv_torch.gallery.accounts import Accounts
 from rdv_torch.gallery.cases import Cases
 from rdv_torch.gallery.database import Database
+from rdv_torch.gallery.directory import Directory
 from rdv_torch.gallery.postgres import PostgresServer, is_url
 from rdv_torch.gallery.record import Record
 from rdv_torch.gallery.rows import Row, WholeFileRow
 from rdv_torch.gallery.sqlite import SqliteFile
 from rdv_torch.gallery.tables import descriptors, images, settings, writers
 from rdv_torch.gallery.tokens import Tokens
-from rdv_torch.names import folded, writer_name
+from rdv_torch.names import writer_name
 from rdv_torch.text import plain
 from rdv_torch.verification.enrolment import Prepared
 
@@ -52,6 +53,7 @@ class Gallery:
         cases: The kept verdicts.
         tokens: Who may use the service.
         record: Who changed what.
+        directory: The search among the writers' names.
 
     Raises:
         GalleryError: It is missing, unreadable, foreign, damaged or from a newer version.
@@ -73,7 +75,7 @@ class Gallery:
         self.accounts = Accounts(self.database, self.record)
         self.cases = Cases(self.database, self.record)
         self.tokens = Tokens(self.database, self.record)
-        self._searched: tuple[object, list[tuple[str, str]]] = None, []
+        self.directory = Directory(self.database, self.record, lambda: self.revision)
 
     def __enter__(self) -> Self:
         return self
@@ -122,15 +124,6 @@ class Gallery:
             query if among is None else query.where(writers.c.name.in_(among))
         )
         return dict(sorted(map(tuple, rows)))
-
-    def search(self, part: str) -> list[str]:
-        """The names that contain ``part``, whatever their letter case and accents."""
-        with self.transaction():
-            if self._searched[0] != self.revision:
-                names = sorted(name for (name,) in self.database.rows(select(writers.c.name)))
-                self._searched = self.revision, [(folded(name), name) for name in names]
-            wanted = folded(part)
-            return [name for bare, name in self._searched[1] if wanted in bare]
 
     def references(self, writer: str) -> list[Signature]:
         """A writer's references in the order of their enrolment, with what is cached of them."""

@@ -18,9 +18,9 @@ from rdv_torch.service.refusals import Refusal, refusal_of
 UPLOAD_SECONDS = 120
 
 _SAFE_HEADERS = {
-    # The evidence is shown in a frame, which inherits this and brings its own style sheet.
+    # A report is shown within the page, and brings its own style sheet.
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data: blob:; "
+        "default-src 'none'; script-src 'self'; connect-src 'self'; img-src data:; "
         "style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'"
     ),

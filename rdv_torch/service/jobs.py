@@ -11,11 +11,11 @@ from rdv_torch.desk.drafts import page_picture
 from rdv_torch.desk.sources import Source, enrol_once, loaded, read_references
 from rdv_torch.desk.writers import store
 from rdv_torch.documents.decoding import MAX_PAGES, page_count
-from rdv_torch.errors import ImageError, TooManyPagesError
+from rdv_torch.errors import ImageError, InputError, TooManyPagesError
 from rdv_torch.gallery.registry import Terms
 from rdv_torch.reporting import answers, evidence
+from rdv_torch.service.picks import Pick, read_picks
 from rdv_torch.synthesis.handwriting import signature
-from rdv_torch.verification.authority import signers_of
 from rdv_torch.verification.signers import Requirement, Signers
 from rdv_torch.verification.verdict import Answer
 
@@ -68,9 +68,12 @@ def identify(desk: Desk, question: Source, top: int) -> list[Answer]:
     return answers.identified(desk.registry.identify(question.scan(), far, top, frr))
 
 
-def enroll(desk: Desk, writer: str, sources: Sequence[Source], terms: Terms) -> Answer:
+def enroll(
+    desk: Desk, writer: str, sources: Sequence[Source], picks: Sequence[Pick], terms: Terms
+) -> Answer:
     """It returns only once the enrolment is safely on disk."""
-    return store(desk.registry, writer, *read_references(sources), terms).document
+    documents, errors = read_picks(picks) if picks else read_references(sources)
+    return store(desk.registry, writer, documents, errors, terms).document
 
 
 def learn(desk: Desk, case: str, writer: str, picture: int | None, by: str) -> Answer:
@@ -100,6 +103,14 @@ def picture(desk: Desk, writer: str, reference: str) -> bytes:
     return desk.gallery.picture(writer, reference)
 
 
+def overlay(desk: Desk, case: str, questioned: int, reference: int) -> bytes:
+    """A PNG of one of a case's pictures laid over another, as a report draws it."""
+    pictures = [desk.gallery.cases.picture(case, number) for number in (questioned, reference)]
+    if any(each.kind == "page" for each in pictures):
+        raise InputError("an overlay is of two signatures, and not of a page")
+    return evidence.overlay_png(*(each.signature() for each in pictures))
+
+
 def _pages_to_search(source: Source) -> int:
     if source.page is None and isinstance(source.file, bytes):
         with suppress(ImageError):  # the job will say what is wrong with the file
@@ -116,5 +127,5 @@ def _verify(
 ) -> Answer:
     scan = question.scan()
     joint = desk.judge(scan, requirement, focus)
-    report = {} if case is None else {"report": evidence.render_one(scan, signers_of(joint), case)}
+    report = {} if case is None else {"report": evidence.render_one(scan, joint, case)}
     return joint.as_json() | report

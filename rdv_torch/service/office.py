@@ -15,6 +15,7 @@ from rdv_torch.gallery import Gallery
 from rdv_torch.service import jobs, schemas
 from rdv_torch.service.callers import Caller
 from rdv_torch.service.gate import Capacity
+from rdv_torch.service.health import WorkerCheck
 from rdv_torch.service.monitor import Monitor
 from rdv_torch.verification.verifier import Limits
 
@@ -27,6 +28,7 @@ class Office(NamedTuple):
     pool: Pool
     capacity: Capacity
     monitor: Monitor
+    worker_check: WorkerCheck
 
     @property
     def gallery(self) -> Gallery:

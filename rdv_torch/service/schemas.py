@@ -5,7 +5,7 @@ from io import BytesIO
 from typing import Annotated, Any, Literal
 
 from fastapi import Form, UploadFile
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, Json, field_validator
 
 from rdv_torch.documents.decoding import MAX_PAGES
 from rdv_torch.documents.files import is_inline
@@ -88,15 +88,26 @@ class CaseForm(QuestionForm):
     id: str | None = Field(None, description="Yours. The default is a hash of what is asked.")
 
 
+class Pick(_Given):
+    """One signature on an enrolment's files."""
+
+    file: int = Field(ge=0, description="The file's place among the `files`, counted from 0.")
+    page: int = Field(1, ge=1)
+    box: Box = Field(description="As /v1/find gave it, unless it was `drawn`.")
+    drawn: bool = Field(False, description="Search within the box, as within a `crop`.")
+    name: str = Field(min_length=1, max_length=500, description="What to call the reference.")
+
+
 class EnrolForm(_FieldForm):
     files: list[Upload]
+    picks: list[Json[Pick]] = Field([], description="Enrol only these signatures.")
     two_forms: bool = Field(False, description="The person signs in two ways.")
     expect: Literal["new", "existing"] | None = Field(None, description="What the name must be.")
 
 
 class Decision(_Given):
     decision: Literal["accept", "reject"]
-    note: str = Field("", description="Why, for the record.")
+    note: str = Field("", description="Why. It is needed to overrule the verifier or a colleague.")
 
 
 class Learning(_Given):
@@ -116,6 +127,7 @@ class Purge(_Given):
 class _PageQuery(_Given):
     after: int = Field(0, ge=0, le=LARGEST_NUMBER, description="The `next` of the page before.")
     limit: int = Field(50, ge=1, le=LONGEST_PAGE)
+    newest_first: bool = False
 
 
 class CasesQuery(_PageQuery):
@@ -204,7 +216,8 @@ class Picture(_Answer):
     page: int
     box: Box = Field(description="Its place on its page. A page's own box gives its size.")
     box_in_picture: Box | None = Field(description="The signature without its margin.")
-    dpi: float | None
+    scale: float | None = Field(description="How many of the box's pixels go to one of its own.")
+    dpi: float | None = Field(description="How many of the box's pixels go to an inch.")
 
 
 class Case(CaseSummary, Verdict):
@@ -254,6 +267,7 @@ class Count(_Answer):
 
 
 class Enrolled(Count):
+    added: int = Field(description="How many more references the writer has than before.")
     new: bool = Field(description="False if they were added to a writer who was enrolled.")
     warnings: list[str] = Field(description="Signatures that were repeated or left out.")
     errors: list[Error] = Field(description="Files that could not be used.")

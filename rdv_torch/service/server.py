@@ -5,8 +5,8 @@ import re
 import secrets
 import socket
 from collections.abc import Sequence
-from importlib.resources import files
 from ipaddress import ip_address
+from pathlib import Path
 from urllib.parse import quote
 
 import uvicorn
@@ -21,19 +21,12 @@ from rdv_torch.errors import InputError
 from rdv_torch.gallery.tokens import ADMINISTRATOR, Person
 from rdv_torch.service import jobs, refusals, routes
 from rdv_torch.service.gate import Capacity, Gate
+from rdv_torch.service.health import WorkerCheck
 from rdv_torch.service.monitor import Monitor
 from rdv_torch.service.office import Office
 from rdv_torch.text import counted, plain
 
-#: The page's paths, with the file and the media type of each. They hold no data, and need no token.
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    **{
-        f"/{module}.js": (f"{module}.js", "text/javascript")
-        for module in ("page", "api", "writers", "sheet", "verdict")
-    },
-}
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 #: On being told to stop, the service has this long to answer the requests that it holds.
 _GRACE_SECONDS = 30
 
@@ -54,21 +47,28 @@ def create_app(pool: Pool, capacity: Capacity, token: str) -> Gate:
         redirect_slashes=False,
         exception_handlers=refusals.HANDLERS,
     )
-    app.state.office = office = Office(pool, capacity, Monitor())
+    app.state.office = office = Office(pool, capacity, Monitor(), WorkerCheck(pool))
     app.include_router(routes.guarded)
     app.include_router(routes.unguarded)
-    for path, (name, media_type) in _PAGE.items():
-        content = (files(__package__) / "page" / name).read_bytes()
-        app.router.routes.append(
-            Route(path, Response(content, media_type=media_type), methods=["GET"])
-        )
+    page = _page()
+    app.router.routes.extend(Route(path, file, methods=["GET"]) for path, file in page.items())
 
     async def holder_of(given: str) -> Person | None:
         if secrets.compare_digest(given.encode(), token.encode()):
             return ADMINISTRATOR
         return await asyncio.to_thread(office.gallery.tokens.holder, given)
 
-    return Gate(app, holder_of, {"/health", *_PAGE}, capacity, pool.size, office.monitor)
+    return Gate(app, holder_of, {"/health", *page}, capacity, pool.size, office.monitor)
+
+
+def _page() -> dict[str, Response]:
+    """The page's files by their paths. They hold no data, and need no token."""
+    folder, responses = Path(__file__).with_name("page"), {}
+    for ending, media_type in _MEDIA_TYPES.items():
+        for file in folder.rglob(f"*{ending}"):
+            path = f"/{file.relative_to(folder).as_posix()}".removesuffix("index.html")
+            responses[path] = Response(file.read_bytes(), media_type=media_type)
+    return responses
 
 
 def serve(

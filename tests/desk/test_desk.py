@@ -253,7 +253,7 @@ def test_a_settled_signature_becomes_a_reference_and_the_oldest_gives_way(desk, 
 
 def test_a_copy_of_a_reference_is_not_learned_even_if_a_clerk_accepted_it(desk):
     submit(desk, pasted(signed(1)), "1")
-    desk.gallery.cases.settle("1", "accept", "")
+    desk.gallery.cases.settle("1", "accept", "It looks right.")
     with pytest.raises(InputError, match="repeats a reference"):
         cases.learn(desk.registry, "1", "ann")
     assert desk.gallery.writers()["ann"] == 5
@@ -263,7 +263,7 @@ def test_the_own_rates_count_accepted_cases_and_no_others(desk, place):
     submit(desk, document((6, ANN)), "genuine", account="0042", amount="5")
     for case, index, decision in (("drifted", 1, "accept"), ("forged", 2, "reject")):
         submit(desk, document((index, ANN, True)), case)
-        desk.gallery.cases.settle(case, decision, "")
+        desk.gallery.cases.settle(case, decision, "Asked the writer.")
     _, measured = rdv("calibrate", "--gallery", place, "--writers", 1, "-o", "rates.png", "--json")
     gallery, of_cases = measured["sources"].values()
     assert (gallery["signatures"], of_cases["signatures"]) == (5, 2)

@@ -54,6 +54,8 @@ def test_open_cases_are_listed_in_pages_and_can_be_filtered(gallery):
     assert (ids(state="settled"), ids(state="open", limit=2)) == (["accepted"], ["a/b", "other"])
     assert ids(state="open", after=3) == ids(reason="copy") == ["copied"]
     assert (ids(account="7"), ids(writer="cy"), len(ids(writer="ben"))) == (["other"], [], 4)
+    newest = gallery.cases.page(Filter("open"), after=4, newest_first=True)
+    assert [each["id"] for each in newest] == ["other", "a/b"]
     assert ("page", None) in pictures_of(gallery, "a/b")
     assert ("page", None) not in pictures_of(gallery, "accepted")
     counts = gallery.cases.counts(datetime.now(UTC).date())
@@ -81,11 +83,24 @@ def test_a_second_person_has_the_last_word(gallery, second):
     assert gallery.cases.settle("1", "accept", "", by="kim")["state"] == "open"
     with pytest.raises(ConflictError, match="second person must agree"):
         gallery.cases.settle("1", "accept", "", by="kim")
-    case = gallery.cases.settle("1", second, "", by="lee")
+    case = gallery.cases.settle("1", second, "Seen.", by="lee")
     assert (case["outcome"], [each["person"] for each in case["decisions"]]) == (
         second,
         ["kim", "lee"],
     )
+
+
+def test_whoever_overrules_the_verifier_or_a_colleague_must_say_why(gallery):
+    for decision in ("reject", "unjudged"):
+        kept(gallery, decision, decision)
+    kept(gallery, "agreed", mandate={"second_person": True})
+    gallery.cases.settle("agreed", "accept", "", by="kim")
+    for case, decision in (("reject", "accept"), ("unjudged", "accept"), ("agreed", "reject")):
+        with pytest.raises(InputError, match="say in a note why") as refused:
+            gallery.cases.settle(case, decision, " \n", by="lee")
+        assert (refused.value.code, gallery.cases.get(case)["state"]) == ("needs_note", "open")
+    assert gallery.cases.settle("reject", "reject", "")["state"] == "settled"
+    assert gallery.cases.settle("unjudged", "accept", "Signed overleaf.")["state"] == "settled"
 
 
 def test_no_change_is_made_without_its_row_in_the_record(gallery):
@@ -193,12 +208,6 @@ def test_the_exported_record_holds_no_formula(gallery, place, tmp_path):
     *_, last = rows_of(tmp_path / "record.csv")
     shown = [last[column] for column in ("number", "person", "event", "subject", "note")]
     assert shown == ["6", "kim", "decision", "'=1+1", '\'@SUM(A1)\n"Zoë"']
-
-
-def test_a_search_ignores_case_and_accents_and_sees_new_writers(gallery):
-    assert gallery.search("N") == ["ann", "ben"]
-    gallery.add("Zoë Bjørn", [noise(9)])
-    assert gallery.search("zoe bjo") == ["Zoë Bjørn"]
 
 
 def test_a_copy_is_whole_in_both_directions_and_replaces_nothing(

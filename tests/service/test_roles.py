@@ -18,6 +18,7 @@ ALLOWED = {
     "GET /health": EVERYONE,
     "GET /metrics": EVERYONE,
     "GET /v1/me": EVERYONE,
+    "GET /v1/words": EVERYONE,
     "POST /v1/verify": SENDERS,
     "POST /v1/find": SENDERS,
     "POST /v1/preview": SENDERS,
@@ -41,6 +42,7 @@ ALLOWED = {
     "GET /v1/cases": READERS,
     "GET /v1/cases/{id}": EVERYONE,  # an app only for its own, as the second test shows
     "GET /v1/cases/{id}/pictures/{number}": READERS,
+    "GET /v1/cases/{id}/pictures/{number}/over/{reference}": READERS,
     "POST /v1/cases/{id}/decision": CLERKS,
     "POST /v1/cases/{id}/references": SUPERVISORS,
     "GET /v1/counts": READERS,
@@ -106,6 +108,9 @@ def test_a_case_is_sent_settled_by_two_people_and_recorded(service, call):
     assert (first.cases[0].id, second["cases"][0]["id"], second["next"]) == ("2027/1", clerks, None)
     path, accept = "v1/cases/2027%2F1", {"json": {"decision": "accept", "note": "She confirmed."}}
     assert call("clerk", f"GET {path}/pictures/1").content.startswith(b"\x89PNG")
+    assert call("clerk", f"GET {path}/pictures/1/over/2").content.startswith(b"\x89PNG")
+    of_the_page = call("clerk", f"GET {path}/pictures/{case.pictures[-1].number}/over/2")
+    assert refusal(of_the_page) == (422, "bad_request")
     assert call("clerk", f"POST {path}/decision", **accept).json()["state"] == "open"
     assert refusal(call("clerk", f"POST {path}/decision", **accept)) == (409, "needs_second_person")
     assert call("supervisor", f"POST {path}/decision", **accept).json()["state"] == "settled"
@@ -142,7 +147,7 @@ def test_a_caller_can_demand_a_new_or_an_existing_name_and_only_an_admin_erases(
     assert refusal(enrol(1, "existing")) == (404, "unknown_writer")
     assert enrol(1, "new").json()["new"]
     assert refusal(enrol(2, "new")) == (409, "name_taken")
-    assert "was enrolled already" in enrol(2, "existing").json()["warnings"][0]
+    assert enrol(2, "existing").json()["added"] == 1
     assert call("clerk", "GET v1/writers?search=OE").json() == [{"writer": "Zoë", "references": 2}]
     first, last = (
         f"DELETE v1/writers/Zoë/references/{each['id']}"

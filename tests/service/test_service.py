@@ -132,6 +132,29 @@ def test_every_route_that_takes_a_file_takes_its_password(service):
     assert "sesame" not in json.dumps(service.log())
 
 
+def test_only_the_picked_signatures_are_enrolled(service):
+    def enrol(*picks, **fields):
+        fields["picks"] = [json.dumps({"file": 0, "name": "card"} | each) for each in picks]
+        return service.client.post("v1/writers/gus/references", files=card, data=fields)
+
+    card = uploads("files", "card.png")
+    found = service.client.post("v1/find", files=uploads("file", "card.png")).json()
+    top, *_ = sorted((each["box"] for each in found), key=lambda box: box[1])
+    lowest_field, blank = [270, 670, 830, 890], [0, 300, 50, 400]
+    assert refusal(enrol({"box": blank})) == (422, "no_signature")
+    for wrong in (enrol({"box": top, "file": 1}), enrol({"box": top}, page=1), enrol({"box": 1})):
+        assert refusal(wrong) == (422, "bad_request")
+    answer = enrol(
+        {"box": top, "name": "found"},
+        {"box": lowest_field, "drawn": True, "name": "drawn"},
+        {"box": blank, "drawn": True, "name": "blank"},
+    ).json()
+    stored = service.client.get("v1/writers/gus/references").json()
+    service.client.delete("v1/writers/gus")
+    assert [each["file"] for each in stored] == ["found", "drawn"]
+    assert (answer["added"], [each["file"] for each in answer["errors"]]) == (2, ["blank"])
+
+
 def test_a_data_url_may_be_a_plain_value(service):
     asked, known = (data_url(Image.fromarray(signed(index)).save) for index in (6, 1))
     fields = {"file": (None, asked), "references": (None, known)}

@@ -1,80 +1,100 @@
-// Talking to the service, and the few helpers that every part of the page uses.
+// Talking to the service, and who is signed in.
 
-export const byId = (id) => document.getElementById(id);
-
-/** A new element. Children that are strings stay text, whatever they hold. */
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+/** Whatever kept a request from succeeding, in a sentence. `answer` is the service's JSON. */
+export class ServiceError extends Error {
+  constructor(message, answer = {}) {
+    super(message);
+    this.answer = answer;
+  }
 }
 
-/** A multipart form. An array gives its field several values, and empty fields are left out. */
-export function formOf(fields) {
+/** The answers of /v1/me and /v1/words, once someone is signed in. */
+export const session = { me: null, words: null };
+
+export const may = (right) => session.me.rights.includes(right);
+
+/** Whether the service refused a request for this reason. */
+export const isRefusal = (error, reason) => error.answer?.reasons?.includes(reason) ?? false;
+
+/** A template tag for paths, which percent-encodes each value: path`writers/${name}`. */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+/** A path or an address, with those fields that are not empty as its query. */
+export function withQuery(place, fields) {
+  const query = new URLSearchParams(Object.entries(fields).filter(([, value]) => value)).toString();
+  return query ? `${place}?${query}` : place;
+}
+
+export const get = async (place, query = {}) =>
+  jsonOf(await request("GET", withQuery(place, query)));
+
+export const getFile = async (place, query = {}) =>
+  (await request("GET", withQuery(place, query))).blob();
+
+/** Send `content` as JSON, if there is any. */
+export async function send(method, place, content) {
+  return jsonOf(
+    await request(method, place, JSON.stringify(content), { "Content-Type": "application/json" }),
+  );
+}
+
+/**
+ * Post a multipart form. An array gives its field several values, and empty fields are left out.
+ */
+export async function upload(place, fields) {
   const form = new FormData();
   for (const [name, values] of Object.entries(fields)) {
     for (const value of [values].flat().filter(Boolean)) form.append(name, value);
   }
-  return form;
+  return jsonOf(await request("POST", place, form));
 }
 
-/** The service's JSON or image. An error is thrown with the service's words and its `answer`. */
-export async function call(method, path, body) {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token")}` };
-  const response = await fetch(`v1/${path}`, { method, headers, body }).catch(() => {
-    throw new Error("The service did not answer. Is it still running?");
+/** A decoded image. Its URL holds it, because a plain address could not carry the token. */
+export async function getImage(place) {
+  const file = await getFile(place);
+  const reader = new FileReader();
+  const image = new Image();
+  await new Promise((resolve, reject) => {
+    Object.assign(image, { onload: resolve, onerror: () => reject(new ServiceError(NOT_OURS)) });
+    reader.onload = () => (image.src = reader.result);
+    reader.readAsDataURL(file);
   });
+  return image;
+}
+
+const NOT_OURS = "Something other than the service answered. Check your connection, and try again.";
+
+async function request(method, place, body, headers = {}) {
+  const Authorization = `Bearer ${sessionStorage.getItem("token")}`;
+  const response = await fetch(`v1/${place}`, {
+    method,
+    body,
+    headers: { Authorization, ...headers },
+  }).catch(() => {
+    throw new ServiceError("The service did not answer. Check your connection, and try again.");
+  });
+  if (response.ok) return response;
+  // A proxy in between sends its own errors, as a page or as JSON of another form.
+  const answer = await response.json().catch(() => null);
+  if (!answer?.reasons) throw new ServiceError(aboutProxy(response.status));
   if (response.status === 401) dispatchEvent(new Event("unauthorized"));
-  if (response.ok && response.headers.get("Content-Type") === "image/png") return response.blob();
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { answer });
-  return answer;
+  throw new ServiceError(asSentence(answer.error), answer);
 }
 
-/** Whether an error of the service is about a PDF's missing or wrong password. */
-export const needsPassword = (answer) => answer?.reasons.includes("needs_password") ?? false;
-
-/**
- * A line that says what one part of the page is doing.
- *
- * `run(doing, work)` shows `doing`, and then what `work` returns or throws. A later `run` or `clear`
- * overtakes it, which `work` learns from the function that it is given. So the answer to an old
- * question is never shown beside a new one.
- */
-export function statusLine(id) {
-  let turn = 0;
-  function show(text, failed = false) {
-    byId(id).textContent = text;
-    byId(id).classList.toggle("failed", failed);
+function aboutProxy(status) {
+  if (status === 413) {
+    return "The files are too large for the server in between. Send fewer or smaller ones.";
   }
-  return {
-    clear() {
-      turn += 1;
-      show("");
-    },
-    async run(doing, work) {
-      const own = ++turn;
-      const isCurrent = () => own === turn;
-      show(doing);
-      try {
-        const said = await work(isCurrent);
-        if (isCurrent()) show(said ?? "");
-      } catch (error) {
-        if (isCurrent()) show(error.message, true);
-      }
-    },
-  };
+  return `The service cannot be reached just now (error ${status}). Try again in a moment.`;
 }
 
-/** Call `handle` in place of sending the form. */
-export function onSubmit(id, handle) {
-  byId(id).addEventListener("submit", (event) => {
-    event.preventDefault();
-    handle();
+function jsonOf(response) {
+  return response.json().catch(() => {
+    throw new ServiceError(NOT_OURS);
   });
 }
 
-/** Whatever changes the writer, the document or the box calls this. */
-export function questionChanged() {
-  dispatchEvent(new Event("questionchanged"));
+/** With a capital and a full stop. A file's name at its start keeps its spelling. */
+export function asSentence(text) {
+  return text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase()).replace(/\.?$/, ".");
 }

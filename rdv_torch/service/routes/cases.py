@@ -24,6 +24,7 @@ async def _id(id: str) -> str:
 
 
 Id = Annotated[str, Depends(_id)]
+Number = Annotated[int, Path(ge=1, le=LARGEST_NUMBER)]
 
 
 @router.post("", **answering(schemas.Case))
@@ -45,9 +46,9 @@ async def submit(
 
 @router.get("", **answering(schemas.Cases))
 def listed(wanted: Annotated[schemas.CasesQuery, Query()], office: TheOffice, _: Reader) -> Answer:
-    """A page of cases, oldest first."""
+    """A page of cases."""
     narrowed = Filter(wanted.state, wanted.account, wanted.writer, wanted.reason)
-    found = office.gallery.cases.page(narrowed, wanted.after, wanted.limit + 1)
+    found = office.gallery.cases.page(narrowed, wanted.after, wanted.limit + 1, wanted.newest_first)
     return schemas.paged("cases", found, wanted.limit)
 
 
@@ -61,14 +62,21 @@ def case(case: Id, office: TheOffice, caller: Anyone) -> Answer:
 
 
 @router.get("/{id}/pictures/{number}", response_class=Response)
-def picture(
-    case: Id, number: Annotated[int, Path(ge=1, le=LARGEST_NUMBER)], office: TheOffice, _: Reader
-) -> Response:
+def picture(case: Id, number: Number, office: TheOffice, _: Reader) -> Response:
     """A PNG of a signature or a reference, or a JPEG of a page."""
     found = office.gallery.cases.picture(case, number)
     return Response(
         found.row.content, media_type="image/jpeg" if found.kind == "page" else "image/png"
     )
+
+
+@router.get("/{id}/pictures/{number}/over/{reference}", response_class=Response)
+async def overlay(
+    case: Id, number: Number, reference: Number, office: TheOffice, _: Reader
+) -> Response:
+    """A PNG of a signature's ink in blue, fitted onto a reference's in orange."""
+    png = await office.run(jobs.overlay, case, number, reference)
+    return Response(png, media_type="image/png")
 
 
 @router.post("/{id}/decision", **answering(schemas.Case))

@@ -1,5 +1,7 @@
 """The routes for those who run and check the desk: its health, tokens, record and rates."""
 
+import asyncio
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Annotated
 from urllib.parse import unquote
@@ -12,6 +14,7 @@ from rdv_torch.batch.export import record_as_csv
 from rdv_torch.desk.rates import own_rates
 from rdv_torch.errors import GalleryError
 from rdv_torch.gallery.record import Search
+from rdv_torch.reporting.reasons import DECISIONS, REASONS
 from rdv_torch.service import schemas
 from rdv_torch.service.callers import Administrator, Anyone, Auditor, Reader
 from rdv_torch.service.office import TheOffice
@@ -21,15 +24,15 @@ from rdv_torch.verification.verdict import Answer
 router, unguarded = APIRouter(), APIRouter()
 
 
-@unguarded.get("/health", responses={503: {"description": "The gallery cannot be read."}})
-def health(office: TheOffice, response: Response) -> dict[str, str]:
-    """Whether the gallery can be read. Anyone may ask, so the answer names no cause."""
-    try:
-        office.gallery.require_readable()
-    except GalleryError:
-        response.status_code = 503
-        return {"status": "unavailable"}
-    return {"status": "ok"}
+@unguarded.get("/health", responses={503: {"description": "No document can be judged now."}})
+async def health(office: TheOffice, response: Response) -> dict[str, str]:
+    """Whether the gallery can be read and the workers work. It is open, so it names no cause."""
+    with suppress(GalleryError):
+        await asyncio.to_thread(office.gallery.require_readable)
+        if await office.worker_check.passes():
+            return {"status": "ok"}
+    response.status_code = 503
+    return {"status": "unavailable"}
 
 
 @router.get("/metrics", response_class=Response)
@@ -42,6 +45,13 @@ async def metrics(office: TheOffice, _: Anyone) -> Response:
 async def me(caller: Anyone) -> Answer:
     """The `name`, the `role` and the `rights` of the request's token."""
     return {"name": caller.name, "role": caller.role, "rights": caller.rights}
+
+
+@router.get("/v1/words")
+async def words(_: Anyone) -> Answer:
+    """For people: a name for each of the `decisions`, and a `label` and `advice` for `reasons`."""
+    reasons = {code: plain._asdict() for code, plain in REASONS.items()}
+    return {"decisions": DECISIONS, "reasons": reasons}
 
 
 @router.get("/v1/tokens")
@@ -65,8 +75,10 @@ def revoke_token(name: str, office: TheOffice, caller: Administrator) -> Answer:
 
 @router.get("/v1/record", **answering(schemas.Entries))
 def record(wanted: Annotated[schemas.RecordPage, Query()], office: TheOffice, _: Auditor) -> Answer:
-    """A page of the record, oldest first."""
-    entries = office.gallery.record.page(_search(wanted), wanted.after, wanted.limit + 1)
+    """A page of the record."""
+    entries = office.gallery.record.page(
+        _search(wanted), wanted.after, wanted.limit + 1, wanted.newest_first
+    )
     return schemas.paged("entries", [entry._asdict() for entry in entries], wanted.limit)
 
 

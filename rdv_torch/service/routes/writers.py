@@ -1,18 +1,21 @@
 """The routes for writers and their references."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Depends, Query, Response
 
 from rdv_torch.desk.sources import Source
-from rdv_torch.errors import UnknownReferenceError
+from rdv_torch.errors import InputError, UnknownReferenceError
 from rdv_torch.gallery.registry import Terms
 from rdv_torch.names import writer_name
 from rdv_torch.reporting import answers
 from rdv_torch.service import jobs, schemas
 from rdv_torch.service.callers import Administrator, Caller, Reader, Supervisor
 from rdv_torch.service.office import Office, TheOffice, document_of, source_of
+from rdv_torch.service.picks import Pick, fields_of
 from rdv_torch.service.schemas import LONGEST_PAGE, answering, multipart
 from rdv_torch.verification.verdict import Answer
 
@@ -33,11 +36,19 @@ def writers(
     office: TheOffice,
     _: Reader,
     search: Annotated[str | None, Query(description="Any part, in any case and accents.")] = None,
+    like: Annotated[str | None, Query(max_length=500, description="Or nearly this name.")] = None,
     limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE, description="For a search.")] = 50,
 ) -> list[Answer]:
-    """All writers, or the first that a search finds."""
-    among = None if search is None else office.gallery.search(search)[:limit]
-    return answers.writers(office.gallery.writers(among))
+    """All writers, or the best that a search finds."""
+    gallery = office.gallery
+    if like is not None:
+        names = gallery.directory.resembling(like, limit)
+    elif search is not None:
+        names = gallery.directory.containing(search, limit)
+    else:
+        return answers.writers(gallery.writers())
+    counts = gallery.writers(names)  # It lacks whoever has just been erased.
+    return answers.writers({name: counts[name] for name in names if name in counts})
 
 
 @router.get("/{name}", **answering(schemas.Writer))
@@ -80,7 +91,11 @@ async def enroll(
     sources = [
         await source_of(upload, form.password, form.page, form.crop) for upload in form.files
     ]
-    return await _store(writer, sources, Terms(form.two_forms, expect=form.expect), office, caller)
+    terms = Terms(form.two_forms, expect=form.expect)
+    if form.picks and (form.page or form.crop):
+        raise InputError("give either picks, or a page and a crop")
+    picks = [_picked(pick, sources) for pick in form.picks]
+    return await _store(writer, fields_of(picks) or sources, terms, office, caller, picks)
 
 
 @router.get(_REFERENCE, **answering(schemas.Reference))
@@ -116,12 +131,28 @@ def remove_reference(writer: Name, reference: str, office: TheOffice, caller: Su
     return _remove(writer, reference, office, caller)
 
 
+def _picked(pick: schemas.Pick, files: list[Source]) -> Pick:
+    if pick.file >= len(files):
+        raise InputError(
+            f"a pick names file {pick.file}, and they count from 0 to {len(files) - 1}"
+        )
+    page = replace(files[pick.file], page=pick.page)
+    if pick.drawn:
+        return Pick(pick.name, replace(page, crop=pick.box), None)
+    return Pick(pick.name, page, pick.box)
+
+
 async def _store(
-    writer: str, sources: list[Source], terms: Terms, office: Office, caller: Caller
+    writer: str,
+    sources: list[Source],
+    terms: Terms,
+    office: Office,
+    caller: Caller,
+    picks: Sequence[Pick] = (),
 ) -> Answer:
-    answer = await office.search(
-        sources, jobs.enroll, writer, sources, terms._replace(by=caller.name)
-    )
+    """Enrol the ``picks``, or without any, all that is on the ``sources``."""
+    terms = terms._replace(by=caller.name)
+    answer = await office.search(sources, jobs.enroll, writer, sources, picks, terms)
     details = {"files": [source.name for source in sources], "references": answer["references"]}
     office.monitor.log("enrolment", caller, writer=writer, replaced=terms.replaced, **details)
     return answer
