@@ -35,7 +35,8 @@ def rows_of(tensor: Tensor, batch: torch.Size, rows: slice | Tensor, axes: int =
     item = shape[-axes:]
     if shape[:-axes] == batch and (len(batch) <= 1 or tensor.is_contiguous()):
         flat = tensor if len(batch) == 1 else tensor.reshape(-1, *item)
-        return flat if isinstance(rows, slice) and rows == slice(0, batch.numel()) else flat[rows]
+        whole = isinstance(rows, slice) and rows.stop - rows.start == batch.numel()
+        return flat if whole else flat[rows]  # a view of all the rows would only cost time
     if isinstance(rows, slice):
         rows = torch.arange(rows.start, rows.stop, device=tensor.device)
     index = []

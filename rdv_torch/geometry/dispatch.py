@@ -32,7 +32,7 @@ def _module(name: str) -> Any:
 
 
 def _kernels(backend: Backend, like: Tensor) -> str:
-    if like.device.type == "cpu":
+    if like.is_cpu:
         return "vectors_cpu"
     wanted = uses_cuda_kernels(backend, like.device)
     fits = wanted and like.shape[-1] <= _module("vectors_cuda").MAX_SIZE

@@ -5,11 +5,11 @@
 ``rdv_torch::signed`` gives ``values * signs.sign()``, and with it the absolute value and its slope.
 """
 
-import inspect
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from rdv_torch.compute import Backend, allocate
 from rdv_torch.geometry import dispatch
@@ -22,6 +22,23 @@ _LIBRARY = torch.library.Library("rdv_torch", "DEF")
 _LIBRARY.define("vectors(Tensor x, Tensor? y, str measure, bool local, str backend) -> Tensor")
 _LIBRARY.define("slopes(Tensor x, Tensor? y, Tensor given, str measure) -> Tensor[]")
 _LIBRARY.define("signed(Tensor values, Tensor signs) -> Tensor")
+
+
+def vectors(x: Tensor, y: Tensor | None, *settings: Any) -> Tensor:
+    """``rdv_torch::vectors``, through ``Vectors`` only where a derivative may be wanted.
+
+    The detour takes longer than a pair's kernel. Under ``torch.vmap`` a tensor cannot tell whether
+    it needs a derivative, so every transform takes the detour.
+    """
+    transformed = torch._C._are_functorch_transforms_active()
+    if transformed or _is_differentiated(x) or (y is not None and _is_differentiated(y)):
+        return Vectors.apply(x, y, *settings)
+    return torch.ops.rdv_torch.vectors(x, y, *settings)
+
+
+def _is_differentiated(tensor: Tensor) -> bool:
+    backwards = tensor.requires_grad and torch.is_grad_enabled()
+    return backwards or unpack_dual(tensor).tangent is not None
 
 
 def _named(x: Tensor, y: Tensor | None) -> Named:
@@ -88,8 +105,8 @@ class Vectors(torch.autograd.Function):
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(*arguments: Any) -> Tensor:
-        return torch.ops.rdv_torch.vectors(*arguments)
+    def forward(x: Tensor, y: Tensor | None, measure: str, local: bool, backend: str) -> Tensor:
+        return torch.ops.rdv_torch.vectors(x, y, measure, local, backend)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -163,9 +180,6 @@ class Signed(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         return Signed.apply(*grads, *ctx.saved_tensors), None
 
-
-# ``apply`` asks for the signature in every call. Finding it anew takes longer than a pair's kernel.
-vars(Vectors.forward)["__signature__"] = inspect.signature(Vectors.forward)
 
 for _name, _real, _empty, _mapped in (
     ("vectors", _vectors, _empty_vectors, _mapped_vectors),

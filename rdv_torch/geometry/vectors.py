@@ -7,10 +7,10 @@ from torch import Tensor
 
 from rdv_torch.compute import Backend, allocate
 from rdv_torch.errors import InputError, require_choice
+from rdv_torch.geometry import operators
 from rdv_torch.geometry.batches import Named, batch_of, chunks, require_definite, rows_of
 from rdv_torch.geometry.dispatch import MAX_SIZE
 from rdv_torch.geometry.measures import Airm, Jeffrey, Measure, MeasureLike, Stein, resolve_measure
-from rdv_torch.geometry.operators import Signed, Vectors
 from rdv_torch.geometry.spectral import MAX_BATCH, symmetric, vec
 
 Pole = Literal["common", "local"]
@@ -58,7 +58,7 @@ def rdv(
     found = _vectors({"x": x, "y": y}, resolve_measure(measure), pole == "local", backend)
     if pole == "local":
         return found
-    return Signed.apply(found, found.detach()) if found.requires_grad else found.abs_()
+    return operators.Signed.apply(found, found.detach()) if found.requires_grad else found.abs_()
 
 
 def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -> Tensor:
@@ -98,7 +98,7 @@ def _vectors(matrices: Named, measure: Measure, local: bool, backend: Backend) -
     require_choice("backend", backend, get_args(Backend))
     x, y = matrices["x"], matrices.get("y")
     if backend != "torch" and type(measure) in _KERNELS and x.shape[-1] <= MAX_SIZE:
-        return Vectors.apply(x, y, _KERNELS[type(measure)], local, backend)
+        return operators.vectors(x, y, _KERNELS[type(measure)], local, backend)
     if local or y is None:
         return _spectral(matrices, measure)
     return _spectral({"x": x}, measure) - _spectral({"y": y}, measure)

@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 from rdv_torch import rdv
 from rdv_torch.errors import NotPositiveDefiniteError
@@ -92,9 +93,18 @@ def test_compile_in_one_graph(pole):
     pair = partial(rdv, measure="stein", pole=pole)
     compiled = torch.compile(pair, fullgraph=True, backend="aot_eager")
     assert torch.equal(slopes(compiled, x, y), slopes(pair, x, y))
+    assert torch.equal(compiled(x, y), pair(x, y))
     y[3] = 0
     with pytest.raises(NotPositiveDefiniteError, match=r"y\[3\]"):
         slopes(compiled, x, y)
+
+
+def test_forward_mode_is_refused_and_never_gives_zero():
+    x = random_spd(3, size=3)
+    with pytest.raises(NotImplementedError, match="jvp"):
+        torch.func.jvp(embed, (x,), (x,))
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
+        embed(forward_ad.make_dual(x, x.clone()))
 
 
 def test_the_operator_is_registered_correctly():
