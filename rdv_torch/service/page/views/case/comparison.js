@@ -110,13 +110,13 @@ export class Comparison {
   }
 
   #showSignatories(chosen) {
-    const { verdict } = this.#kept;
+    const { verdict, writers } = this.#kept;
     const chip = (writer) =>
       button(standingLabel(verdict, writer), () => this.#chooseWriter(writer), {
         "aria-pressed": String(writer === chosen),
         "data-key": writer,
       });
-    fill(this.signatories, verdict.writers.map(chip), verdict.writers.length > 1 && keyCap("W"));
+    fill(this.signatories, writers.map(chip), writers.length > 1 && keyCap("W"));
   }
 
   #showQuestioned({ questioned, signature, writer }) {
@@ -225,7 +225,7 @@ export class Comparison {
   }
 
   #chooseNextWriter() {
-    const { writers } = this.#kept.verdict;
+    const { writers } = this.#kept;
     this.#chooseWriter(writers[(writers.indexOf(this.#state.writer) + 1) % writers.length]);
   }
 
@@ -264,7 +264,7 @@ export class Comparison {
       return {
         opinion: `${decisionText(decision)} as ${writer}'s`,
         writer,
-        isPossible: decision !== "reject",
+        isPossible: verdict.decision !== "reject",
       };
     } catch (error) {
       if (!(error instanceof ServiceError)) throw error;

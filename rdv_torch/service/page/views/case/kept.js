@@ -1,7 +1,7 @@
 // A kept case and its pictures, each of which is fetched once.
 
 import { get, getFile, getImage, isRefusal, path, upload } from "../../api.js";
-import { isSamePlace, partyOf, signaturesOf } from "../../parts/signers.js";
+import { isSamePlace, partyOf, signaturesOf, standingOf } from "../../parts/signers.js";
 
 export class KeptCase {
   #images = new Map();
@@ -9,6 +9,9 @@ export class KeptCase {
   constructor(verdict) {
     this.verdict = verdict;
     this.signatures = signaturesOf(verdict);
+    // Those who signed come first, since an account may have more signatories than a row can show.
+    const isAbsent = (writer) => standingOf(partyOf(verdict, writer)) === "absent";
+    this.writers = verdict.writers.toSorted((one, other) => isAbsent(one) - isAbsent(other));
     this.pages = verdict.pictures.filter((each) => each.kind === "page");
   }
 
