@@ -67,6 +67,10 @@ class Detector(nn.Module):
         self.head = nn.Conv2d(64, 6, 1)
         self.head.bias = nn.Parameter(torch.tensor([_FIRST_LOGIT, 0, 0, 0, 0, 0]))
 
+    def freeze_first_layers(self) -> None:
+        """They see the most pixels and have the least to learn, so this saves much of a step."""
+        self.backbone.get_submodule("0")[:3].requires_grad_(False)  # type: ignore[index]
+
     def forward(self, images: Tensor) -> Detections:
         """``images`` are RGB from 0 to 1."""
         levels = [_CONTRAST * against_paper(images)]

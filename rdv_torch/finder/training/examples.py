@@ -238,7 +238,7 @@ class LifterExamples(_Examples[LifterBatch]):
         for points in sheet.unsorted:
             ImageDraw.Draw(known).rectangle([*(points.min(0) - 8), *(points.max(0) + 8)], 0)
         planes = captured(image, random), _smeared(image), _smeared(sheet.own), inside, known
-        return tuple(map(np.atleast_3d, planes))
+        return tuple(np.atleast_3d(np.asarray(plane)) for plane in planes)
 
     def _collated(self, *columns: Example) -> LifterBatch:
         return LifterBatch(*map(_stacked, columns))

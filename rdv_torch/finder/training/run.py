@@ -12,7 +12,7 @@ from hashlib import sha256
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from lightning.pytorch import Trainer, seed_everything
@@ -159,8 +159,10 @@ class Training:
         finder = read_finder(WEIGHTS if self.start in (None, "shipped") else Path(str(self.start)))
         if self.start is None:
             finder.detector = _from_the_backbone()
-        elif not isinstance(finder.detector, Detector):  # format 1 has only a lifter to carry over
+            return finder
+        if not isinstance(finder.detector, Detector):  # format 1 has only a lifter to carry over
             finder.detector = read_finder(WEIGHTS).detector
+        cast(Detector, finder.detector).freeze_first_layers()
         return finder
 
     @cached_property

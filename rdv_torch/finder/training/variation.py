@@ -59,7 +59,8 @@ def _bent(images: Tensor) -> Tensor:
     waves = torch.randn(count, 2, height // _WAVE + 1, width // _WAVE + 1, device=images.device)
     shifts = interpolate(_REACH * _for_each(images) * waves, (height, width), mode="bilinear")
     places = create_meshgrid(height, width, False, images.device) + shifts.permute(0, 2, 3, 1)
-    return remap(images, *places.unbind(-1), padding_mode="border", align_corners=True)
+    x, y = places.unbind(-1)
+    return remap(images, x, y, padding_mode="border", align_corners=True)
 
 
 def _for_each(images: Tensor) -> Tensor:
