@@ -9,7 +9,17 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import accelerator, cuda, geometry, inputs, learners, peak, pipeline, verifier
+from benchmarks import (
+    accelerator,
+    cuda,
+    earlier,
+    geometry,
+    inputs,
+    learners,
+    peak,
+    pipeline,
+    verifier,
+)
 from benchmarks.harness import Row
 from rdv_torch.experiment import plots
 from rdv_torch.experiment.results import versions
@@ -27,6 +37,10 @@ COMPARISONS = {
     "svm_path": [learners.svm_path],
     "stumps": [learners.stumps],
     "experiment": [pipeline.experiment],
+    "documents": [earlier.documents],
+    "enrolment": [earlier.enrolment],
+    "identification": [earlier.identification],
+    "evaluation": [earlier.evaluation],
     "cuda": [cuda.logarithms, cuda.demo, cuda.gpds],
     "cuda_verifier": [accelerator.documents],
 }
@@ -36,7 +50,6 @@ PROFILES = {
     "scaling": geometry.scaling,
     "first_call": geometry.first_call,
     "start_up": verifier.start_up,
-    "documents": verifier.documents,
     "gallery": verifier.gallery,
     "copies": verifier.copies,
 }

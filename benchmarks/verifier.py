@@ -21,8 +21,6 @@ from rdv_torch import Gallery, NoSignatureError, Registry, Scan, Verifier
 from rdv_torch.data import Writer
 from rdv_torch.data.synthetic import write_samples
 from rdv_torch.imaging import Sample
-from rdv_torch.synthesis.documents import cheque, form
-from rdv_torch.synthesis.handwriting import signature
 from rdv_torch.verification.copies import are_copies
 
 WRITERS = 10_000
@@ -69,26 +67,6 @@ def start_up() -> dict[str, float]:
         seconds = {name: best(lambda a=a: python(*a), 6).seconds for name, a in commands.items()}
         large = once(lambda: python("-c", _PEAK, "verify", "photo.jpg", "--references", "alice"))
     return seconds | {"48 megapixels": large.seconds, "its peak MB": int(large.result.split()[-1])}
-
-
-def documents() -> dict[str, float]:
-    """Median seconds for one call of ``verify``, from a file's bytes to the verdict."""
-    verifier = Verifier.load()
-    enrolment = verifier.enroll([signature(0, 1, index, False) for index in range(1, 6)])
-    question = signature(0, 1, 6, False)
-    images = {
-        "cut out": Image.fromarray(question),
-        "cheque": cheque(question),
-        "A4": form(question),
-    }
-    found = {}
-    for name, image in images.items():
-        file = BytesIO()
-        image.save(file, "JPEG", quality=90)
-        times = (once(partial(verifier.verify, file.getvalue(), enrolment)) for _ in range(15))
-        found[name] = median(timed.seconds for timed in times)
-    many = [signature(0, 1, index, False) for index in range(100)]
-    return found | {"enrolling 100 references": once(partial(verifier.enroll, many)).seconds}
 
 
 def gallery() -> dict[str, float]:

@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from rdv_torch.cli import desk, gallery, office, research, vault, verifying
 from rdv_torch.cli.output import complain, print_json
+from rdv_torch.cli.stopping import stopping_on_signals
 from rdv_torch.errors import InputError
 from rdv_torch.text import escape_unprintable, plain
 
@@ -51,7 +52,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="openpyxl")
     escape_unprintable()
     try:
-        app()
+        with stopping_on_signals():
+            app()
     except (SystemExit, KeyboardInterrupt):
         raise
     except BaseException as error:  # A panic in a Rust library is no `Exception`.

@@ -10,6 +10,7 @@ import typer
 
 from rdv_torch.cli.options import GalleryFile, Json, ModelFile
 from rdv_torch.cli.output import print_json, tell
+from rdv_torch.cli.progress import Progress
 from rdv_torch.errors import InputError
 from rdv_torch.text import counted
 
@@ -117,7 +118,7 @@ def learn(
     from rdv_torch.desk.desk import Desk, Setup
 
     desk = Desk(Setup(gallery, model))
-    with desk.gallery:
+    with desk.gallery, Progress("Learning"):
         learned = cases.learn(desk.registry, case, writer, picture)
     tell(f"{learned['writer']} now has {counted(learned['references'], 'reference')}.")
     if learned["replaced"]:
@@ -132,8 +133,9 @@ def purge(
     """Erase the pictures of old settled cases. Their verdicts and the record stay."""
     from rdv_torch.gallery import Gallery
 
-    with Gallery(gallery) as opened:
-        tell(f"Erased {counted(opened.cases.purge(days), 'picture')}.")
+    with Gallery(gallery) as opened, Progress("Erasing"):
+        erased = opened.cases.purge(days)
+    tell(f"Erased {counted(erased, 'picture')}.")
 
 
 @app.command()
@@ -153,7 +155,7 @@ def calibrate(
     if output and (output.suffix.lower() not in _PLOT_ENDINGS or lexists(output)):
         raise InputError(f"the plot needs a new file that ends in {', '.join(_PLOT_ENDINGS)}")
     desk = Desk(Setup(gallery, model))
-    with desk.gallery:
+    with desk.gallery, Progress("Measuring"):
         measured = rates.own_rates(desk, writers)
     lines = rates.in_words(measured)
     if output:
@@ -190,7 +192,8 @@ def _audit_dataset(dataset: str, as_json: bool) -> None:
     from rdv_torch.experiment import terminal
     from rdv_torch.experiment.config import find_source
 
-    findings = audit(find_source(dataset))
+    with Progress("Auditing"):
+        findings = audit(find_source(dataset))
     (print_json if as_json else terminal.show_audit)(findings)
 
 
@@ -202,7 +205,7 @@ def _export_record(gallery: str, output: Path, since: datetime | None) -> None:
     from rdv_torch.storage import replacing_privately
 
     checksums.require_unedited(output)
-    with Gallery(gallery) as opened, replacing_privately(output) as draft:
+    with Gallery(gallery) as opened, replacing_privately(output) as draft, Progress("Exporting"):
         with draft.open("wb") as file:
             file.writelines(
                 record_as_csv(opened.record, Search(since=since.date() if since else None))

@@ -17,7 +17,8 @@ from rdv_torch.cli.options import (
     TwoForms,
     parse_crop,
 )
-from rdv_torch.cli.output import answer, progress, tell
+from rdv_torch.cli.output import answer, tell
+from rdv_torch.cli.progress import Progress
 from rdv_torch.errors import InputError
 from rdv_torch.text import counted, plain
 
@@ -50,17 +51,19 @@ def enroll(
 
     verifier = Verifier.load(model)
     if files:
-        references = Files(files, page, parse_crop(crop), password)
-        terms = Terms(two_forms, replace)
-        answer(writers.enroll(verifier, gallery, name, references, terms), as_json)
+        sources = list(Files(files, page, parse_crop(crop), password).as_references())
+        with Progress("Enrolling") as progress:
+            references = progress.over("Enrolling", sources)
+            reply = writers.enroll(verifier, gallery, name, references, Terms(two_forms, replace))
+        answer(reply, as_json)
     if not isfile(name):  # noqa: PTH113, since the error of ``Path.is_file`` quotes any name
         missing = f"there is no manifest {quotable(name)}"
         raise InputError(f"{missing}; if that is a writer, name the files too")
     if (page, crop, replace) != (None, None, None):
         raise InputError("--page, --crop and --replace are for one writer, and not for a manifest")
     manifest = Manifest(Path(name), encoding, password)
-    with progress("Enrolling", manifest.count) as advance:
-        reply = enroll_all(verifier, gallery, manifest, two_forms, advance)
+    with Progress("Enrolling", manifest.count) as progress:
+        reply = enroll_all(verifier, gallery, manifest, two_forms, progress.advance)
     answer(reply, as_json)
 
 
@@ -124,7 +127,8 @@ def backup(
     """Check a gallery and copy it. A service or a batch may go on using it."""
     from rdv_torch.gallery import back_up
 
-    back_up(gallery, output)
+    with Progress("Backing up"):
+        back_up(gallery, output)
     print(plain(f"Backed the gallery up in {output}."))
 
 
@@ -136,7 +140,8 @@ def restore(
     """Replace all that a gallery holds with a backup. A service or a batch may go on using it."""
     from rdv_torch.gallery import backups
 
-    returned, lost, tokens = backups.restore(backup, gallery)
+    with Progress("Restoring"):
+        returned, lost, tokens = backups.restore(backup, gallery)
     print(plain(f"Restored the gallery from {backup}."))
     if returned:
         print(plain(f"These writers are back: {', '.join(returned)}."))
@@ -154,4 +159,6 @@ def copy(
     """Copy all of a gallery, with its mandates, cases, tokens and record, to an empty one."""
     from rdv_torch.gallery import backups
 
-    tell(f"Copied the gallery to {backups.copy(gallery, to)}.")
+    with Progress("Copying"):
+        copied_to = backups.copy(gallery, to)
+    tell(f"Copied the gallery to {copied_to}.")

@@ -18,7 +18,9 @@ from rdv_torch.cli.options import (
     Password,
     Workers,
 )
-from rdv_torch.cli.output import answer, progress
+from rdv_torch.cli.output import answer
+from rdv_torch.cli.progress import Progress
+from rdv_torch.cli.stopping import never_cut_short
 from rdv_torch.errors import InputError
 
 app = typer.Typer()
@@ -65,9 +67,9 @@ def batch(
     setup = Setup(gallery, model, Limits(far, frr), device)
     with (
         Cluster(setup, cluster, workers) if cluster else Pool(setup, workers) as pool,
-        progress("Judging", rows.count) as advance,
+        Progress("Judging", rows.count) as progress,
     ):
-        reply = judge_all(rows, pool, output, report, advance, keep)
+        reply = judge_all(rows, pool, output, report, progress.advance, keep)
     answer(reply, as_json)
 
 
@@ -104,6 +106,7 @@ def serve(
 
     setup = Setup(gallery, model, Limits(far, frr), device)
     capacity = service.Capacity(max_megabytes, max_pages, queue)
+    never_cut_short()
     service.serve(
         setup, capacity, (host, port), os.environ.get("RDV_TOKEN"), workers, proxies or ()
     )

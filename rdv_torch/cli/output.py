@@ -2,9 +2,6 @@
 
 import json
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
@@ -13,8 +10,6 @@ from rdv_torch.text import plain
 
 if TYPE_CHECKING:
     from rdv_torch.desk.commands import Reply
-
-_SECONDS_BETWEEN_LINES = 10
 
 
 def print_json(document: Any) -> None:
@@ -38,24 +33,3 @@ def answer(reply: "Reply", as_json: bool) -> NoReturn:
     for error in reply.errors:
         complain(plain(error))
     raise typer.Exit(2 if reply.errors else int(not reply.all_accepted))
-
-
-@contextmanager
-def progress(doing: str, total: int) -> Iterator[Callable[[], None]]:
-    """Call what it gives after each row. A terminal gets a bar, and a log a line now and then."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console, last_line = Console(stderr=True), time.monotonic()
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-        task = bar.add_task(doing, total=total)
-
-        def advance() -> None:
-            nonlocal last_line
-            bar.advance(task)
-            if bar.disable and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                print(f"{doing}: {bar.tasks[0].completed:.0f} of {total}", file=sys.stderr)
-
-        yield advance

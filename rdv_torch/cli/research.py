@@ -13,6 +13,7 @@ from rdv_torch.cli.options import (
     ModelFile,
 )
 from rdv_torch.cli.output import answer, print_json
+from rdv_torch.cli.progress import Progress
 from rdv_torch.errors import InputError
 from rdv_torch.text import counted, plain
 
@@ -71,7 +72,8 @@ def synth(
     from rdv_torch.data import write_collection
 
     _require_empty(folder)
-    write_collection(folder, writers, genuine, forged, layout, seed)
+    with Progress("Drawing"):
+        write_collection(folder, writers, genuine, forged, layout, seed)
     print(plain(f"Wrote {writers * (genuine + forged)} images of {writers} writers to {folder}"))
 
 
@@ -82,8 +84,9 @@ def samples(folder: Annotated[Path, typer.Argument(help="A new or empty folder."
     from rdv_torch.synthesis.desk import write_desk
 
     _require_empty(folder)
-    write_samples(folder)
-    write_desk(folder / "desk")
+    with Progress("Drawing"):
+        write_samples(folder)
+        write_desk(folder / "desk")
     print(plain(f"Next: rdv verify {folder / 'cheque.jpg'} --references {folder / 'alice'}"))
 
 
@@ -104,7 +107,8 @@ def report(
     from rdv_torch.experiment.report import write_report
     from rdv_torch.experiment.report.baseline import show_comparisons
 
-    written = write_report(runs, output, baseline)
+    with Progress("Reading the runs"):
+        written = write_report(runs, output, baseline)
     if written.baseline:
         show_comparisons(written.baseline, written.comparisons)
     print(plain(f"Wrote {output} and {written.table} from {counted(len(written.runs), 'run')}"))

@@ -9,6 +9,7 @@ import typer
 
 from rdv_torch.cli.options import PDF_PASSWORD, Crop, Page, parse_crop
 from rdv_torch.cli.output import complain
+from rdv_torch.cli.progress import Progress
 from rdv_torch.errors import InputError
 from rdv_torch.storage import replacing_privately
 from rdv_torch.text import plain
@@ -40,7 +41,8 @@ def lock(
     require_lockable(file.stat().st_size)
     content = file.read_bytes()
     password = _secret("RDV_PASSWORD", "Password", twice=True)
-    locked = vault.lock(content, references, password, DEFAULT_FRR if frr is None else frr)
+    with Progress("Locking"):
+        locked = vault.lock(content, references, password, DEFAULT_FRR if frr is None else frr)
     _create(output, locked.vault)
     failing = f"About {locked.frr:.0f}%" if locked.frr >= 1 else "Less than 1%"
     lines = [
@@ -85,7 +87,8 @@ def unlock(
         if scan is None:
             content = vault.recover(locked, _secret("RDV_RECOVERY_CODE", "Recovery code"), password)
         else:
-            content = vault.unlock(locked, scan, password, page, field, pdf_password)
+            with Progress("Unlocking"):
+                content = vault.unlock(locked, scan, password, page, field, pdf_password)
     except vault.StaysLockedError as error:
         complain(plain(f"{file}: {error}"))
         raise typer.Exit(1) from None

@@ -22,6 +22,7 @@ from rdv_torch.cli.options import (
     parse_crop,
 )
 from rdv_torch.cli.output import answer
+from rdv_torch.cli.progress import Progress
 from rdv_torch.errors import InputError
 
 app = typer.Typer()
@@ -87,9 +88,9 @@ def verify(
             raise InputError("a gallery knows who has two forms; give --two-forms to rdv enroll")
         if (case or examiner or date) and not report:
             raise InputError("--case, --examiner and --date head a report; give --report FILE too")
-        questions = Files(files, page, parse_crop(crop), password).as_questions(but=report)
+        listed = Files(files, page, parse_crop(crop), password).as_questions(but=report)
         verifier, limits = Verifier.load(model, device), Limits(far, frr)
-        with verifier.on_device():
+        with verifier.on_device(), Progress("Reading the references") as progress:
             if gallery:
                 from rdv_torch.gallery import Gallery, Registry  # SQLAlchemy takes time to import
 
@@ -99,6 +100,7 @@ def verify(
             else:
                 sources = Files(references or [], password=password).as_references()
                 required = Requirement({"": enrol_once(verifier.model, sources, two_forms)})
+            questions = progress.over("Verifying", listed)
             if report:
                 head = evidence.Case(", ".join(required.parties), case, examiner, date)
                 reply = commands.verify_with_report(
@@ -128,7 +130,10 @@ def find(
     from rdv_torch.desk import commands
     from rdv_torch.desk.sources import Files
 
-    answer(commands.find(Files(files, page, parse_crop(crop), password), output), as_json)
+    listed = Files(files, page, parse_crop(crop), password).as_questions()
+    with Progress("Searching") as progress:
+        reply = commands.find(progress.over("Searching", listed), output)
+    answer(reply, as_json)
 
 
 @app.command()
@@ -149,5 +154,7 @@ def identify(
     from rdv_torch.verification import Scan, Verifier
     from rdv_torch.verification.verifier import Limits
 
-    scan = Scan.open(file, page, parse_crop(crop), password=password)
-    answer(writers.identify(Verifier.load(model), gallery, scan, Limits(far, frr), top), as_json)
+    with Progress("Identifying"):
+        scan = Scan.open(file, page, parse_crop(crop), password=password)
+        reply = writers.identify(Verifier.load(model), gallery, scan, Limits(far, frr), top)
+    answer(reply, as_json)

@@ -1,6 +1,6 @@
 """What ``rdv verify`` and ``rdv find`` do and say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,7 @@ from PIL import Image
 
 from rdv_torch import pages
 from rdv_torch.compute import map_documents
-from rdv_torch.desk.sources import Files, Source, attempt
+from rdv_torch.desk.sources import Source, attempt
 from rdv_torch.errors import ImageError
 from rdv_torch.finder.scan import Scan
 from rdv_torch.finder.signature import Signature
@@ -39,7 +39,7 @@ class Reply:
 
 def verify(
     verifier: Verifier,
-    questions: Sequence[Source | ImageError],
+    questions: Iterable[Source | ImageError],
     requirement: Requirement,
     limits: Limits,
     report: evidence.Report | None = None,
@@ -73,7 +73,7 @@ def verify(
 
 def verify_with_report(
     verifier: Verifier,
-    questions: Sequence[Source | ImageError],
+    questions: Iterable[Source | ImageError],
     requirement: Requirement,
     limits: Limits,
     path: Path,
@@ -94,10 +94,10 @@ def verify_with_report(
     return reply
 
 
-def find(files: Files, folder: Path | None) -> Reply:
+def find(questions: Iterable[Source | ImageError], folder: Path | None) -> Reply:
     """List all signatures and initials, and save their clean ink in ``folder``."""
     reply = Reply()
-    for source in files.as_questions():
+    for source in questions:
         signatures = attempt(Source.finds, source)
         if isinstance(signatures, ImageError):
             reply.errors.append(str(signatures))

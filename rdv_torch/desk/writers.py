@@ -1,9 +1,9 @@
 """What ``rdv enroll``, ``identify`` and ``references`` do and say."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rdv_torch.desk.commands import Reply
-from rdv_torch.desk.sources import Files, read_references
+from rdv_torch.desk.sources import Source, read_references
 from rdv_torch.documents.files import FilePath
 from rdv_torch.errors import ImageError
 from rdv_torch.finder.scan import Scan
@@ -19,10 +19,14 @@ from rdv_torch.verification.verifier import Limits
 
 
 def enroll(
-    verifier: Verifier, path: FilePath, writer: str, references: Files, terms: Terms
+    verifier: Verifier,
+    path: FilePath,
+    writer: str,
+    references: Iterable[Source | ImageError],
+    terms: Terms,
 ) -> Reply:
     """The gallery is made only once there is something to put in it."""
-    name, read = writer_name(writer), read_references(references.as_references())
+    name, read = writer_name(writer), read_references(references)
     with Gallery(path, create=terms.replaced is None) as gallery:
         return store(Registry(gallery, verifier), name, *read, terms)
 
