@@ -50,6 +50,7 @@ PROFILES = {
     "scaling": geometry.scaling,
     "first_call": geometry.first_call,
     "start_up": verifier.start_up,
+    "worker": verifier.worker,
     "gallery": verifier.gallery,
     "copies": verifier.copies,
 }

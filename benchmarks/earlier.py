@@ -1,7 +1,7 @@
 """The verifier's CPU time against that of an earlier commit, on one thread.
 
 Each version runs in a process of its own, and they take turns at each document, because a shared
-machine's speed drifts. It needs git, the project's history and Linux.
+machine's speed drifts. It needs git and the project's history.
 """
 
 import json
@@ -117,7 +117,7 @@ def _row(work: str, turns: Sequence[Sequence[Timed]], target: float, wanted: Any
 
 
 def documents() -> Iterator[Row]:
-    """From a file to the verdict, against five enrolled references; and a worker's memory."""
+    """From a file to the verdict, against five enrolled references."""
     with _race() as race:
         cut_outs, own_cheques = [], []
         for writer in range(20, 26):
@@ -133,8 +133,6 @@ def documents() -> Iterator[Row]:
             yield _row("a real cheque of a stranger's", race.verified(references, cheques), 8)
         letters = [turn for each in _letters(race) for turn in race.verified(*each)]
         yield _row("a letter of the writer's", letters, 5, ["accept"] * len(letters))
-        ours, theirs = (each.result for each in race.do("megabytes"))
-        yield Row(f"a worker's own MB, not seconds ({theirs} at {COMMIT})", ours, "0.6 GB", 600, 1)
 
 
 def _letters(race: _Race) -> Iterator[tuple[list[Path], list[Path]]]:

@@ -1,17 +1,16 @@
 """A process that does the verifier's work on demand, and tells how much CPU time each piece took.
 
 It runs against two versions of the package, so it uses only the names that both have. Each line of
-its input is a method of ``Work`` and its arguments, and each line of its output the answer, as JSON.
+its input is a method of ``Work`` with its arguments, and each line of its output is the answer.
 """
 
 import json
 import sqlite3
 import sys
 import time
-from contextlib import closing
-from pathlib import Path
+from contextlib import closing, suppress
 
-from rdv_torch import Gallery, NoSignatureError, Registry, Verifier
+from rdv_torch import Gallery, InputError, NoSignatureError, Registry, Verifier
 
 
 class Work:
@@ -32,7 +31,8 @@ class Work:
         with Gallery("gallery.db", create=True) as gallery:
             registry = Registry(gallery, self.verifier)
             for name, files in writers.items():
-                registry.enroll(name, files)
+                with suppress(InputError):  # that writer will then be missed
+                    registry.enroll(name, files)
         with closing(sqlite3.connect("gallery.db")) as database, database:
             database.executemany(
                 "INSERT INTO writers (name, outline_code, outline) "
@@ -40,17 +40,13 @@ class Work:
                 [(f"nobody {number}",) for number in range(total - len(writers))],
             )
 
-    def identify(self, file: str) -> str:
+    def identify(self, file: str) -> str | None:
         """In a gallery of that many real people, the writers would seldom still be in memory."""
         if keypoints := sys.modules.get("rdv_torch.descriptors.keypoints"):
             keypoints.kept_keypoints.cache_clear()
-        with Gallery("gallery.db") as gallery:
+        with Gallery("gallery.db") as gallery, suppress(NoSignatureError):
             return Registry(gallery, self.verifier).identify(file)[0].writer
-
-    def megabytes(self) -> int:
-        """The memory that is this process's own, without the libraries that all share. Linux only."""
-        lines = Path("/proc/self/status").read_text().splitlines()
-        return next(int(line.split()[1]) // 1024 for line in lines if line.startswith("RssAnon"))
+        return None
 
 
 if __name__ == "__main__":

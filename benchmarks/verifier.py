@@ -1,5 +1,7 @@
 """The verifier as its users meet it: start-up, a large photo, a large gallery, pasted copies."""
 
+import os
+import re
 import sqlite3
 import subprocess
 import sys
@@ -7,6 +9,7 @@ import tempfile
 from contextlib import closing
 from functools import partial
 from io import BytesIO
+from multiprocessing import active_children
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -20,10 +23,19 @@ from benchmarks.signatures import ON_PAPER, dataset
 from rdv_torch import Gallery, NoSignatureError, Registry, Scan, Verifier
 from rdv_torch.data import Writer
 from rdv_torch.data.synthetic import write_samples
+from rdv_torch.desk.desk import Setup
+from rdv_torch.desk.drafts import Question, draft_case
+from rdv_torch.desk.pool import Pool
+from rdv_torch.desk.sources import Source
 from rdv_torch.imaging import Sample
+from rdv_torch.synthesis.documents import cheque
+from rdv_torch.synthesis.handwriting import signature
 from rdv_torch.verification.copies import are_copies
+from rdv_torch.verification.signers import Signers
 
 WRITERS = 10_000
+#: These have more keypoints than a worker keeps in memory.
+_WORKERS_WRITERS = 20
 SETS = ("cedar", "bengali", "hindi") if inputs.REAL else ("cedar",)
 
 _PEAK = """
@@ -67,6 +79,40 @@ def start_up() -> dict[str, float]:
         seconds = {name: best(lambda a=a: python(*a), 6).seconds for name, a in commands.items()}
         large = once(lambda: python("-c", _PEAK, "verify", "photo.jpg", "--references", "alice"))
     return seconds | {"48 megapixels": large.seconds, "its peak MB": int(large.result.split()[-1])}
+
+
+def worker() -> dict[str, int]:
+    """The megabytes of a batch's worker after each document, at most. Linux only.
+
+    Its own memory is what each further worker adds. The rest is libraries, which all of them share.
+    """
+    pages = [cheque(signature(0, k, 9, False)) for k in range(_WORKERS_WRITERS)]
+    sources = [Source("cheque", _jpeg(page)) for page in pages]
+    if inputs.REAL:
+        data = Path(os.environ["RDV_DATA"])
+        files = [
+            *sorted(data.glob("cheques/*.jpg"))[::3],
+            *sorted(data.glob("letters/test/*.tif"))[::13],
+        ]
+        sources += [Source(file.name, file) for file in files]
+    most = {"RssAnon": 0, "VmRSS": 0}
+    with tempfile.TemporaryDirectory() as folder, Pool(Setup(f"{folder}/g"), 1, True) as pool:
+        for k in range(_WORKERS_WRITERS):
+            pool.desk.registry.enroll(str(k), [signature(0, k, each, False) for each in range(5)])
+        for number, source in enumerate(sources):
+            question = Question(Signers.of([str(number % _WORKERS_WRITERS)]))
+            pool.submit(draft_case, source, question, False).result()
+            (process,) = active_children()
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            for name, kilobytes in re.findall(r"(RssAnon|VmRSS):\s+(\d+)", status):
+                most[name] = max(most[name], int(kilobytes) // 1024)
+    return {"documents": len(sources), "its own MB": most["RssAnon"], "all MB": most["VmRSS"]}
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    file = BytesIO()
+    image.save(file, "JPEG", quality=90)
+    return file.getvalue()
 
 
 def gallery() -> dict[str, float]:

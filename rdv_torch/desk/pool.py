@@ -35,6 +35,15 @@ Result = TypeVar("Result")
 
 #: A job is given up after this long. The longest document that is allowed takes a few minutes.
 PATIENCE_SECONDS = 900
+#: Workers inherit these. Their libraries read them when they are loaded.
+_WORKERS_ENVIRONMENT = {
+    # NumPy would otherwise spin a thread on every core in each worker.
+    "OPENBLAS_NUM_THREADS": "1",
+    # torch would keep the plans of its convolutions a second time, for every shape of image.
+    "LRU_CACHE_CAPACITY": "1",
+    # glibc would give each thread a heap of its own, and none could use another's free memory.
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 class WorkerError(InputError):
@@ -66,8 +75,8 @@ class Pool:
 
     def __init__(self, setup: Setup, size: int | None = None, create: bool = False) -> None:
         self.desk, self.size = Desk(setup, create), size or _cores()
-        # Workers inherit this. NumPy would otherwise spin a thread on every core in each of them.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        for name, value in _WORKERS_ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
         self._workers = [_Worker(setup, self.desk.verifier.accelerator) for _ in range(self.size)]
         self._idle: Queue[_Worker] = Queue()
         for worker in self._workers:
