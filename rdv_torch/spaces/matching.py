@@ -143,7 +143,7 @@ class Matching(Dissimilarity):
         return descriptors.new_tensor([pair.recalled(settings) for pair in wanted])
 
     def _remember(self, pairs: Sequence["_Pair"], settings: str) -> None:
-        known, asked, degrees = zip(*pairs, strict=True)
+        known, asked, degrees = zip(*(pair.ordered() for pair in pairs), strict=True)
         left = [kept_keypoints(each, 0, self.layout) for each in known]
         right = [kept_keypoints(*pose, self.layout) for pose in zip(asked, degrees, strict=True)]
         squared = _squared_distances(torch.stack(left), torch.stack(right))
@@ -161,6 +161,12 @@ class _Pair(NamedTuple):
     known: Described
     asked: Described
     degrees: int
+
+    def ordered(self) -> "_Pair":
+        """One fixed way round if either will do, so that no digit depends on what is in memory."""
+        if self.degrees == 0 and self.asked.digest < self.known.digest:
+            return _Pair(self.asked, self.known, 0)
+        return self
 
     def recalled(self, settings: str) -> float | None:
         """Its distance if that is known. Two unturned signatures are as far apart either way."""

@@ -1,6 +1,7 @@
 """Pressure along the stroke, and how far it may count."""
 
 import math
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -8,11 +9,11 @@ import pytest
 import torch
 
 from rdv_torch import InputError
-from rdv_torch.descriptors import Pressure, Strokes
+from rdv_torch.descriptors import Pressure, Strokes, keypoints
 from rdv_torch.descriptors.pressure import CONTRAST, mass_ranks, pressure_at
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.tracing import Skeleton
-from rdv_torch.spaces import PressureMatching
+from rdv_torch.spaces import Matching, PressureMatching
 from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.synthesis.alterations import ALTERATIONS
 from rdv_torch.systems import Hedged
@@ -30,6 +31,16 @@ def pressed(grey, phase, depth=0.25):
     even = ALTERATIONS["pen_even"](grey, None)
     weight = 0.7 + depth * np.sin(np.arange(grey.shape[1]) / 9 + phase)
     return (255 - (255 - even) * weight).astype(np.uint8)
+
+
+@pytest.mark.parametrize("kind", [Matching, PressureMatching])
+def test_no_digit_of_a_distance_depends_on_what_was_measured_before(kind):
+    found = described(*map(signed, range(1, 7)))
+    together = distance_matrix(kind(), found, found)
+    for row, column in product(range(6), repeat=2):
+        for kept in (keypoints.kept_keypoints, keypoints._neighbourhoods, keypoints._posed):
+            kept.cache_clear()
+        assert distance_matrix(kind(), found[[row]], found[[column]]) == together[row, column]
 
 
 def test_a_stroke_that_darkens_has_rising_ranks_and_slopes_that_point_along_it():

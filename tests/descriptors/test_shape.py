@@ -1,6 +1,7 @@
 """Lifting, tracing and matching."""
 
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,9 +9,9 @@ import torch
 from PIL import Image, ImageDraw
 
 from rdv_torch import Scan
-from rdv_torch.descriptors import Covariances, Ink, Strokes, describe
+from rdv_torch.descriptors import Covariances, Ink, Strokes, describe, strokes_cpu
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods
-from rdv_torch.descriptors.strokes import turned
+from rdv_torch.descriptors.strokes import EVEN_POINTS, turned
 from rdv_torch.imaging import Sample
 from rdv_torch.ink.light import even_darkness
 from rdv_torch.protocol.probes import as_found
@@ -18,6 +19,7 @@ from rdv_torch.spaces import Matching
 from rdv_torch.spaces.base import distance_matrix
 from rdv_torch.synthesis.alterations import ALTERATIONS, altered
 from rdv_torch.synthesis.handwriting import signature
+from rdv_torch.systems.pairwise import strokes_of
 from rdv_torch.verification.comparison import MOST_DOUBT
 from tests.support import system_of
 
@@ -115,6 +117,32 @@ def test_matching_is_the_same_in_both_forms_and_undoes_a_turn(device):
     plain = distance_matrix(Matching(backend="torch"), own[:1].to(device), asked.to(device))[0]
     torch.testing.assert_close(plain.cpu(), found, atol=1e-3, rtol=0)
     assert max(found[0], found[3]) < 0.01 < found[1] < found[2]
+
+
+@pytest.mark.parametrize("keypoints", [50, 200])
+def test_kept_keypoints_give_the_plain_forms_distances_in_any_pose(keypoints):
+    own = strokes(GREY, signature(0, 1, 2, False))
+    degrees = torch.tensor([0, 0, 180, 180, 95, -20, 265])
+    reference = torch.arange(len(degrees)) % 2
+    kept, plain = (
+        Matching(keypoints, backend=backend).turned_distances(
+            own, reference, 1 - reference, degrees
+        )
+        for backend in ("auto", "torch")
+    )
+    torch.testing.assert_close(kept, plain, atol=1e-5, rtol=0)
+
+
+def test_a_verdict_computes_no_neighbourhood_twice_and_none_of_a_reference(verifier):
+    enrolment = verifier.enroll([signature(0, 7, index, False) for index in range(3)])
+    references = {each.numpy().tobytes() for each in strokes_of(enrolment.samples)}
+    with patch.object(strokes_cpu, "neighbourhoods", wraps=strokes_cpu.neighbourhoods) as kernel:
+        verifier.verify(signature(0, 7, 3, False), enrolment)
+    calls = (call.args for call in kernel.call_args_list)
+    # The test for copies also fits one path to another, from fewer centres or more.
+    matched = [(s.tobytes(), c.tobytes(), cell) for s, c, cell in calls if len(c) == EVEN_POINTS]
+    assert 0 < len(set(matched)) == len(matched)
+    assert references.isdisjoint(points for points, _, _ in matched)
 
 
 def test_unlike_pens_shorten_the_distance_by_a_tenth_at_most():

@@ -205,6 +205,15 @@ def test_the_shortlist_finds_the_writer_and_sees_later_enrolments(
             assert [candidate.writer for candidate in asking.identify(question)] == [folder.name]
 
 
+def test_the_quick_look_keeps_the_writer_any_way_up(verifier, tmp_path, monkeypatch):
+    monkeypatch.setattr(registry, "_FINALISTS", 1)
+    with Gallery(tmp_path / "g", create=True) as gallery:
+        for hand in (1, 2, 3):
+            gallery.add(str(hand), [Scan.open(signed(k, hand)).signatures[0] for k in (1, 2)])
+        for question in (np.rot90(signed(3, 2), turns) for turns in range(3)):
+            assert Registry(gallery, verifier).identify(question, top=1)[0].writer == "2"
+
+
 def test_removal_leaves_no_byte_of_a_signature_behind(file):
     with Gallery(file) as opened:
         described = strokes_of([Sample.of(opened.references(NAME)[0])])

@@ -12,7 +12,7 @@ from rdv_torch.documents.decoding import decode
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.imaging import Sample
 from rdv_torch.ink import morphology, morphology_cpu
-from rdv_torch.ink.light import even_darkness
+from rdv_torch.ink.light import even_darkness, sliding
 from rdv_torch.ink.threshold import histogram, otsu, read_tones
 from rdv_torch.synthesis.handwriting import signature
 
@@ -176,3 +176,18 @@ def test_a_little_more_grain_changes_the_ink_only_a_little():
     )
     peaks = np.array([even_darkness(scan)[grey < 110].mean() for scan in scans])
     assert np.abs(np.diff(peaks) / peaks[1:]).max() < 0.05
+
+
+@pytest.mark.parametrize("shape", [(37, 52), (1, 9), (5, 1), (40,)])
+@pytest.mark.parametrize("reach", [0, 1, 6])
+def test_sliding_extremes_are_scipys(shape, reach):
+    image = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    for ours, theirs in (np.maximum, ndimage.maximum_filter), (np.minimum, ndimage.minimum_filter):
+        expected = theirs(image, 2 * reach + 1, mode="nearest")
+        np.testing.assert_array_equal(sliding(ours, image, reach), expected)
+
+
+def test_the_histogram_counts_runs_of_paper_and_the_last_few_pixels():
+    image = np.pad(GREY[:101, :203], 20)[:, ::-1]
+    assert image.size % 8
+    assert histogram(image) == np.bincount(image.ravel(), minlength=256).tolist()
