@@ -95,7 +95,9 @@ def test_the_conclusion_names_the_proposition_that_the_printed_scale_supports(ve
     for score, words in expected.items():
         assert words in concluded(score=score)
     assert "reproduction" in concluded(copy_of="1.png")
-    assert "No conclusion" in concluded(score=-1.5, cluttered=True)
+    assert "No conclusion is drawn from the comparison, for the reason above" in concluded(
+        score=-1.5, cluttered=True
+    )
     assert "not to have signed" in concluded(score=-1.5, name_match=0.1)
 
 

@@ -29,7 +29,7 @@ def conclusion(verdict: Verdict) -> str:
         )
     strength = explanation.strength(verdict.ruling)
     if strength == "none":
-        return "No conclusion is drawn from the comparison, for the reason below."
+        return "No conclusion is drawn from the comparison, for the reason above."
     if strength == "inconclusive":
         return "The comparison supports neither proposition over the other."
     if verdict.score > 0:
