@@ -33,11 +33,13 @@ class Directory:
         self._entry_read: Entry | None = None
 
     def containing(self, part: str, limit: int) -> list[str]:
-        """The names that contain each word of ``part``. Those that start with it come first."""
+        """The names that contain each word of ``part``: itself, then those that start with it."""
         wanted, found = folded(part).strip(), self._current()
         for word in wanted.split():
             found = {name: bare for name, bare in found.items() if word in bare}
-        ranked = ((not bare.startswith(wanted), bare, name) for name, bare in found.items())
+        ranked = (
+            (name != part, not bare.startswith(wanted), bare, name) for name, bare in found.items()
+        )
         return [name for *_, name in nsmallest(limit, ranked)]
 
     def resembling(self, name: str, limit: int) -> list[str]:

@@ -7,10 +7,10 @@ from datetime import UTC, date, datetime, timedelta
 from getpass import getuser
 from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from rdv_torch.gallery.database import Database, following
-from rdv_torch.gallery.tables import record
+from rdv_torch.gallery.tables import cases, parties, record, writers
 from rdv_torch.text import plain
 
 #: It follows the name of whoever acts on the gallery directly, without a token.
@@ -19,6 +19,8 @@ LOCAL = " (local)"
 _ROWS_AT_ONCE = 2000
 #: Every change to a writer is one of these.
 _WRITERS_EVENTS = ("enrolment", "removal", "erasure", "one_form")
+#: The subject of these is a case.
+_CASES_EVENTS = ("verdict", "decision", "learning")
 
 
 class Entry(NamedTuple):
@@ -33,13 +35,17 @@ class Entry(NamedTuple):
 
 
 class Search(NamedTuple):
-    """Each part that is given narrows the search. Days are in UTC, and both are included."""
+    """Each part that is given narrows the search. Days are in UTC, and both are included.
+
+    ``about`` is as ``subject``, but a writer or an account also finds the entries of their cases.
+    """
 
     event: str | None = None
     person: str | None = None
     subject: str | None = None
     since: date | None = None
     until: date | None = None
+    about: str | None = None
 
 
 class Record:
@@ -63,6 +69,8 @@ class Record:
         for column in ("event", "person", "subject"):
             if wanted := getattr(search, column):
                 query = query.where(record.c[column] == plain(wanted))
+        if search.about:
+            query = query.where(_is_about(plain(search.about)))
         if search.since:
             query = query.where(record.c.time >= search.since.isoformat())
         if search.until:
@@ -88,6 +96,14 @@ class Record:
         while entries := self.page(search, after, _ROWS_AT_ONCE):
             yield from entries
             after = entries[-1].number
+
+
+def _is_about(name: str) -> ColumnElement[bool]:
+    with_writers = cases.join(parties).join(writers)
+    of_writer = select(cases.c.id).select_from(with_writers).where(writers.c.name == name)
+    of_account = select(cases.c.id).where(cases.c.account == name)
+    is_on_their_case = record.c.subject.in_(of_writer.union(of_account))
+    return (record.c.subject == name) | (record.c.event.in_(_CASES_EVENTS) & is_on_their_case)
 
 
 def now(less: timedelta = timedelta()) -> str:

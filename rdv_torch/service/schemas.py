@@ -141,6 +141,7 @@ class RecordQuery(_Given):
     event: str | None = None
     person: str | None = None
     subject: str | None = Field(None, description="A case's id, a writer, an account or a token.")
+    about: str | None = Field(None, description="A subject, or a case's writer or account.")
     since: date | None = None
     until: date | None = None
 

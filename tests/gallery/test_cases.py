@@ -62,6 +62,20 @@ def test_open_cases_are_listed_in_pages_and_can_be_filtered(gallery):
     assert (counts["open"], sum(each["cases"] for each in counts["kept"])) == (3, 4)
 
 
+def test_a_writer_or_an_account_finds_the_entries_of_their_cases(gallery):
+    def about(name):
+        return [(each.event, each.subject) for each in gallery.record.entries(Search(about=name))]
+
+    kept(gallery, "1")
+    kept(gallery, "2", account="7")
+    gallery.cases.settle("1", "reject", "")
+    gallery.tokens.add("1", "clerk")
+    on_cases = [("verdict", "1"), ("verdict", "2"), ("decision", "1")]
+    assert about("ann") == [("enrolment", "ann"), *on_cases]
+    assert about("0042") == [("mandate", "0042"), ("verdict", "1"), ("decision", "1")]
+    assert (about("cy"), about("2")) == ([("enrolment", "cy")], [("verdict", "2")])
+
+
 def test_of_eight_clerks_at_once_one_settles_the_case(gallery, place):
     def settles(clerk):
         with Gallery(place) as own:

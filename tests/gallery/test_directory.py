@@ -24,6 +24,12 @@ def test_a_search_ignores_case_accents_and_the_order_of_words(gallery):
     assert (search("", 2), search("%", 9)) == (["00123", "100234"], [])
 
 
+def test_a_name_that_is_typed_exactly_comes_before_its_namesakes(gallery):
+    gallery.add("Zoe Bjorn", [noise(9)])
+    for name in ("Zoë Bjørn", "Zoe Bjorn"):
+        assert gallery.directory.containing(name, 1) == [name]
+
+
 def test_a_search_sees_what_another_process_has_changed(gallery, place):
     assert gallery.directory.containing("be", 9) == ["Ben"]
     with Gallery(place) as other:
