@@ -10,6 +10,7 @@ from tests.page.support import (
     assert_accessible,
     button,
     drag,
+    hold,
     link,
     press,
     printed,
@@ -19,6 +20,7 @@ pytestmark = pytest.mark.servers
 
 #: The customer's signature on the sample form, in shares of the page.
 SIGNATURE = (0.1, 0.52), (0.45, 0.64)
+UNDECIDED = "The kept picture cannot decide this. Compare it yourself"
 
 
 def await_case(page, case):
@@ -108,15 +110,54 @@ def test_a_clerk_boxes_a_signature_that_was_not_found_on_a_phone(visit, service)
     expect(page.get_by_alt_text("Page 1 of the document")).to_be_visible()
     assert_accessible(page)
     drag(page, (0.1, 0.8), (0.5, 0.9))
-    expect(page.locator(".score")).to_contain_text("no signature was found")
+    expect(page.locator(".score")).to_have_text(UNDECIDED)
     expect(page.get_by_label("Note")).to_have_value("")
     drag(page, *SIGNATURE)
     expect(page.get_by_label("The questioned signature")).to_be_visible()
-    expect(page.locator(".score")).to_contain_text(f"as {ANN}'s")
+    expect(page.locator(".score")).to_contain_text(f"passes as {ANN}'s")
     button(page, "Accept").click()
     await_case(page, "short/1")
     ((_, decision, note),) = decisions(service, "unfound")
     assert (decision, note.startswith("Drew a box on page 1")) == ("accept", True)
+
+
+def test_a_box_on_the_kept_picture_speaks_against_nobody_and_overrules_no_verdict(visit):
+    def box_judged(decision, *of_parties):
+        parties = [
+            {"writer": writer, "decision": own, "score": 0, "reasons": []}
+            for writer, own in zip((BEN, ANN), of_parties, strict=True)
+        ]
+        verdict = parties[0] | {"decision": decision, "parties": parties}
+        page.route("**/v1/verify", lambda route: route.fulfill(json=verdict))
+        drag(page, *SIGNATURE)
+        return page.locator(".score")
+
+    page = visit("clerk", "cases/short%2F1")
+    expect(box_judged("reject", "reject", "reject")).to_have_text(UNDECIDED)
+    expect(box_judged("reject", "reject", "accept")).to_contain_text(f"passes as {ANN}'s")
+    expect(box_judged("accept", "accept", "reject")).to_contain_text(f"passes as {BEN}'s")
+    expect(page.get_by_label("Note")).to_have_value("")
+
+
+def test_a_case_takes_one_action_and_a_refusal_follows_the_clerk(visit):
+    page = visit("clerk", "cases/short%2F1")
+    await_case(page, "short/1")
+    held = hold(page, "**/decision")
+    with page.expect_request("**/decision"):
+        page.keyboard.press("a")
+    expect(button(page, "Skip")).to_be_disabled()
+    link(page, "All cases").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Cases")
+    held[0].continue_()
+    expect(page.locator(".notice.warning")).to_contain_text("on case short/1 was not recorded")
+
+
+def test_clearing_a_doubt_is_not_said_to_meet_a_mandate_that_it_cannot(visit, service):
+    case = service.client.get("v1/cases/short%2F1").json() | {"doubtful": [ANN]}
+    page = visit("clerk")
+    page.route("**/v1/cases/short%2F1", lambda route: route.fulfill(json=case))
+    link(page, "short/1").click()
+    expect(page.locator(".missing")).to_contain_text("Not counting the doubtful, still to sign")
 
 
 def test_filters_have_addresses_and_the_back_button_works(visit):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.support import ANN, BEN, PHONE, assert_accessible, button, link, press, tab_to
+from tests.page.support import ANN, BEN, PHONE, assert_accessible, button, hold, link, press, tab_to
 from tests.support import rows_of
 
 pytestmark = pytest.mark.servers
@@ -55,6 +55,25 @@ def test_a_mandate_that_is_opened_and_saved_stays_as_it_was(visit, service):
     button(page, "Save the mandate").click()
     expect(page.locator(".notice.success")).to_be_visible()
     assert service.client.get("v1/accounts/7").json()["mandate"] == mandate
+
+
+def test_no_edit_weakens_a_mandate_unnoticed(visit, service):
+    mandate = {"groups": {"A": [ANN], "B": [BEN]}, "rules": [{"needs": {"A": 1, "B": 1}}]}
+    service.client.put("v1/accounts/7", json=mandate).raise_for_status()
+    page = visit("supervisor", "accounts/7?edit=1")
+    button(page, "Remove group 2").click()
+    expect(page.get_by_text("Rule 1 needs people of B.")).to_be_visible()
+
+    colleagues = mandate | {"second_person": True}
+    service.client.put("v1/accounts/7", json=colleagues).raise_for_status()
+    held = hold(page, "**/v1/accounts/7")
+    with page.expect_request("**/v1/accounts/7"):
+        button(page, "Save the mandate").click()
+    link(page, "Cases").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Cases")
+    held[0].continue_()
+    expect(page.locator(".notice.failure")).to_contain_text("account 7 has changed meanwhile")
+    assert service.client.get("v1/accounts/7").json()["mandate"] == colleagues
 
 
 def test_an_auditor_searches_and_exports_the_record_and_reads_the_rates(visit, service):

@@ -70,6 +70,7 @@ def test_an_app_verifies_for_an_account_and_sees_nothing_else(visit):
     page.get_by_label("Amount").fill("12000")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Still to sign: 1 of group A")).to_be_visible()
+    expect(page.get_by_text("genuine.png, account 0042, 12,000.00")).to_be_visible()
     expect(page.locator("img.reference").or_(link(page, "Report"))).to_have_count(0)
 
 
@@ -105,6 +106,18 @@ def test_the_page_stays_under_the_pointer_while_a_box_is_drawn(visit, size):
     assert during == [before, before]
     expect(page.get_by_text("only your box on page 1")).to_be_visible()
     expect(page.locator(".box.chosen")).to_have_text(f"1 · {ANN}")
+
+
+def test_a_box_belongs_to_the_page_in_sight_while_another_is_loading(visit):
+    save_pages("letter.tif", BLANK, signed(6))
+    page = visit("clerk", "verify")
+    page.get_by_label("Choose documents").set_input_files("letter.tif")
+    expect(page.get_by_alt_text("Page 1 of the document")).to_be_visible()
+    hold(page, "**/v1/preview")
+    verify(page)
+    expect(verdict(page)).to_have_text("Accepted")
+    drag(page, (0.2, 0.2), (0.8, 0.8))
+    expect(page.get_by_text("only your box on page 1")).to_be_visible()
 
 
 def test_a_box_is_drawn_by_keyboard(visit):

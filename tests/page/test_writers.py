@@ -109,6 +109,30 @@ def test_a_double_click_enrols_once_and_the_next_name_stays(visit):
     assert len(held) == 1
 
 
+def test_the_next_person_inherits_nothing_of_an_enrolment_that_failed(visit):
+    page = visit("supervisor", "writers?enrol=1")
+    page.get_by_label("Name").fill("Cy")
+    page.get_by_label("signs in two ways").check()
+    choose_cards(page, "stranger.png")
+    held = hold(page, "**/references")
+    with page.expect_request("**/references"):
+        button(page, "Enrol").click()
+    page.get_by_label("Name").fill("Dora")
+    held[0].fulfill(status=502)
+    expect(page.locator(".notice")).to_contain_text("Nothing was enrolled for Cy.")
+    expect(page.locator(".card")).to_have_count(0)
+    expect(page.get_by_label("signs in two ways")).not_to_be_checked()
+
+
+def test_a_reference_that_has_become_the_last_is_not_removed_as_one_of_many(visit, service):
+    page = visit("admin", f"writers/{BEN}")
+    for reference in service.client.get(f"v1/writers/{BEN}/references").json()[1:]:
+        service.client.delete(f"v1/writers/{BEN}/references/{reference['id']}")
+    button(page, "Remove reference 1").click()
+    expect(page.locator(".notice.warning")).to_contain_text("have changed meanwhile")
+    expect(page.locator("main figure")).to_have_count(1)
+
+
 def test_a_removal_names_the_caption_and_says_when_it_erases_the_person(visit, service):
     page = visit("admin", f"writers/{BEN}")
     for number, left in ((2, 2), (2, 1)):

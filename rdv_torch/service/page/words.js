@@ -15,6 +15,10 @@ export const counted = (count, noun) =>
   `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const decisionText = (decision) => session.words.decisions[decision];
 
+/** Such as "cheque.jpg, account 0042, 12,000.00". */
+export const documentText = ({ file, account, amount = null }) =>
+  [file, account && `account ${account}`, amountText(amount)].filter(Boolean).join(", ");
+
 /** A reason's `label` and `advice`. A case from another version may have one that is unknown. */
 export const reason = (code) =>
   session.words.reasons[code] ?? { label: code.replaceAll("_", " "), advice: "" };

@@ -52,7 +52,9 @@ export class Task {
     }
   }
 
+  /** If the person has gone to another view meanwhile, a notice tells them. */
   refuse(message) {
+    if (!this.problem.isConnected) notify("failure", "Your last action failed.", message);
     this.problem.textContent = message;
     this.problem.scrollIntoView({ block: "nearest" });
   }

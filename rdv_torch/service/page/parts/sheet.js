@@ -22,12 +22,15 @@ export class Sheet {
   #drawButton = button("Draw a box", () => this.#arm(this.#hint.hidden), {
     "aria-pressed": "false",
   });
-  #size = [1, 1];
+  #shown;
   #edges = FIRST_DRAFT;
   #onTurn;
   #onDraw;
 
-  /** `onDraw` gets a box in the page's pixels. The `tools` stand in the sheet's bar. */
+  /**
+   * `onDraw` gets a box in the page's pixels, and the page as it was given to `show`. The `tools`
+   * stand in the sheet's bar.
+   */
   constructor({ onTurn, onDraw, tools }) {
     this.#onTurn = onTurn;
     this.#onDraw = onDraw;
@@ -41,8 +44,9 @@ export class Sheet {
    * Show the `page`, which is one of the `numbers`, with its `image` and its size in pixels.
    * Each of the `boxes` has a `box`, a `label` and a `tone`, and perhaps `isChosen` and `onPick`.
    */
-  show({ page, numbers, image, width, height }, boxes) {
-    this.#size = [width, height];
+  show(shown, boxes) {
+    const { page, numbers, image, width, height } = shown;
+    this.#shown = shown;
     if (this.#picture.src !== image) this.#picture.src = image;
     this.#picture.alt = `Page ${page} of the document`;
     this.element.style.setProperty("--aspect", width / height);
@@ -54,6 +58,10 @@ export class Sheet {
     const pages = numbers.map((number) => [number, `Page ${number}`]);
     const attributes = { "aria-label": "Page", "data-key": "page", onchange: turn };
     fill(this.#pager, numbers.length > 1 ? choice(pages, page, attributes) : `Page ${page}`);
+  }
+
+  get #size() {
+    return [this.#shown.width, this.#shown.height];
   }
 
   #outline({ box, label, tone, isChosen, onPick }, all) {
@@ -92,7 +100,7 @@ export class Sheet {
   #finish() {
     const box = this.#edges.map((edge, side) => Math.round(edge * this.#size[side % 2]));
     this.#arm(false);
-    this.#onDraw(box);
+    this.#onDraw(box, this.#shown);
   }
 
   #onKey(event) {

@@ -11,7 +11,7 @@ const STANDINGS = {
 };
 
 /** Each writer's own verdict. A document that was not judged has none. */
-const partiesOf = (verdict) => verdict.parties ?? (verdict.signatures ? [verdict] : []);
+export const partiesOf = (verdict) => verdict.parties ?? (verdict.signatures ? [verdict] : []);
 
 export const partyOf = (verdict, writer) =>
   partiesOf(verdict).find((party) => party.writer === writer);
@@ -96,6 +96,9 @@ export function stillToSign(verdict, writers) {
     );
   }
   if (!missing.length) return null;
-  const opening = doubtful.length ? "Unless the doubt is cleared, still to sign" : "Still to sign";
+  // A rejected document would fall short even if every doubtful signature were genuine.
+  const proviso =
+    verdict.decision === "review" ? "Unless the doubt is cleared" : "Not counting the doubtful";
+  const opening = doubtful.length ? `${proviso}, still to sign` : "Still to sign";
   return line(opening, missing.map(needsText).join(", or "));
 }

@@ -4,7 +4,7 @@ import { get, getFile, path, withQuery } from "../api.js";
 import { button, choice, el, field, fill, form, saveFile } from "../dom.js";
 import { Task, onlyLatest } from "../parts/notices.js";
 import { figures, pagedTable, table } from "../parts/tables.js";
-import { amountText, counted, decisionText, reasonsText, ruleText, timeText } from "../words.js";
+import { counted, decisionText, documentText, reasonsText, ruleText, timeText } from "../words.js";
 
 /** Each event's name, the view that shows its subject, and its details in words. */
 const EVENTS = {
@@ -47,8 +47,8 @@ const COLUMNS = [
   },
 ];
 
-export async function recordView({ query: { event, person, subject, since, until } }) {
-  const search = { event, person, subject, since, until };
+export async function recordView({ query: { event, person, about, since, until } }) {
+  const search = { event, person, about, since, until };
   const query = { ...search, newest_first: true };
   const [list, day] = await Promise.all([
     pagedTable({
@@ -56,7 +56,7 @@ export async function recordView({ query: { event, person, subject, since, until
       query,
       name: "entries",
       columns: COLUMNS,
-      empty: "No entry matches.",
+      empty: "No entry matches. A name must be typed whole, as it is written.",
     }),
     dayPanel(),
   ]);
@@ -85,7 +85,7 @@ function searchForm(search, exporter) {
   const made = form(
     "form.filters",
     () => (location.hash = withQuery("#/record", Object.fromEntries(new FormData(made)))),
-    field("Case, writer or account", input("subject")),
+    field("Case, writer or account", input("about")),
     field("Person", input("person")),
     field("Event", choice(events, search.event ?? "", { name: "event" })),
     field("From, in UTC", input("since", "date")),
@@ -169,13 +169,11 @@ function subjectOf({ event, subject }) {
   return view ? el("a", { href: path`#/${view}/${subject}` }, subject) : subject;
 }
 
-function verdictWords({ decision, reasons, file, account, amount }) {
-  const asked = [file, account && `account ${account}`, amountText(amount)]
-    .filter(Boolean)
-    .join(", ");
+function verdictWords(details) {
+  const { decision, reasons } = details;
   return [
     el(`span.state.${decision}`, reasonsText(reasons) || decisionText(decision)),
-    ` ${asked}`,
+    ` ${documentText(details)}`,
   ];
 }
 

@@ -4,7 +4,7 @@ import { get, may, path, send, withQuery } from "../api.js";
 import { button, el, refresh } from "../dom.js";
 import { confirmed } from "../parts/dialogs.js";
 import { LISTED, searchPanel } from "../parts/search-panel.js";
-import { notify } from "../parts/notices.js";
+import { Task, notify } from "../parts/notices.js";
 import { referenceImage } from "../parts/references.js";
 import { counted } from "../words.js";
 import { enrolView } from "./writers/enrol.js";
@@ -80,14 +80,12 @@ function writerPanel(person) {
 function referenceFigure(person, reference, number) {
   const image = referenceImage(person.writer, reference, number);
   const isLast = person.references.length === 1;
-  const remover = button(
-    "Remove",
-    () => (isLast ? erase(person, true) : remove(person, reference, number, image)),
-    {
-      class: "link",
-      "aria-label": `Remove reference ${number}`,
-    },
-  );
+  const removing = () => task.run(() => remove(person, reference, number, image));
+  const remover = button("Remove", removing, {
+    class: "link",
+    "aria-label": `Remove reference ${number}`,
+  });
+  const task = new Task(remover);
   const caption = el(
     "figcaption",
     el("strong", `Reference ${number}`),
@@ -101,24 +99,21 @@ function referenceFigure(person, reference, number) {
       "p.muted",
       "Removing the last reference erases the person, which only an administrator may do.",
     );
-  return el("figure.specimen", caption, image, why);
+  return el("figure.specimen", caption, image, why, task.problem);
 }
 
-async function remove({ writer, references }, reference, number, image) {
-  const effect = el(
-    "p",
-    `It is erased for good, and ${writer} keeps ${counted(references.length - 1, "reference")}.`,
-  );
-  if (
-    !(await confirmed(
-      `Remove reference ${number} of ${writer}?`,
-      "Remove it",
-      image.cloneNode(),
-      effect,
-    ))
-  ) {
-    return;
+async function remove(person, reference, number, image) {
+  const { writer, references } = person;
+  // What the question says depends on how many are left, which a colleague may have changed.
+  if ((await get(path`writers/${writer}/references`)).length !== references.length) {
+    notify("warning", `The references of ${writer} have changed meanwhile. Nothing was removed.`);
+    return refresh();
   }
+  if (references.length === 1) return erase(person, true);
+  const title = `Remove reference ${number} of ${writer}?`;
+  const left = counted(references.length - 1, "reference");
+  const effect = el("p", `It is erased for good, and ${writer} keeps ${left}.`);
+  if (!(await confirmed(title, "Remove it", image.cloneNode(), effect))) return;
   await send("DELETE", path`writers/${writer}/references/${reference.id}`);
   notify("success", `A reference of ${writer} was removed.`);
   refresh();

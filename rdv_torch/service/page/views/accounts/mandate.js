@@ -32,26 +32,23 @@ export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE })
   }
 
   function draw() {
-    for (const [list, rows, noun, adder] of [
-      [groupList, groups, "group", addGroup],
-      [ruleList, rules, "rule", addRule],
-    ]) {
-      const remove = (row) => {
-        rows.delete(row);
-        draw();
-        adder.focus();
-      };
-      const item = (row, place) =>
-        el(
-          "li",
-          row.element,
-          rows.size > 1 &&
-            button("×", () => remove(row), { "aria-label": `Remove ${noun} ${place + 1}` }),
-        );
-      [...rows].forEach((row, place) => (row.element.ariaLabel = `${noun} ${place + 1}`));
-      fill(list, [...rows].map(item));
-    }
+    drawRows(groupList, groups, "group", removeGroup);
+    drawRows(ruleList, rules, "rule", (rule) => removeRow(rules, rule, addRule));
     drawNeeds();
+  }
+
+  /** A rule that lost one of its groups would be met by fewer signatures than before. */
+  function removeGroup(group) {
+    const place = [...rules].findIndex((rule) => rule.countOf(group));
+    if (place < 0) return removeRow(groups, group, addGroup);
+    task.refuse(`Rule ${place + 1} needs people of ${group.name()}. Change that rule first.`);
+  }
+
+  function removeRow(rows, row, adder) {
+    rows.delete(row);
+    task.problem.textContent = "";
+    draw();
+    adder.focus();
   }
 
   function drawNeeds() {
@@ -64,8 +61,12 @@ export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE })
     const written = [...rules].map((rule) => rule.json());
     const fault = faultOf(named, groups.size, written);
     if (fault) return task.refuse(fault);
-    if (!account && (await exists(id))) {
+    const stored = await storedMandate(id);
+    if (!account && stored) {
       return task.refuse(`Account ${id} has a mandate already. Open it to change that.`);
+    }
+    if (account && JSON.stringify(stored) !== JSON.stringify(mandate)) {
+      return task.refuse(`The mandate of account ${id} has changed meanwhile. Open it again.`);
     }
     await send("PUT", path`accounts/${id}`, {
       groups: named,
@@ -73,7 +74,7 @@ export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE })
       second_person: secondPerson.checked,
     });
     notify("success", `The mandate of account ${id} is saved.`);
-    location.replace(path`#/accounts/${id}`);
+    if (submit.isConnected) location.replace(path`#/accounts/${id}`);
   }
 
   draw();
@@ -112,6 +113,16 @@ export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE })
   );
 }
 
+function drawRows(list, rows, noun, onRemove) {
+  const items = [...rows].map((row, place) => {
+    const label = `${noun} ${place + 1}`;
+    row.element.ariaLabel = label;
+    const remover = button("×", () => onRemove(row), { "aria-label": `Remove ${label}` });
+    return el("li", row.element, rows.size > 1 && remover);
+  });
+  fill(list, items);
+}
+
 function groupRow(label, members, onRename) {
   const name = el("input", {
     value: label,
@@ -140,15 +151,16 @@ function ruleRow({ up_to: limit, needs, far }, groups) {
     step: "any",
     placeholder: "The desk's limit",
   });
-  const countOf = (value) => el("input", { value, type: "number", min: 0 });
+  const counter = (value) => el("input", { value, type: "number", min: 0 });
   const given = new Map(Object.entries(needs));
   const counts = new Map(
-    [...groups].map((group) => [group, countOf(given.get(group.name()) ?? 0)]),
+    [...groups].map((group) => [group, counter(given.get(group.name()) ?? 0)]),
   );
+  const countOf = (group) => counts.get(group).valueAsNumber;
   const fields = el("div.needs");
 
   function drawNeeds() {
-    for (const group of groups) if (!counts.has(group)) counts.set(group, countOf(0));
+    for (const group of groups) if (!counts.has(group)) counts.set(group, counter(0));
     fill(
       fields,
       [...groups].map((group) => field(`People of ${group.name()}`, counts.get(group))),
@@ -157,7 +169,7 @@ function ruleRow({ up_to: limit, needs, far }, groups) {
 
   function json() {
     const needed = [...groups]
-      .map((group) => [group.name(), counts.get(group).valueAsNumber])
+      .map((group) => [group.name(), countOf(group)])
       .filter(([, count]) => count);
     return {
       up_to: upTo.value.trim() || undefined,
@@ -173,7 +185,7 @@ function ruleRow({ up_to: limit, needs, far }, groups) {
     fields,
     field("Most forgeries to pass, in %", strictness),
   );
-  return { element, drawNeeds, json };
+  return { element, drawNeeds, countOf, json };
 }
 
 /** The slips that the service could not see, or would explain in the terms of JSON. */
@@ -196,11 +208,11 @@ function freeLetter(groups) {
   return [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"].find((letter) => !taken.includes(letter)) ?? "";
 }
 
-async function exists(account) {
+async function storedMandate(account) {
   try {
-    return Boolean(await get(path`accounts/${account}`));
+    return (await get(path`accounts/${account}`)).mandate;
   } catch (error) {
-    if (isRefusal(error, "unknown_account")) return false;
+    if (isRefusal(error, "unknown_account")) return null;
     throw error;
   }
 }

@@ -1,12 +1,13 @@
 // The middle of a case: the questioned signature, the references, and the page.
 
-import { ServiceError, may, path } from "../../api.js";
+import { may, path } from "../../api.js";
 import { button, el, fill, keyCap } from "../../dom.js";
 import { Bench } from "../../parts/bench.js";
 import { onlyLatest } from "../../parts/notices.js";
 import { Sheet } from "../../parts/sheet.js";
 import { partyOf, standingLabel, standingOf } from "../../parts/signers.js";
-import { decisionText, scoreText } from "../../words.js";
+import { scoreText } from "../../words.js";
+import { opinionOn } from "./opinion.js";
 
 /** The columns and rows that show up to so many references without scrolling. */
 const GRIDS = [
@@ -22,11 +23,13 @@ export class Comparison {
   #kept;
   #onBoxJudged;
   #bench = new Bench(() => this.#drawTools());
-  #sheet = new Sheet({ onTurn: (page) => this.change({ page }), onDraw: (box) => this.#draw(box) });
+  #sheet = new Sheet({
+    onTurn: (page) => this.change({ page }),
+    onDraw: (box, page) => this.#draw(box, page),
+  });
   #questioned = el("figure.specimen.questioned");
   #references = el("div.counterparts");
   #document = el("div.document");
-  #pageShown;
 
   signatories = el("div.signatories", {
     role: "group",
@@ -178,7 +181,6 @@ export class Comparison {
   }
 
   #showPage({ page, signature, drawn }) {
-    this.#pageShown = page;
     if (!page) return fill(this.#document, el("p.empty", "No picture of the page is kept."));
     const onPage = [...this.#kept.signatures, drawn].filter((each) => each?.page === page.page);
     const choose = (each) =>
@@ -229,8 +231,7 @@ export class Comparison {
     this.#chooseWriter(writers[(writers.indexOf(this.#state.writer) + 1) % writers.length]);
   }
 
-  async #draw(box) {
-    const { page, image, width, height } = this.#pageShown;
+  async #draw(box, { page, image, width, height }) {
     const specimen = { url: image, width, height, box };
     const opinion = may("verify") ? "The verifier is looking at it…" : "";
     const drawn = {
@@ -245,30 +246,10 @@ export class Comparison {
     this.#onBoxJudged("");
     await this.change({ drawn, signature: drawn, isPageLarge: false, isOverlaid: false });
     if (!may("verify")) return;
-    const { isPossible, ...found } = await this.#opinionOn(drawn);
+    const { note, ...found } = await opinionOn(drawn, this.#kept);
     Object.assign(drawn, found);
     if (this.#state.signature !== drawn) return;
-    // To accept what the verifier turns down again, a person must give a reason of their own.
-    if (isPossible) {
-      this.#onBoxJudged(`Drew a box on page ${page}. The verifier: ${drawn.opinion}.`);
-    }
+    if (note) this.#onBoxJudged(note);
     await this.change({ writer: drawn.writer ?? this.#state.writer });
-  }
-
-  async #opinionOn(drawn) {
-    try {
-      const verdict = await this.#kept.judge(drawn);
-      const party = partyOf(verdict, verdict.writer);
-      if (standingOf(party) === "absent") return { opinion: "Not recognised as a signatory's" };
-      const { decision, writer } = party;
-      return {
-        opinion: `${decisionText(decision)} as ${writer}'s`,
-        writer,
-        isPossible: verdict.decision !== "reject",
-      };
-    } catch (error) {
-      if (!(error instanceof ServiceError)) throw error;
-      return { opinion: error.message };
-    }
   }
 }

@@ -8,7 +8,7 @@ import { counted, decisionText, timeText } from "../../words.js";
 import { nextAddress } from "./queue.js";
 
 /**
- * A new case takes no decision for this long, so a doubled key or click cannot settle it unseen.
+ * A new case cannot be decided or skipped for this long, so a doubled key cannot pass it unseen.
  */
 const LEAST_LOOK_MILLISECONDS = 400;
 
@@ -29,9 +29,10 @@ export function decisionBar(verdict, query, signal) {
   });
   const accept = keyed("Accept", "A", () => decide("accept"), "accept solid");
   const reject = keyed("Reject", "R", () => decide("reject"), "reject solid");
-  const task = new Task(accept, reject);
-  const isOwn = verdict.decisions.some((each) => each.person === session.me.name);
   const canDecide = verdict.state === "open" && may("settle");
+  const skip = keyed(canDecide ? "Skip" : "Next", "S", () => task.run(goOn));
+  const task = new Task(accept, reject, skip);
+  const isOwn = verdict.decisions.some((each) => each.person === session.me.name);
   let awaitingNote = null;
   let suggested = "";
 
@@ -42,6 +43,7 @@ export function decisionBar(verdict, query, signal) {
 
   function decide(decision) {
     task.run(async () => {
+      awaitingNote = null;
       try {
         const decided = await send("POST", path`cases/${verdict.id}/decision`, {
           decision,
@@ -50,17 +52,18 @@ export function decisionBar(verdict, query, signal) {
         const waits = decided.state === "open" ? ", and awaits a second person" : "";
         notify("success", `Case ${verdict.id} is ${decision}ed${waits}.`);
       } catch (error) {
-        if (isRefusal(error, "needs_note")) return askForNote(decision, error.message);
-        if (!isRefusal(error, "settled")) throw error;
-        notify("warning", "Your decision was not recorded.", error.message);
+        const canTryAgain = !signal.aborted && !isRefusal(error, "settled");
+        if (canTryAgain) return showRefusal(decision, error);
+        notify("warning", `Your decision on case ${verdict.id} was not recorded.`, error.message);
       }
       await goOn();
     });
   }
 
-  function askForNote(decision, why) {
+  function showRefusal(decision, error) {
+    if (!isRefusal(error, "needs_note")) throw error;
     awaitingNote = decision;
-    task.refuse(`${why} Then press Enter.`);
+    task.refuse(`${error.message} Then press Enter.`);
     note.focus();
   }
 
@@ -81,11 +84,11 @@ export function decisionBar(verdict, query, signal) {
   const controls = canDecide
     ? [
         form("form.note", () => leaveNote(awaitingNote), note, keyCap("N")),
-        keyed("Skip", "S", goOn),
+        skip,
         reject,
         !isOwn && accept,
       ]
-    : [learning(verdict), keyed("Next", "S", goOn)];
+    : [learning(verdict), skip];
   const element = el(
     "div.decision",
     { tabindex: -1 },
@@ -94,7 +97,7 @@ export function decisionBar(verdict, query, signal) {
     el("div.actions", controls),
   );
   signal.addEventListener("abort", () => (element.inert = true));
-  const keys = { s: goOn };
+  const keys = { s: () => task.run(goOn) };
   if (canDecide) Object.assign(keys, { r: () => decide("reject"), n: () => note.focus() });
   if (canDecide && !isOwn) keys.a = () => decide("accept");
   return { element, keys, suggest };

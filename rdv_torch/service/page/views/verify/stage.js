@@ -14,7 +14,7 @@ import {
   standingOf,
   stillToSign,
 } from "../../parts/signers.js";
-import { decisionText, scoreText } from "../../words.js";
+import { decisionText, documentText, scoreText } from "../../words.js";
 
 export class Stage {
   page = el("div.panel.page");
@@ -28,8 +28,8 @@ export class Stage {
 
   /** `judge(question)` is called when a box has been drawn. */
   constructor(judge) {
-    const onDraw = (box) => {
-      this.#question.change({ scope: "box", box });
+    const onDraw = (box, { page }) => {
+      this.#question.change({ scope: "box", box, page });
       judge(this.#question);
     };
     this.#sheet = new Sheet({
@@ -112,7 +112,8 @@ function outcome({ verdict, scope, page, upload, isJudged, isTooLong }) {
   const part = { whole: "", page: `, only page ${page}`, box: `, only your box on page ${page}` }[
     scope
   ];
-  const head = [el("h2", decisionText(verdict.decision)), el("p.muted", upload.name + part)];
+  const asked = documentText({ ...verdict, file: upload.name + part });
+  const head = [el("h2", decisionText(verdict.decision)), el("p.muted", asked)];
   const long =
     isTooLong &&
     el(

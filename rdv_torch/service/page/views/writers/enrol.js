@@ -62,6 +62,7 @@ function enrolForm(enrolled) {
 
   async function enrol() {
     const typed = name.value;
+    const shelved = [...cards];
     const sent = cards.filter((card) => card.picks.length);
     if (!enrolled && !typed.trim()) return task.refuse("First type the writer's name.");
     if (!cards.every((card) => card.isSearched)) {
@@ -81,22 +82,27 @@ function enrolForm(enrolled) {
         "Two people cannot share a name. Add what tells them apart, such as a customer number.",
       );
     }
+    const isStored = await store(person, fields);
+    // The next person's name and cards may be here already, and must get nothing of this one's.
+    const hasMovedOn = name.value !== typed;
+    if (!isStored && !hasMovedOn) return;
+    remove(shelved);
+    if (fields.two_forms) twoForms.checked = false;
+    if (!hasMovedOn) name.value = "";
+  }
+
+  /** Tell the person what came of it, and return whether anything was stored. */
+  async function store({ writer, expect }, fields) {
     failure?.remove();
     try {
-      const answer = await upload(path`writers/${person.writer}/references`, {
-        ...fields,
-        expect: person.expect,
-      });
-      tell(answer, sent.flatMap((card) => card.picks).length);
-      if (!answer.added) return;
+      const answer = await upload(path`writers/${writer}/references`, { ...fields, expect });
+      tell(answer, fields.picks.length);
+      return answer.added > 0;
     } catch (error) {
       if (!(error instanceof ServiceError)) throw error;
-      failure = notify("failure", `Nothing was enrolled for ${person.writer}.`, error.message);
-      return;
+      failure = notify("failure", `Nothing was enrolled for ${writer}.`, error.message);
+      return false;
     }
-    // The next person's name and cards may be here already.
-    remove(sent);
-    if (name.value === typed) [name.value, twoForms.checked] = ["", false];
   }
 
   count();
