@@ -21,11 +21,11 @@ Array = np.ndarray
 #: The detector, which gives ``Detections``.
 Detect = Callable[[Tensor], Sequence[Tensor]]
 
-#: A page is searched at this many pixels, which is about 70 dpi for A4.
-PAGE_PIXELS = 500_000
-#: The least confidence of a find that counts as a signature. The second figure holds beside
-#: another signature, and in a field that was cut out for one.
-SURE, _SURE_IF_SIGNED = 0.4, 0.3
+#: A page is searched at this many pixels, which is about 60 dpi for A4.
+PAGE_PIXELS = 350_000
+#: The least confidence of a find that counts as a signature. The second figure holds for the surest
+#: of those that are so large that the image must have been cut out for one.
+SURE, _SURE_IN_A_FIELD = 0.33, 0.25
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1
@@ -36,8 +36,6 @@ _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 _LONGEST = 300
 #: A find is alone on the image if this share of the ink lies within this share of its length.
 _ALL_INK, _NEAR = 0.95, 0.15
-#: A small image is such a field if its surest find has this share of its length.
-_FILLS_A_FIELD = 0.4
 #: Cells whose boxes overlap this much vote on one box.
 _AGREEING = 0.55
 #: Two finds are one mark if this share of the smaller lies within the larger.
@@ -68,15 +66,12 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     on_page = _detect(detector, image, np.array([0, 0, *image.size]), zoom)
     large = [find for find in glance if zoom * boxes.sides(find.box).max() > _LONGEST]
+    if large and large[0].confidence >= _SURE_IN_A_FIELD:
+        large[0] = large[0]._replace(is_sure=True)
     # On the page, each word of a large signature looks like a signature of its own.
     sure = [find for find in large if find.is_sure]
     rest = sorted([*large[len(sure) :], *on_page], key=lambda find: -find.confidence)
-    finds = sorted(_distinct(sure + rest), key=lambda find: -find.confidence)
-    is_a_field = zoom > 1 and any(
-        boxes.sides(find.box).max() > _FILLS_A_FIELD * max(image.size) for find in finds[:1]
-    )
-    least = _SURE_IF_SIGNED if is_a_field or any(find.is_signature for find in finds) else SURE
-    return [find._replace(is_sure=find.confidence >= least) for find in finds]
+    return sorted(_distinct(sure + rest), key=lambda find: -find.confidence)
 
 
 def _detect(detector: Detect, image: Image.Image, part: Array, zoom: float) -> list[Find]:

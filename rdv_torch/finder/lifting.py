@@ -9,7 +9,6 @@ import torch
 from PIL import Image
 
 from rdv_torch.finder.colours import without_other_ink
-from rdv_torch.finder.rules import leftover_rule
 from rdv_torch.finder.views import View
 from rdv_torch.ink import boxes
 from rdv_torch.ink.coarsening import legible
@@ -27,8 +26,6 @@ MARGIN = 0.15
 
 #: The network sees a signature at this geometric mean of its sides, but no longer than this.
 _SIZE, _LONGEST = 200, 420
-#: Where there may be print, it looks again from this much closer.
-_CLOSER = 1.5
 #: The signature's share of a pixel counts as none below the first, and as all above the second.
 _SHARES = (0.2, 0.55)
 #: Ink is kept from a lower share than this, but only from this one is it beyond doubt.
@@ -88,26 +85,20 @@ def lift(image: Image.Image, box: Array, lifter: Lift) -> tuple[Array, Quality]:
     span = float(boxes.sides(box).max())
     inside = boxes.mask_of(box, image.size)
     marks = everything * (everything > ink_threshold(everything * inside) // 2)
-    is_rule = leftover_rule(marks > 0, (marks > 0) & (shares > _SHARES[0]), inside, span)
-    shares[is_rule] = 0
     # The detector's box can cut a signature short, and the lifter follows its strokes further.
     whole = _widened_to(box, (marks > 0) & (shares > _SURE))
     near = boxes.mask_of(boxes.widened(whole, _SLACK * span), image.size)
-    if has_print := _printed(marks, shares, near) > _NO_PRINT:
-        # Long rules show best from afar and small letters from close by.
-        shares = (shares + own_shares(image, box, lifter, _CLOSER)) / 2
-        has_print = _printed(marks, shares, near) > _NO_PRINT
-    if not has_print:
+    if _printed(marks, shares, near) <= _NO_PRINT:
         # Neat handwriting can look a little like print, and must not suffer where there is none.
         shares[near] = 1
-    shares[is_rule] = 0
     kept = ((shares - _SHARES[0]) / (_SHARES[1] - _SHARES[0])).clip(0, 1)
     darkness = (everything * kept + 0.5).astype(np.uint8)
     _keep_own_pieces(darkness, near, boxes.widened(whole, 0.9 * MARGIN * span), shares)
 
     own = max(1, int(darkness[marks > 0].sum()))
-    undecided = np.interp(shares, (_SHARES[0], (_SHARES[0] + _SURE) / 2, _SURE), (0, 1, 0))
-    doubt = (marks * undecided)[near].sum() / own + _covered(image, whole, near, darkness)
+    close = near & (marks > 0)
+    undecided = np.interp(shares[close], (_SHARES[0], (_SHARES[0] + _SURE) / 2, _SURE), (0, 1, 0))
+    doubt = marks[close] @ undecided / own + _covered(image, whole, near, darkness)
     erased = scanned[scanned > ink_threshold(darkness) // 2].sum() / own - 1
     own_ink = darkness > ink_threshold(darkness)
     view = softness(everything, own_ink, span), crossings(own_ink)
@@ -133,18 +124,17 @@ def _printed(darkness: Array, shares: Array, near: Array) -> float:
     is_apart.ravel()[pieces.pixels] = (own_share < _SURE_PIECE)[pieces.owner]
     own = (darkness > 0) & (shares > _SURE)
     is_beyond = ~boxes.mask_of(boxes.bulk(own, _LOOSE_ENDS), own.shape[::-1]) if own.any() else near
-    weights = np.where(is_apart | is_beyond, 1, _MAY_BE_A_STROKE)
-    return float(
-        (weights * darkness)[near & (shares < _PRINT)].sum() / max(1, darkness[near].sum())
-    )
+    is_print = near & (darkness > 0) & (shares < _PRINT)
+    weights = np.where((is_apart | is_beyond)[is_print], 1, _MAY_BE_A_STROKE)
+    return float(weights @ darkness[is_print] / max(1, darkness[near].sum()))
 
 
-def own_shares(image: Image.Image, box: Array, lifter: Lift, closer: float = 1) -> Array:
+def own_shares(image: Image.Image, box: Array, lifter: Lift) -> Array:
     """The share of each pixel's darkness that is the signature's in ``box``, or 0 far from it."""
     width, height = boxes.sides(box)
     span = max(width, height)
     part = boxes.in_whole_pixels(boxes.widened(box, MARGIN * span), image.size)
-    zoom = closer * min(_SIZE / math.sqrt(width * height), _LONGEST / span)
+    zoom = min(_SIZE / math.sqrt(width * height), _LONGEST / span)
     view = View.of(image, _with_room(part, box), zoom)
     inside = torch.from_numpy(boxes.mask_of(view.from_image(box), view.size))
     with torch.no_grad():

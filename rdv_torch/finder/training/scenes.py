@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageChops
 
-from rdv_torch.finder.finding import PAGE_PIXELS
 from rdv_torch.finder.training import sheet as inks
 from rdv_torch.finder.training.elements import Elements
 from rdv_torch.finder.training.lettering import pick
 from rdv_torch.finder.training.pages import LoadedPage
 from rdv_torch.finder.training.sheet import Mark, scaled, turned
 
-#: The pixels of a whole page, as a glance shows it.
-_AT_A_GLANCE = 30_000
+#: About the pixels of a whole page when a part of it is shown, and when a glance shows it all.
+_ON_A_PAGE, _AT_A_GLANCE = 500_000, 30_000
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
 _OVAL = np.sign(_CIRCLE) * np.abs(_CIRCLE) ** 0.6
@@ -27,7 +26,7 @@ class Scene(Elements):
         """A part of a real page, often with one more signature."""
         random, page = self._random, pick(pages, self._random)
         image, boxes, decoys = page
-        zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height)) * random.lognormal(0, 0.22)
+        zoom = math.sqrt(_ON_A_PAGE / (image.width * image.height)) * random.lognormal(0, 0.22)
         centre = random.uniform(0.05, 0.95, 2) * image.size
         is_signature = len(boxes) and self._chance(0.6)
         if is_signature or (len(decoys) and self._chance(0.75)):
@@ -45,7 +44,7 @@ class Scene(Elements):
         zooms = zoom * np.array([1, random.lognormal(0, 0.1)])
         self._lay_page(page, centre, zooms)
         if self._chance(0.1 if self.sheet.marks else 0.3):
-            self._text_size = 9 * zoom * math.sqrt(image.width * image.height / PAGE_PIXELS)
+            self._text_size = 9 * zoom * math.sqrt(image.width * image.height / _ON_A_PAGE)
             self._signing_field(trimmings=0.35)
         if self._chance(0.08):
             self._stamp(*random.uniform(0, self.sheet.pen.size))
