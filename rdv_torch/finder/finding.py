@@ -25,7 +25,7 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 PAGE_PIXELS = 350_000
 #: The least confidence of a find that counts as a signature. The second figure holds for the surest
 #: of those that are so large that the image must have been cut out for one.
-SURE, _SURE_IN_A_FIELD = 0.33, 0.25
+SURE, _SURE_IN_A_FIELD = 0.36, 0.25
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1
@@ -38,8 +38,9 @@ _LONGEST = 300
 _ALL_INK, _NEAR = 0.95, 0.15
 #: Cells whose boxes overlap this much vote on one box.
 _AGREEING = 0.55
-#: Two finds are one mark if this share of the smaller lies within the larger.
-_CONTAINED = 0.6
+#: Two finds are one mark if this share of the smaller lies within the larger. The second
+#: figure is enough if together they hold all the ink.
+_CONTAINED, _INTERLOCKED = 0.6, 0.35
 
 
 class Find(NamedTuple):
@@ -61,7 +62,7 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     width, height = boxes.sides(inked).clip(min=1)
     zoom = min(_GLANCE / max(width, height), _GLANCE_MEAN / math.sqrt(width * height))
     glance = _detect(detector, image, boxes.widened(inked, _GLANCE_MARGIN / zoom), zoom)
-    if glance and (alone := _alone(glance[0], overview)):
+    if glance and (alone := _alone(glance, overview)):
         return [alone]
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     on_page = _detect(detector, image, np.array([0, 0, *image.size]), zoom)
@@ -93,8 +94,10 @@ def _detect(detector: Detect, image: Image.Image, part: Array, zoom: float) -> l
     return _distinct(finds)
 
 
-def _alone(find: Find, overview: Overview) -> Find | None:
+def _alone(finds: list[Find], overview: Overview) -> Find | None:
     """A mark that holds nearly all the ink was cut out as a signature, however unusual it looks."""
+    parts = [each.box for each in finds if _are_one(each.box, finds[0].box, _INTERLOCKED)]
+    find = finds[0]._replace(box=boxes.enclosing(np.array(parts)))
     reach = _NEAR * boxes.sides(find.box).max()
     if overview.share_in([boxes.widened(find.box, reach)]) < _ALL_INK:
         return None
@@ -111,6 +114,6 @@ def _distinct(finds: list[Find]) -> list[Find]:
     return kept
 
 
-def _are_one(first: Array, second: Array) -> bool:
+def _are_one(first: Array, second: Array, share: float = _CONTAINED) -> bool:
     smaller = min(boxes.area(first), boxes.area(second))
-    return bool(boxes.shared_area(first, second) > _CONTAINED * smaller)
+    return bool(boxes.shared_area(first, second) > share * smaller)

@@ -29,7 +29,7 @@ _FOCAL_LENGTH = 0.8
 #: How far the cosine of the page's corner may stray for each unit of log focal length from that.
 _FOCAL_PRICE = 0.05
 #: A page with print has this many pieces of ink of this many pixels, and a signature has fewer.
-_PIECES_OF_PRINT, _LEAST_PIECE = 50, 3
+_PIECES_OF_PRINT, _LEAST_PIECE = 30, 3
 #: A grainy signature has many pieces too, but then one of them has more than this share of its ink.
 _ONE_PIECE = 0.35
 #: The networks bear less skew than this many degrees. More counts only if the lines of print then
@@ -86,7 +86,7 @@ def straightening(small: Array, factor: int) -> Straightening | None:
 
 
 def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
-    """The turn that makes the lines of print level or upright, from a small mask of the ``ink``."""
+    """The turn that makes the lines of print level, from a small mask of the ``ink``."""
     areas = find_pieces(ink).area
     if (areas >= _LEAST_PIECE).sum() < _PIECES_OF_PRINT or areas.max() > _ONE_PIECE * areas.sum():
         return None
@@ -97,10 +97,9 @@ def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
     rows = (normals.T @ points.T + 2 * max(ink.shape)).astype(int) >> 1
     # Along the lines, the ink of each row differs most from that of the next.
     contrast = np.array([_squared_steps(np.bincount(own)) for own in rows])
-    skews = (degrees + 45) % 90 - 45
-    if contrast.max() < _CLEARLY * contrast[np.abs(skews) < _LEAST_SKEW].max():
+    if contrast.max() < _CLEARLY * contrast[np.abs(degrees) < _LEAST_SKEW].max():
         return None
-    skew = int(skews[contrast.argmax()])
+    skew = int(degrees[contrast.argmax()])
     cosine, sine = math.cos(math.radians(skew)), math.sin(math.radians(skew))
     turn = np.array([[cosine, -sine], [sine, cosine]])
     size = np.abs(turn) @ photo_size

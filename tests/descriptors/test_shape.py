@@ -27,7 +27,6 @@ CPU = torch.device("cpu")
 GREY = signature(0, 1, 1, False)
 #: What the shipped finder is known to get wrong. docs/finder.md lists both.
 FINDERS_LIMITS = {
-    "box": "the lifter keeps a part of a close frame",
     "cheque_pattern": "a strong pattern can hide the signature from the detector",
 }
 
