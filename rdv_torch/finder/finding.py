@@ -34,6 +34,8 @@ _UNSURE = 0.1
 _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 #: A signature of more pixels than this on the page is left to the glance.
 _LONGEST = 300
+#: It counts as one even if a find on the page is this much surer, as that may be one of its words.
+_WORDS_LEAD = 0.1
 #: A find is alone on the image if this share of the ink lies within this share of its length.
 _ALL_INK, _NEAR = 0.95, 0.15
 #: Cells whose boxes overlap this much vote on one box.
@@ -67,12 +69,14 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     on_page = _detect(detector, image, np.array([0, 0, *image.size]), zoom)
     large = [find for find in glance if zoom * boxes.sides(find.box).max() > _LONGEST]
-    if large and large[0].confidence >= _SURE_IN_A_FIELD:
-        large[0] = large[0]._replace(is_sure=True)
-    # On the page, each word of a large signature looks like a signature of its own.
-    sure = [find for find in large if find.is_sure]
-    rest = sorted([*large[len(sure) :], *on_page], key=lambda find: -find.confidence)
-    return sorted(_distinct(sure + rest), key=lambda find: -find.confidence)
+    # On the page, each word of a large signature looks like a signature of its own, but less so.
+    surest_on_page = on_page[0].confidence if on_page else 0
+    if large and large[0].confidence >= max(_SURE_IN_A_FIELD, surest_on_page - _WORDS_LEAD):
+        first = [large.pop(0)._replace(is_sure=True)]
+    else:
+        first = []
+    rest = sorted([*large, *on_page], key=lambda find: -find.confidence)
+    return sorted(_distinct(first + rest), key=lambda find: -find.confidence)
 
 
 def _detect(detector: Detect, image: Image.Image, part: Array, zoom: float) -> list[Find]:
