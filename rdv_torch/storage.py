@@ -15,6 +15,8 @@ from uuid import uuid4
 _PACKAGE = Path(__file__).parent
 #: In formatted Python: a docstring, a string or a comment.
 _TEXT = re.compile(r'""".*?"""|"(?:[^"\\\n]|\\.)*"|#[^\n]*', re.DOTALL)
+#: The drafts that are being written.
+_UNFINISHED: set[Path] = set()
 
 
 @contextmanager
@@ -22,6 +24,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """A temporary path to write, which takes the place of ``path`` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid4().hex}{path.suffix}")
+    _UNFINISHED.add(draft)
     try:
         yield draft
         if durable:
@@ -30,6 +33,14 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+        _UNFINISHED.discard(draft)
+
+
+def remove_unfinished() -> None:
+    """For a process that is about to end without unwinding. A draft may hold signatures."""
+    for draft in _UNFINISHED.copy():
+        with suppress(OSError):
+            draft.unlink()
 
 
 @contextmanager

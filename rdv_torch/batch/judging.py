@@ -132,6 +132,8 @@ class _Run:
         """The signature that a row's verdict rests on, and its writer's first reference."""
         assert outcome.key is not None
         draft = self._draft(outcome.key)
+        if draft.verdict["decision"] == "unjudged":  # The row shows a case that was kept earlier.
+            return []
         verdict, writer = draft.verdict, draft.verdict["writer"]
         place = verdict["page"], tuple(verdict["box"])
         signatures = [each.row for each in draft.pictures if each.kind == "signature"]

@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from threading import Thread
 from typing import NoReturn
 
+from rdv_torch.storage import remove_unfinished
+
 _SECONDS_TO_UNWIND = 2
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -48,4 +50,5 @@ def _cut_short(ear: socket.socket) -> None:
         while heard := ear.recv(1):
             if heard[0] in _SIGNALS:
                 time.sleep(_SECONDS_TO_UNWIND)
+                remove_unfinished()
                 os._exit(128 + heard[0])

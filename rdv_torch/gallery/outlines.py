@@ -31,6 +31,12 @@ class _Outlines(NamedTuple):
         fits, places = (self.vectors @ poses.T).amax(1).topk(min(count, len(self.writers)))
         return list(zip(fits.tolist(), (self.writers[k] for k in places.tolist()), strict=True))
 
+    def without(self, erased: set[str]) -> "_Outlines":
+        if not erased or erased.isdisjoint(self.writers):
+            return self
+        kept = [row for row, name in enumerate(self.writers) if name not in erased]
+        return _Outlines([self.writers[row] for row in kept], self.vectors[kept])
+
 
 class _Index(NamedTuple):
     """The outlines at one ``revision``.
@@ -76,7 +82,9 @@ class OutlineIndex:
                 return index
             latest, changed = record.latest(), record.writers_changed_since(since)
         if index and changed is not None and len(changed) <= _MOST_CHANGED:
-            index = _Index(revision, index.since, index.whole, changed, self._outlines(changed))
+            recent = self._outlines(changed)
+            whole = index.whole.without(changed - set(recent.writers))
+            index = _Index(revision, index.since, whole, changed, recent)
         else:
             index = _Index(revision, latest, self._outlines(), set(), self._outlines(set()))
         self._index = index

@@ -24,6 +24,8 @@ Reading = Callable[[Tensor, Tensor, Tensor], Tensor]
 _TURN_STEP = 5
 _MAX_ALLOWANCE = 0.1
 _PAIRS_AT_ONCE = 2048
+#: A reference that is in constant use forgets its distances once it has this many.
+_MOST_REMEMBERED = 2000
 #: The entries of the tables in one product; on a CPU they should stay in the cache.
 _TILE = {"cpu": 600_000, "cuda": 50_000_000}
 
@@ -131,25 +133,25 @@ class Matching(Dissimilarity):
         # Some references meet every question before the next ones do, so that they stay in memory.
         order = (pairs[:, 0] // (KEPT // 2) * len(signatures) + pairs[:, 1]).argsort(stable=True)
         wanted = [_Pair(signatures[k], signatures[q], turn % 360) for k, q, turn in pairs.tolist()]
-        waiting: list[_Pair] = []
-        for pair in map(wanted.__getitem__, order.tolist()):
-            if pair.recalled(settings) is None:
-                waiting.append(pair)
-            if len(waiting) == self._tile(descriptors):
-                self._remember(waiting, settings)
-                waiting = []
-        if waiting:
-            self._remember(waiting, settings)
-        return descriptors.new_tensor([pair.recalled(settings) for pair in wanted])
+        found = {pair: pair.recalled(settings) for pair in map(wanted.__getitem__, order.tolist())}
+        missing = [pair for pair, distance in found.items() if distance is None]
+        for start in range(0, len(missing), size := self._tile(descriptors)):
+            tile = missing[start : start + size]
+            found.update(zip(tile, self._remember(tile, settings), strict=True))
+        return descriptors.new_tensor([found[pair] for pair in wanted])
 
-    def _remember(self, pairs: Sequence["_Pair"], settings: str) -> None:
+    def _remember(self, pairs: Sequence["_Pair"], settings: str) -> list[float]:
         known, asked, degrees = zip(*(pair.ordered() for pair in pairs), strict=True)
         left = [kept_keypoints(each, 0, self.layout) for each in known]
         right = [kept_keypoints(*pose, self.layout) for pose in zip(asked, degrees, strict=True)]
         squared = _squared_distances(torch.stack(left), torch.stack(right))
         sides = (torch.stack([each.values for each in side]) for side in (known, asked))
-        for pair, distance in zip(pairs, self.read(squared, *sides).tolist(), strict=True):
+        distances = self.read(squared, *sides).tolist()
+        for pair, distance in zip(pairs, distances, strict=True):
+            if len(pair.asked.distances) >= _MOST_REMEMBERED:
+                pair.asked.distances.clear()
             pair.asked.distances[settings, pair.known.digest, pair.degrees] = distance
+        return distances
 
     def _tile(self, descriptors: Tensor) -> int:
         return _TILE[descriptors.device.type] // self.keypoints**2 + 1

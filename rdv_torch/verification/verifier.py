@@ -12,7 +12,7 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from rdv_torch.compute import map_documents
 from rdv_torch.compute.accelerator import accelerator_on, using
-from rdv_torch.documents.files import FilePath, is_image_like, is_inline
+from rdv_torch.documents.files import File, FilePath, is_image_like, is_inline, read
 from rdv_torch.errors import InputError
 from rdv_torch.finder.scan import Document, Scan, as_scan, signatures_among
 from rdv_torch.finder.signature import Signature
@@ -212,11 +212,18 @@ def signatures_on(references: References) -> list[Sequence[Signature]]:
     is_one = isinstance(references, Scan) or is_image_like(references)
     given = cast(Iterable[Document], [references] if is_one else references)
     documents = (document for each in given for document in _documents(each))
-    return list(map_documents(lambda document: as_scan(document).signatures, documents))
+    return list(map_documents(_signatures_of, documents))
 
 
-def _documents(given: Document) -> Iterator[Document]:
-    if isinstance(given, PathLike) or (isinstance(given, str) and not is_inline(given)):
-        yield from references_in(Path(given))
-    else:
+def _documents(given: Document) -> Iterator[Scan | File]:
+    """An image or a stream is read at once, because its owner may reuse or close it next."""
+    if isinstance(given, Scan):
         yield given
+    elif isinstance(given, PathLike) or (isinstance(given, str) and not is_inline(given)):
+        yield from map(read, references_in(Path(given)))
+    else:
+        yield read(given)
+
+
+def _signatures_of(document: Scan | File) -> list[Signature]:
+    return (document if isinstance(document, Scan) else Scan(*document)).signatures

@@ -160,6 +160,15 @@ def test_a_batch_stops_and_keeps_its_verdicts_when_the_gallery_is_gone(gallery, 
     assert [path.name for path in Path().glob("out.csv*")] == ["out.csv.rdv-journal"]
 
 
+def test_a_kept_case_is_listed_although_another_finder_misses_its_signature(gallery, monkeypatch):
+    Path("day.csv").write_text("file,writer\nstranger.png,alice\n")
+    pool = OneProcess(Desk(Setup(gallery)))
+    judge_all(Manifest(Path("day.csv")), pool, Path("first.csv"), keep=True)
+    monkeypatch.setattr("rdv_torch.finder.scan.find_marks", lambda _: [])
+    judge_all(Manifest(Path("day.csv")), pool, Path("again.csv"), Path("report"), keep=True)
+    assert "stranger.png" in Path("report/index.html").read_text()
+
+
 def test_two_batches_do_not_write_one_result(tmp_path):
     with (
         journal_of(tmp_path / "out.csv"),

@@ -9,16 +9,25 @@ import pytest
 from rdv_torch.cli import progress
 from tests.support import rdv
 
-#: A command that writes a file. Another thread of it sleeps for as long as its argument says.
+#: A command that writes a file. With an argument above 0, another thread of it writes one too.
 SLOW_COMMAND = """
 import sys, threading, time
 from pathlib import Path
 from rdv_torch.cli import app, main
 from rdv_torch.storage import replacing
 
+def write_another(seconds, has_begun):
+    with replacing(Path("another")) as draft:
+        draft.write_text("half")
+        has_begun.set()
+        time.sleep(seconds)
+
 @app.command()
 def slow(seconds: int):
-    threading.Thread(target=time.sleep, args=(seconds,)).start()
+    if seconds:
+        has_begun = threading.Event()
+        threading.Thread(target=write_another, args=(seconds, has_begun)).start()
+        has_begun.wait()
     with replacing(Path("result")) as draft:
         draft.write_text("half")
         print("started", flush=True)

@@ -158,6 +158,7 @@ def test_only_the_changed_writers_outlines_are_read_again_until_a_restore(file, 
             best, *others = found()
         assert (best, sorted(others)) == ("di", [NAME, "cy"])
         assert [call.args[1:] for call in read.call_args_list] == [({"bob", "di"},)]
+        assert "bob" not in own.index._index.whole.writers  # not even in memory
         rdv("restore", "backup", "--gallery", file)
         assert sorted(found()) == [NAME, "bob"]
 

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from io import BytesIO
 from threading import Event
 
 import numpy as np
@@ -65,6 +66,15 @@ def test_documents_side_by_side_get_the_verdicts_of_the_cpu(gpu, verifier, alice
         found = threads.map(lambda each: accelerated.verify(each, alice).as_json(), questions)
     for own, of_the_cpu in zip(found, expected, strict=True):
         assert_same(own, of_the_cpu)
+
+
+def test_references_are_read_before_their_streams_are_closed(gpu):
+    def streams():
+        for index in (1, 2):
+            with BytesIO(saved(Image.fromarray(signed(index)))) as stream:
+                yield stream
+
+    assert len(Verifier.load(device="cuda").enroll(streams()).signatures) == 2
 
 
 def test_a_batch_changes_no_result_even_where_tf32_is_allowed(gpu, tf32):
