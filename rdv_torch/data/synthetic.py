@@ -70,7 +70,7 @@ def write_samples(folder: Path) -> None:
     images = {f"{name}.png": Image.fromarray(signature(0, *each)) for name, each in files.items()}
     images["form.jpg"] = documents.form(signature(0, 1, 7, False), signature(0, 2, 6, False))
     images["cheque.jpg"] = documents.cheque(signature(0, 1, 8, False))
-    images["forged_cheque.jpg"] = documents.cheque(signature(0, 1, 2, True))
+    images["forged_cheque.jpg"] = documents.cheque(signature(0, 1, 35, True))
     images["card.png"] = documents.card([signature(0, 4, index, False) for index in (1, 2, 3)])
     for name, image in images.items():
         with replacing(folder / name) as draft:

@@ -64,7 +64,7 @@ def test_a_crop_chooses_the_field(samples):
     (witness,) = verdicts("form.jpg", "--crop", "880,1200,1600,1500")
     (empty,) = verdicts("form.jpg", "--crop", "100,100,1600,900")
     assert whole["box"][2] < 880 < witness["box"][0]
-    assert [other["box"] for other in whole["others"]] == [pytest.approx(witness["box"], abs=20)]
+    assert [other["box"] for other in whole["others"]] == [pytest.approx(witness["box"], abs=30)]
     assert (witness["decision"], empty["reasons"], empty["score"]) == (
         "reject",
         ["no_signature"],

@@ -94,9 +94,9 @@ def plain_mark(name, seed):
         "cross": [[(60, 40), (220, 190)], [(220, 40), (60, 190)]],
         "line": [[(30, 120), (150, 90), (260, 125), (400, 95)]],
         "initials": [
-            [(60, 50), (180, 50)],
-            [(120, 50), (120, 190)],
-            [(230, 50), (230, 190), (230, 190), (320, 190)],
+            [(60, 62), (120, 48), (180, 44)],
+            [(128, 50), (122, 120), (105, 190)],
+            [(245, 50), (235, 120), (215, 190), (215, 190), (265, 182), (320, 190)],
         ],
     }
     random = np.random.default_rng(seed)
@@ -148,9 +148,9 @@ def test_repeated_references_count_once(verifier, own):
     assert (after.references, after.score) == (5, pytest.approx(before.score, abs=1e-4))
 
 
-@pytest.mark.parametrize("wrong", [[(1, 3, False)], [(2, 1, True)], [(1, 3, False), (1, 4, False)]])
+@pytest.mark.parametrize("wrong", [[(1, 3, False)], [(5, 1, True)], [(1, 3, False), (1, 4, False)]])
 def test_wrong_references_are_left_out_and_named(verifier, own, wrong):
-    wrong, question = [named(*each) for each in wrong], named(5, forged=True)
+    wrong, question = [named(*each) for each in wrong], named(2, forged=True)
     clean, spoiled = (verifier.verify(question, each) for each in (own, wrong + own))
     assert spoiled.left_out == tuple(scan.name for scan in wrong)
     assert (spoiled.decision, spoiled.score) == (
