@@ -34,7 +34,8 @@ _UNSURE = 0.1
 _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 #: A signature of more pixels than this on the page is left to the glance.
 _LONGEST = 300
-#: It counts as one even if a find on the page is this much surer, as that may be one of its words.
+#: A large find comes first unless one on the page is surer by more than this. A find on the page
+#: may be just one word of it.
 _WORDS_LEAD = 0.1
 #: A find is alone on the image if this share of the ink lies within this share of its length.
 _ALL_INK, _NEAR = 0.95, 0.15
