@@ -4,7 +4,7 @@ WORKERS ?= 2
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: install demo test test-servers lint bench gpu-check
+.PHONY: install demo test test-servers lint docs bench gpu-check
 
 install: $(READY)
 
@@ -32,6 +32,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY)
+	$(BIN)/mkdocs build --strict
 
 $(VENV)/.peers: $(READY)
 	$(BIN)/python -m pip install --editable ".[dev,bench]"

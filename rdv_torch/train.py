@@ -1,4 +1,4 @@
-"""``python -m rdv_torch.train``: run an experiment or a sweep. See docs/experiments.md."""
+"""``python -m rdv_torch.train``: run an experiment or a sweep. See docs/guides/experiments.md."""
 
 import gc
 import sys

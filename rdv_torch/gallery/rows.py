@@ -20,7 +20,7 @@ Array = np.ndarray
 
 
 class Row(NamedTuple):
-    """The columns of ``images``; docs/formats.md explains them."""
+    """The columns of ``images``; docs/reference/formats.md explains them."""
 
     name: str
     sha256: str

@@ -1,4 +1,4 @@
-"""Enrolled writers and the desk's work, in SQLite or PostgreSQL. docs/formats.md describes it."""
+"""Enrolled writers and the desk's work, in SQLite or PostgreSQL. See docs/reference/formats.md."""
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager

@@ -1,6 +1,6 @@
 """The tables of a gallery, which are the same in SQLite and in PostgreSQL.
 
-docs/formats.md explains them. Times are ISO 8601 in UTC, so they sort as text.
+docs/reference/formats.md explains them. Times are ISO 8601 in UTC, so they sort as text.
 """
 
 from functools import partial

@@ -1,6 +1,6 @@
 """The rules that turn measurements into decisions. They are pure, and measure nothing.
 
-docs/verifier.md explains each reason to users.
+docs/reference/reasons.md explains each reason to users.
 """
 
 from collections.abc import Sequence

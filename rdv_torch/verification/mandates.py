@@ -1,4 +1,4 @@
-"""An account's signing rules, and reading them from JSON. docs/desk.md gives the form."""
+"""An account's signing rules, and reading them from JSON. docs/guides/desk.md gives the form."""
 
 import json
 from collections import Counter

@@ -119,7 +119,7 @@ class Verdict:
         return explanation.sentences(self.ruling, self.others, self.model.calibration)
 
     def as_json(self) -> Answer:
-        """What the command line, the batch and the service give. docs/verifier.md has the keys."""
+        """What the command line, the batch and the service give."""
         signatures = [self._listed(ruling) for ruling in self.signatures]
         others = [each for each in signatures if not each["decisive"]]
         return {

@@ -26,7 +26,7 @@ from rdv_torch.learners import Labelled, Network
 from tests.support import QUICK, on_folder, rdv
 
 CPU = torch.device("cpu")
-PAGE = (Path(__file__).parents[2] / "docs/own.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/guides/own.md").read_text(encoding="utf-8")
 
 
 def write_features(file, root, noise=0.1, spell=str):

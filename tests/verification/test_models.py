@@ -75,7 +75,7 @@ def test_a_change_of_wording_does_not_change_a_models_version(tmp_path, monkeypa
     before = Model.built_in().version
     assert version_after("verification/explanation.py", '"accepted"', '"passed"') == before
     assert version_after("verification/enrolment.py", "a writer needs", "give") == before
-    assert version_after("verification/decision.py", "docs/verifier.md", "The manual") == before
+    assert version_after("verification/decision.py", "docs/", "the manual's ") == before
     assert version_after("verification/decision.py", "is_high, ", "not is_high, ") != before
 
 

@@ -1,0 +1,59 @@
+site_name: rdv_torch
+site_description: Offline signature verification in PyTorch
+# With plain file names, the built site also opens from a folder.
+use_directory_urls: false
+exclude_docs: hooks/
+
+theme:
+  name: material
+  font: false
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+
+plugins:
+  - search
+
+hooks:
+  - docs/hooks/formulas.py
+
+markdown_extensions:
+  - tables
+  - toc:
+      permalink: true
+  - pymdownx.arithmatex:
+      generic: true
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - index.md
+  - Getting started:
+      - guides/verifier.md
+  - Guides:
+      - guides/batch.md
+      - guides/desk.md
+      - guides/page.md
+      - guides/service.md
+      - guides/vault.md
+      - guides/experiments.md
+      - guides/data.md
+      - guides/own.md
+  - Reference:
+      - reference/formats.md
+  - How it works:
+      - finder.md
+      - shape.md
+      - accuracy.md
+      - method.md
+      - metric.md
+      - framework.md
+      - results.md
+      - grid.md
+      - speed.md
