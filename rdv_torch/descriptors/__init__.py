@@ -2,6 +2,7 @@
 
 from rdv_torch.descriptors.base import Described, Descriptor, Form, Levelled, reads_clean_ink
 from rdv_torch.descriptors.covariance import Covariances, describe
+from rdv_torch.descriptors.deep_covariance import DeepCovariances
 from rdv_torch.descriptors.embedding import Backbone, FeatureFile
 from rdv_torch.descriptors.graphometric import Graphometric
 from rdv_torch.descriptors.grids import Columns, GridDescriptor
@@ -16,6 +17,7 @@ __all__ = [
     "Backbone",
     "Columns",
     "Covariances",
+    "DeepCovariances",
     "Described",
     "Descriptor",
     "FeatureFile",

@@ -1,5 +1,6 @@
 """An image to 14 covariance matrices of ten planes each."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, cast
@@ -19,6 +20,7 @@ from rdv_torch.compute import (
 )
 from rdv_torch.descriptors import covariance_cpu, covariance_torch
 from rdv_torch.descriptors.base import Described, Form
+from rdv_torch.descriptors.segments import sample_covariances
 from rdv_torch.descriptors.settings import PLANES, SEGMENTS, CovarianceSettings
 from rdv_torch.documents.files import ImageLike, is_image_like
 from rdv_torch.geometry.spectral import decompose
@@ -33,6 +35,8 @@ _IMAGES_A_TASK = 16
 #: The plain form's working memory for each pixel of a padded batch, and a CPU's batch in pixels.
 _PIXEL_BYTES, _BATCH_PIXELS = 300, 2**21
 _SINGULAR = 1e-12
+#: Red, green, blue and alpha. A longer axis cannot hold one image's channels.
+_MOST_CHANNELS = 4
 
 
 @dataclass(frozen=True)
@@ -72,20 +76,45 @@ def describe(
 
     Args:
         paths: One image or several, each a path, bytes, a binary stream, a PIL image or an array.
+            A batch is a tensor or an array ``(images, channels, height, width)``, or with its
+            channels last, of uint8 or of floats from 0 to 1. ``(images, height, width)`` is a
+            batch too, but only from five images on: up to four planes are one image's channels.
         settings: How an image becomes matrices. The default is that of the experiments.
         device: Where the result lies. The plain form also computes there.
         backend: ``auto`` for the kernels, or ``torch`` for the plain form.
 
     Returns:
-        Float64 SPD matrices, ``(images, 14, 10, 10)``.
+        Float64 SPD matrices, ``(images, 14, 10, 10)``. No gradient flows back to the pixels,
+        because the ink is thresholded and thinned. ``rdv_torch.nn.CovariancePooling`` has one.
 
-    >>> from rdv_torch.synthesis.handwriting import signature
-    >>> describe([signature(0, 1, index, forged=False) for index in (1, 2)]).shape
-    torch.Size([2, 14, 10, 10])
+    Raises:
+        ImageError: An image cannot be read, or is blank. In a batch it is named by its index.
+        InputError: The device or the backend is unknown.
+
+    Examples:
+        >>> from rdv_torch.synthesis.handwriting import signature
+        >>> images = [signature(0, 1, index, forged=False) for index in (1, 2)]
+        >>> describe(images).shape
+        torch.Size([2, 14, 10, 10])
+        >>> batch = torch.from_numpy(np.stack(images))[:, None] / 255
+        >>> torch.equal(describe(batch), describe(images))
+        True
     """
-    images = cast(Iterable[ImageLike], [paths] if is_image_like(paths) else paths)
-    samples = [Sample.from_file(image) for image in images]
-    return (settings or Covariances()).describe(samples, resolve_device(device), backend)
+    return (settings or Covariances()).describe(_samples(paths), resolve_device(device), backend)
+
+
+def _samples(images: ImageLike | Iterable[ImageLike]) -> list[Sample]:
+    if isinstance(images, Tensor | np.ndarray) and images.ndim in (3, 4):
+        if images.ndim == 4 or min(images.shape[0], images.shape[-1]) > _MOST_CHANNELS:
+            return [Sample.from_file(image, f"image {k}") for k, image in enumerate(images)]
+        if len(images) > 1 and images.shape[-1] > _MOST_CHANNELS:
+            warnings.warn(
+                f"the shape {tuple(images.shape)} is read as one image with {len(images)} "
+                "channels; give (images, channels, height, width) to say which is meant",
+                stacklevel=3,
+            )
+    several = cast(Iterable[ImageLike], [images] if is_image_like(images) else images)
+    return [Sample.from_file(image) for image in several]
 
 
 def moments_of(
@@ -150,9 +179,7 @@ def _batches(scans: Iterable[Decoded], budget: int) -> Iterator[list[Decoded]]:
 
 def covariances(sums: Tensor, settings: CovarianceSettings) -> Tensor:
     """Regularised sample covariances from Σ zzᵀ, where z is the planes followed by 1."""
-    count, total = sums[..., -1:, -1:], sums[..., :-1, -1:]
-    scatter = sums[..., :-1, :-1] - total * total.mT / count.clamp(min=1)
-    matrices = (scatter + scatter.mT) / (2 * (count - 1).clamp(min=1))
+    matrices = sample_covariances(sums)
     ridge = settings.ridge * torch.eye(PLANES, dtype=sums.dtype, device=sums.device)
     if settings.regularise == "always":
         return matrices + ridge

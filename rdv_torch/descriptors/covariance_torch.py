@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from rdv_torch.descriptors.planes import FLAT, filter_radius, linear_planes
-from rdv_torch.descriptors.settings import GRIDS, PLANES, CovarianceSettings
+from rdv_torch.descriptors.segments import segment_moments
+from rdv_torch.descriptors.settings import CovarianceSettings
 from rdv_torch.ink import morphology
 from rdv_torch.ink.threshold import Tones
 
@@ -56,9 +56,7 @@ def moments(
     features = torch.stack([*values, *others], -1)
 
     first, second = (column, row) if settings.split_first == "columns" else (row, column)
-    members = torch.cat([_segments(first, second, real, grid) for grid in GRIDS], -1).double()
-    sums = [members.mT @ (features * features[..., k, None]) for k in range(PLANES + 1)]
-    return torch.stack(sums, -1), levels
+    return segment_moments(features, first, second, real), levels
 
 
 def _pad(images: Sequence[np.ndarray], margin: int) -> Tensor:
@@ -75,18 +73,3 @@ def _across_box(coordinate: Tensor, inked: Tensor) -> Tensor:
     first = lines.where(inked, inked.shape[-1]).amin(-1, keepdim=True)
     last = lines.where(inked, 0).amax(-1, keepdim=True)
     return (coordinate - first).double() / (last - first).clamp(min=1)
-
-
-def _segments(first: Tensor, second: Tensor, real: Tensor, grid: int) -> Tensor:
-    """One-hot membership ``(images, pixels, grid²)``: strips along ``first``, each cut again."""
-    strip = _equal_shares(first, torch.where(real, 0, grid), grid).where(real, grid)
-    cell = strip * grid + _equal_shares(second, strip, grid)
-    return one_hot(cell.where(real, 0), grid * grid) * real[..., None]
-
-
-def _equal_shares(coordinate: Tensor, group: Tensor, shares: int) -> Tensor:
-    """Which of ``shares`` equal parts of its group a pixel is in; ties go by reading order."""
-    rank = (group * 2**24 + coordinate).argsort(stable=True).argsort()
-    sizes = one_hot(group, shares + 1).sum(1)
-    starts = sizes.cumsum(-1) - sizes
-    return (rank - starts.gather(1, group)) * shares // sizes.gather(1, group)

@@ -4,10 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from hashlib import sha256
-from io import BytesIO
 from pathlib import Path, PurePosixPath
-from pickle import UnpicklingError
 from typing import ClassVar
 from unicodedata import normalize
 from zipfile import BadZipFile
@@ -15,12 +12,11 @@ from zipfile import BadZipFile
 import numpy as np
 import torch
 from PIL import Image, ImageOps
-from safetensors import SafetensorError
-from safetensors.torch import load
 from torch import Tensor, nn
 
 from rdv_torch.compute import Backend, map_in_threads
 from rdv_torch.descriptors.base import Descriptor, Form
+from rdv_torch.descriptors.weights import read_weights
 from rdv_torch.errors import InputError, require_count
 from rdv_torch.imaging import Sample
 
@@ -166,7 +162,7 @@ class Backbone:
                 f"{self.name!r}"
             )
         self._network = torchvision.models.get_model(self.name).eval()
-        state, digest = _read_weights(self.weights)
+        state, digest = read_weights("descriptor.weights", self.weights)
         self.digest = f"{digest} torchvision {torchvision.__version__}"
         self._load(state)
 
@@ -199,22 +195,3 @@ class Backbone:
         except RuntimeError as error:
             reason = " ".join(str(error).split())[:240]
             raise InputError(f"{self.weights} holds no weights of {self.name}: {reason}…") from None
-
-
-def _read_weights(file: str) -> tuple[dict[str, Tensor], str]:
-    """The tensors, and the hash of the very bytes that they are from."""
-    path = Path(file).expanduser()
-    try:
-        content = path.read_bytes()
-        if path.suffix == ".safetensors":
-            state = load(content)
-        else:
-            state = dict(torch.load(BytesIO(content), "cpu", weights_only=True))
-    except OSError as error:
-        raise InputError(f"descriptor.weights: {file} cannot be read ({error.strerror})") from None
-    except (SafetensorError, UnpicklingError, RuntimeError, EOFError, LookupError, TypeError):
-        raise InputError(
-            f"descriptor.weights: {file} is no state_dict of plain tensors; write it with "
-            "torch.save(network.state_dict(), FILE)"
-        ) from None
-    return state, sha256(content).hexdigest()

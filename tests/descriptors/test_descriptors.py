@@ -143,6 +143,22 @@ def test_describe_takes_paths(collection):
         rdv_torch.describe([collection / "absent.png"])
 
 
+def test_describe_takes_a_batch_tensor(device):
+    images = [signature(0, 1, index, forged=False) for index in range(1, 6)]
+    expected = rdv_torch.describe(images)
+    batch = torch.from_numpy(np.stack(images)).to(device)
+    colour = batch[..., None].expand(-1, -1, -1, 3).cpu().numpy()
+    for form in (batch, batch[:, None], (batch[:, None] / 255).requires_grad_(), colour):
+        assert torch.equal(rdv_torch.describe(form), expected)
+    assert torch.equal(rdv_torch.describe(batch[:3, None]), expected[:3])
+    assert rdv_torch.describe(batch[:0, None]).shape == (0, 14, 10, 10)
+    with pytest.warns(UserWarning, match="one image with 3 channels"):
+        assert torch.equal(rdv_torch.describe(batch[0].expand(3, -1, -1)), expected[:1])
+    batch[3] = 255
+    with pytest.raises(ImageError, match="image 3: blank"):
+        rdv_torch.describe(batch)
+
+
 def test_the_config_and_the_class_have_the_same_defaults():
     node = compose_config()["descriptor"]
     del node["_target_"]
