@@ -28,10 +28,14 @@ _LEAST_SLANT = 12
 _FOCAL_LENGTH = 0.8
 #: How far the cosine of the page's corner may stray for each unit of log focal length from that.
 _FOCAL_PRICE = 0.05
-#: A page with print has this many pieces of ink of this many pixels, and a signature has fewer.
-_PIECES_OF_PRINT, _LEAST_PIECE = 30, 3
-#: A grainy signature has many pieces too, but then one of them has more than this share of its ink.
-_ONE_PIECE = 0.35
+#: Letters and words are pieces of ink that are shorter than this share of the image.
+_LONGEST_WORD = 0.1
+#: A page with print has this many of them, each of this many pixels. A grainy signature has as many
+#: specks, but they hold less than the third share of its ink.
+_FEWEST_WORDS, _LEAST_PIECE, _IN_WORDS = 20, 3, 0.4
+#: Print leaves margins. What reaches into this share of all squares of this many pixels is a
+#: security pattern, whose lines run any way.
+_ALL_OVER, _SQUARE_SIDE = 0.9, 24
 #: The networks bear less skew than this many degrees. More counts only if the lines of print then
 #: stand out this many times as well as they do upright.
 _LEAST_SKEW, _CLEARLY = 8, 2
@@ -87,10 +91,9 @@ def straightening(small: Array, factor: int) -> Straightening | None:
 
 def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
     """The turn that makes the lines of print level, from a small mask of the ``ink``."""
-    areas = find_pieces(ink).area
-    if (areas >= _LEAST_PIECE).sum() < _PIECES_OF_PRINT or areas.max() > _ONE_PIECE * areas.sum():
+    points = _in_words(ink)
+    if points is None:
         return None
-    points = boxes.places(ink)[:, ::-1]
     points = np.random.default_rng(0).permutation(points)[:_MOST_VOTERS]
     degrees = np.arange(-90, 90)
     normals = np.stack([-np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
@@ -106,6 +109,20 @@ def deskewing(ink: Array, photo_size: tuple[int, int]) -> Straightening | None:
     homography = np.eye(3)
     homography[:2] = np.column_stack([turn, (photo_size - turn @ size) / 2])
     return Straightening(homography, (round(size[0]), round(size[1])))
+
+
+def _in_words(ink: Array) -> Array | None:
+    """The x and y of the pixels of letters and words, unless the ink is no printed page."""
+    squares = Image.fromarray(ink).convert("F").reduce(_SQUARE_SIDE)
+    if np.mean(np.asarray(squares) > 0) > _ALL_OVER:
+        return None
+    pieces = find_pieces(ink)
+    is_short = (pieces.last - pieces.first).max(1) < _LONGEST_WORD * max(ink.shape)
+    areas = pieces.area[is_short]
+    if (areas >= _LEAST_PIECE).sum() < _FEWEST_WORDS or areas.sum() < _IN_WORDS * ink.sum():
+        return None
+    rows, columns = np.unravel_index(pieces.pixels[is_short[pieces.owner]], ink.shape)
+    return np.column_stack([columns, rows])
 
 
 def _squared_steps(counts: Array) -> int:

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageOps
 from rdv_torch import ImageError, NoSignatureError, Scan
 from rdv_torch.finder.colours import without_other_ink
 from rdv_torch.finder.lifting import Quality, lift
+from rdv_torch.finder.overview import Overview
 from rdv_torch.ink.coarsening import coarsened
 from rdv_torch.synthesis import printing
 from rdv_torch.synthesis.alterations import ALTERATIONS
@@ -54,6 +55,11 @@ def test_a_cheque_that_lies_askew_is_not_taken_for_one_signature(verifier, alice
     verdict = verifier.verify(turned(cheque(signed(index)), 30), alice)
     assert verdict.box[0] > 1100
     assert verdict.accepted or verdict.reasons == ("cluttered",)
+
+
+def test_the_lines_of_a_security_pattern_are_not_taken_for_skewed_print():
+    patterned = (ALTERATIONS["cheque_pattern"](signed(6), Random(seed)) for seed in range(20))
+    assert not any(Overview.of(Image.fromarray(each)).straightened for each in patterned)
 
 
 def test_references_may_lie_any_way_up(verifier):
