@@ -10,8 +10,8 @@ from rdv_torch.verification.resemblance import shape_resemblance
 
 #: The shares of the path that are tried as a part, from each of the four sides.
 _SHARES = (0.35, 0.45, 0.55, 0.65, 0.75, 0.85)
-#: Each of these views changes the proportions. A slant of 34°, or the loss of a sixth of the
-#: length, changes them by this factor. Matching bears less than that, and hands vary as much.
+#: A cut or a slant changes the proportions. A slant of 34°, or the loss of a sixth of the length,
+#: changes them by this factor. Matching bears less than that, and hands vary as much.
 _LEAST_STRETCH = 1.2
 #: A view is matched in full only if it raises the cosine of the two outlines by this much.
 _LEAST_GAIN = 0.03
@@ -23,19 +23,8 @@ def _measure(descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tens
     The views are a part of the reference, all of it from a slant, and a part of the question.
     """
     strokes = descriptors[..., :5]
-    spreads = moments(strokes)
-    stretches = _stretches(spreads[reference], spreads[questioned])
-    least, most = torch.linalg.eigvalsh(stretches).unbind(-1)
-    found = torch.full((len(reference), 3), -torch.inf)
-    if len(odd := (most > _LEAST_STRETCH * least).nonzero()[:, 0]):
-        found[odd] = _in_each_view(strokes, reference[odd], questioned[odd], stretches[odd])
-    return found
-
-
-def _in_each_view(
-    strokes: Tensor, reference: Tensor, questioned: Tensor, stretches: Tensor
-) -> Tensor:
     known, asked = strokes[reference], strokes[questioned]
+    stretches = _stretches(moments(known), moments(asked))
     parts = _likeliest_part(strokes, reference, asked), _likeliest_part(strokes, questioned, known)
     views, others = (
         torch.stack([parts[0], stretched(known, stretches), parts[1]], 1),
@@ -43,6 +32,9 @@ def _in_each_view(
     )
     as_they_are = (outline(known) * outline(asked)).sum(-1, keepdim=True)
     is_hopeful = (outline(views) * outline(others)).sum(-1) > as_they_are + _LEAST_GAIN
+    # A neighbour's writing in the question can leave its proportions as they were.
+    least, most = torch.linalg.eigvalsh(stretches).unbind(-1)
+    is_hopeful[:, :2] &= (most > _LEAST_STRETCH * least)[:, None]
     found = torch.full(is_hopeful.shape, -torch.inf)
     if count := int(is_hopeful.sum()):
         both, first = torch.cat([views[is_hopeful], others[is_hopeful]]), torch.arange(count)

@@ -9,9 +9,12 @@ from PIL import Image, ImageFilter
 from benchmarks import spoiling
 from rdv_torch import Scan
 from rdv_torch.finder.overview import Overview
+from rdv_torch.finder.signature import Signature
+from rdv_torch.imaging import Sample
 from rdv_torch.ink.edges import crossings
 from rdv_torch.reporting.evidence.page import Case, render_one
 from rdv_torch.synthesis.documents import form
+from rdv_torch.verification.poor_views import POOR_VIEWS
 from tests.support import signed
 
 GENUINE = Image.fromarray(signed(7))
@@ -101,6 +104,19 @@ def test_a_box_that_holds_a_neighbours_signature_too_is_not_rejected(verifier, a
     neighbour = Image.fromarray(signed(1, writer=3))
     row.paste(neighbour.crop(Image.fromarray(signed(1, writer=3) < 170).getbbox()), (RIGHT, TOP))
     assert verifier.verify(row, alice).decision != "reject"
+
+
+def test_a_tall_neighbour_that_leaves_the_proportions_as_they_were_is_noticed():
+    own = GENUINE.crop((LEFT, TOP, RIGHT, BOTTOM))
+    neighbour = Image.fromarray(signed(1, writer=3)).resize((260, 320))
+    row = Image.new("L", (own.width + 300, 400), GENUINE.getpixel((0, 0)))
+    row.paste(own, (20, 200 - own.height // 2))
+    row.paste(neighbour, (20 + own.width, 40))
+    box = (0, 0, *row.size)
+    both = Sample.of(Signature(1, box, 1.0, (np.asarray(row), box))).unlifted()
+    ((_, slant, with_more),) = POOR_VIEWS.of([(Sample.from_pixels(signed(1), ""), both)])
+    assert slant == -math.inf
+    assert with_more > 0.6
 
 
 def test_a_photo_of_two_sheets_loses_neither():
