@@ -205,6 +205,7 @@ class Elements:
 
     def _pattern(self) -> None:
         mark = self._supplies.pattern(self._random)
-        mark = scaled(mark, max(1, self._width / mark.width, self._height / mark.height))
+        covering = max(self._width / mark.width, self._height / mark.height)
+        mark = scaled(mark, max(covering, self._random.uniform(0.55, 1.2)))
         left, top = self._random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
         self.sheet.print(mark, left, top, inks.pattern_colour(self._random))

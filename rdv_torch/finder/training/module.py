@@ -21,11 +21,14 @@ _DECAY_SHARE = 0.7
 _WEIGHT_DECAY = 0.05
 #: Batches of different formats have different statistics. So normalisation averages over many, and
 #: is fixed for this last share of the steps, in which the network gets used to the averages.
-_AVERAGED_BATCHES, _FIXED_SHARE = 50, 0.15
+_AVERAGED_BATCHES, _FIXED_SHARE = 50, 0.3
 
 
 class Learning(LightningModule):
-    """One ``network``, the ``variation`` of its batches, and what gives its named ``losses``."""
+    """One ``network``, the ``variation`` of its batches, and what gives its named ``losses``.
+
+    A network that ``is_new`` has yet to learn the statistics of its normalisation.
+    """
 
     def __init__(
         self,
@@ -34,6 +37,7 @@ class Learning(LightningModule):
         losses: Callable[[Any, Any], dict[str, Tensor]],
         steps: int,
         learning_rate: float,
+        is_new: bool,
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)
@@ -42,6 +46,7 @@ class Learning(LightningModule):
                 layer.momentum = 1 / _AVERAGED_BATCHES
         self._variation, self._losses = variation, losses
         self._steps, self._learning_rate = steps, learning_rate
+        self._first_fixed_step = (1 - _FIXED_SHARE) * steps if is_new else 0
         self._found: list[tuple[list[Find], LoadedPage]] = []
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
@@ -53,7 +58,7 @@ class Learning(LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def training_step(self, batch: Any) -> Tensor:
-        if self.network.training and self.global_step >= (1 - _FIXED_SHARE) * self._steps:
+        if self.network.training and self.global_step >= self._first_fixed_step:
             self.network.eval()
         losses = self._losses(self.network, self._variation(batch))
         self.log_dict({f"loss/{name}": loss for name, loss in losses.items()})

@@ -119,7 +119,8 @@ class Training:
 
     def _teach(self, stage: _Stage, network: nn.Module, folder: Path) -> None:
         steps, rate = max(1, round(stage.steps * self.steps)), stage.rate * self.learning_rate
-        module = Learning(network, stage.variation, stage.losses, steps, rate)
+        is_new = self.start is None and isinstance(network, Detector)
+        module = Learning(network, stage.variation, stage.losses, steps, rate, is_new)
         checkpoint, done = folder / f"{_CHECKPOINT}.ckpt", 0
         if checkpoint.exists():
             saved = torch.load(checkpoint, "cpu")

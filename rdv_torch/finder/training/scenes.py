@@ -64,23 +64,29 @@ class Scene(Elements):
         self._signing_field(trimmings=0.1)
 
     def overprinted(self) -> None:
-        """A signature with one thing across it: a line hardly longer than itself, or a stamp."""
+        """A signature with one thing at it: a pattern, a stamp, a frame, labels or a short line."""
         random = self._random
-        self.span = random.uniform(0.45, 0.85) * self._width
-        if self._chance(0.2):
+        self.span = random.uniform(0.35, 0.85) * self._width
+        is_patterned = self._chance(0.35)
+        if is_patterned:
             self._pattern()
         mark = self._signature()
         left, top = random.random(2) * np.subtract(self.sheet.pen.size, mark.size)
         self.sheet.sign(mark, left, top, self._pen)
+        if is_patterned and self._chance(0.6):
+            return
+        if self._chance(0.45):
+            self._stamp(left + mark.width * random.uniform(0.1, 1), top + mark.height * 0.6)
+            return
+        self._text_size = self.span * random.uniform(0.05, 0.13)
         if self._chance(0.3):
-            self._stamp(left + mark.width * random.uniform(0.2, 1), top + mark.height * 0.6)
+            self._trim(left, top, mark.size, trimmings=1.5)
             return
         if self._chance(0.45):
             self._enclose(left, top, mark.size)
             return
         before, after = self.span * random.uniform(-0.05, 0.2, 2)
         line = top + mark.height * random.uniform(0.6, 1.05)
-        self._text_size = self.span * random.uniform(0.05, 0.13)
         self._rule(left - before, line, before + mark.width + after)
         if self._chance(0.5):
             start = left + mark.width * random.uniform(-0.1, 0.4)

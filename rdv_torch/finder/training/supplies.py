@@ -144,7 +144,7 @@ def _emblem(random: Generator) -> Image.Image:
 def _pattern(random: Generator) -> Image.Image:
     """What covers a whole sheet: security waves, a notebook's rules, squares or tiny print."""
     kind, width = random.integers(7), random.uniform(0.5, 2.2)
-    if kind < 2:
+    if kind < 3:
         return printing.waves(_PATTERN_SIZE, 7 * 6.5 ** random.random(), width, random)
     if kind < 6:
         spacing = random.uniform(18, 90)
