@@ -2,7 +2,9 @@ site_name: rdv_torch
 site_description: Offline signature verification in PyTorch
 # With plain file names, the built site also opens from a folder.
 use_directory_urls: false
-exclude_docs: hooks/
+exclude_docs: |
+  generator/
+  hooks/
 
 theme:
   name: material
@@ -14,6 +16,19 @@ theme:
 
 plugins:
   - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: google
+            extensions: [docs/hooks/examples.py]
+            heading_level: 3
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
 
 hooks:
   - docs/hooks/formulas.py
@@ -46,6 +61,11 @@ nav:
       - guides/data.md
       - guides/own.md
   - Reference:
+      - reference/commands.md
+      - reference/reasons.md
+      - reference/http.md
+      - reference/api.md
+      - reference/settings.md
       - reference/formats.md
   - How it works:
       - finder.md

@@ -7,7 +7,17 @@ from typing import Self
 class InputError(ValueError):
     """A file, a tensor or a setting cannot be used. The message names the cause.
 
-    ``code`` is the stable name of the cause, as ``reasons`` gives it in JSON.
+    Every error that input causes is of this kind.
+
+    Attributes:
+        code: The stable name of the cause, as ``reasons`` gives it in JSON.
+
+    Examples:
+        >>> try:
+        ...     registry.verify_account("genuine.png", "0042", "12,000")
+        ... except InputError as error:
+        ...     print(error.code)
+        bad_amount
     """
 
     code = "bad_request"
@@ -19,7 +29,19 @@ class InputError(ValueError):
 
 
 class ImageError(InputError):
-    """An image is unreadable or holds no signature."""
+    """An image is unreadable or holds no signature.
+
+    Args:
+        name: What the file is called.
+        reason: What is wrong with it.
+
+    Examples:
+        >>> try:
+        ...     Scan.open("missing.png")
+        ... except ImageError as error:
+        ...     print(error.name, error.code)
+        missing.png unreadable
+    """
 
     code = "unreadable"
 
@@ -33,7 +55,20 @@ class ImageError(InputError):
 
 
 class NoSignatureError(ImageError):
-    """An image was read, and no signature was found on it."""
+    """An image was read, and no signature was found on it.
+
+    Args:
+        name: What the file is called.
+        reason: What is wrong with it.
+
+    Examples:
+        >>> import numpy as np
+        >>> try:
+        ...     Scan.open(np.full((200, 400), 255, np.uint8), name="blank")
+        ... except NoSignatureError as error:
+        ...     print(error)
+        blank: no signature was found on it
+    """
 
     code = "no_signature"
 
@@ -42,7 +77,15 @@ class NoSignatureError(ImageError):
 
 
 class PasswordError(ImageError):
-    """A PDF is locked, and no password or a wrong one was given. The message never holds it."""
+    """A PDF is locked, and no password or a wrong one was given. The message never holds it.
+
+    Examples:
+        >>> try:
+        ...     Scan.open("locked.pdf", password="wrong")
+        ... except PasswordError as error:
+        ...     print(error.code)
+        needs_password
+    """
 
     code = "needs_password"
 
@@ -54,7 +97,15 @@ class TooManyPagesError(InputError):
 
 
 class GalleryError(InputError):
-    """A gallery cannot be used, or lacks a writer."""
+    """A gallery cannot be used, or lacks a writer.
+
+    Examples:
+        >>> try:
+        ...     gallery.references("nobody")
+        ... except GalleryError as error:
+        ...     print(error.code)
+        unknown_writer
+    """
 
 
 class GalleryGoneError(GalleryError):
@@ -100,11 +151,34 @@ class ForbiddenError(InputError):
 
 
 class DatasetError(InputError):
-    """A dataset is missing, ambiguous or too small."""
+    """A dataset is missing, ambiguous or too small.
+
+    Examples:
+        >>> from rdv_torch.data import Folder, load_dataset
+        >>> try:
+        ...     load_dataset(Folder("no_such_folder"))
+        ... except DatasetError as error:
+        ...     print(error.code)
+        bad_request
+    """
 
 
 class NotPositiveDefiniteError(InputError):
-    """The matrix at ``index`` of the batch called ``argument`` is not on the SPD manifold."""
+    """A matrix is not on the SPD manifold.
+
+    Args:
+        argument: The name of the batch that holds it.
+        index: Its place along that batch's leading axes.
+
+    Examples:
+        >>> import torch
+        >>> from rdv_torch import rdv
+        >>> try:
+        ...     rdv(torch.eye(2), torch.stack([torch.eye(2), -torch.eye(2)]))
+        ... except NotPositiveDefiniteError as error:
+        ...     print(error.argument, error.index)
+        y (1,)
+    """
 
     def __init__(self, argument: str, index: tuple[int, ...]) -> None:
         super().__init__(argument, index)

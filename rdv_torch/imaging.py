@@ -38,16 +38,21 @@ class Planes(Protocol):
 
 @dataclass(frozen=True)
 class Sample:
-    """A signature whose planes are always the same for one ``digest``.
+    """A signature as descriptors and systems see it. ``from_file`` and ``from_pixels`` make one.
 
-    A descriptor picks the plane that it needs, ``load()`` or ``darkness()``, and never cleans.
-    What it computes stays in ``memo`` while the sample lives. That reaches the cache on disk only
-    for a sample ``in_dataset``, never for one that is merely being verified.
+    Its planes are always the same for one ``digest``. A descriptor picks the plane that it needs,
+    ``load()`` or ``darkness()``, and never cleans.
 
-    >>> from rdv_torch.synthesis.handwriting import signature
-    >>> sample = Sample.from_pixels(signature(0, writer=1, index=1, forged=False), "invented")
-    >>> sample.load().shape, int(sample.darkness()[0, 0])
-    ((220, 440), 0)
+    Attributes:
+        name: What errors call it.
+        digest: A hash of its content.
+        memo: What was computed from it. That reaches the cache on disk only for a sample
+            ``in_dataset``, never for one that is merely being verified.
+
+    Examples:
+        >>> sample = Sample.from_file("genuine.png")
+        >>> sample.name, len(sample.digest)
+        ('genuine.png', 64)
     """
 
     name: str
@@ -61,11 +66,33 @@ class Sample:
     view_memos: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     def load(self) -> Array:
-        """The grey pixels as they were scanned, uint8 ``(height, width)``."""
+        """The image as it was scanned.
+
+        Returns:
+            Grey pixels, uint8 ``(height, width)``.
+
+        Raises:
+            ImageError: The file cannot be decoded.
+
+        Examples:
+            >>> Sample.from_file("genuine.png").load().shape
+            (220, 440)
+        """
         return self.planes.grey()
 
     def darkness(self) -> Array:
-        """The signature's ink alone, from 0 on paper to 255, uint8 ``(height, width)``."""
+        """The signature's ink alone.
+
+        Returns:
+            Pixels from 0 on paper to 255, uint8 ``(height, width)``.
+
+        Raises:
+            ImageError: The file cannot be decoded, or bears no signature.
+
+        Examples:
+            >>> int(Sample.from_file("genuine.png").darkness()[0, 0])
+            0
+        """
         return self.planes.darkness()
 
     def marks(self) -> Sequence[Signature]:
@@ -121,7 +148,23 @@ class Sample:
     def from_file(
         cls, image: ImageLike, name: str | None = None, in_dataset: bool = False
     ) -> "Sample":
-        """The signature in a path, bytes, stream, PIL image or array; of several, the surest."""
+        """The signature in an image, or the surest of several. It is decoded when first needed.
+
+        Args:
+            image: A path, bytes, a binary stream, a PIL image or an array.
+            name: What errors call it. The default is the file's name.
+            in_dataset: Whether what is computed from it may be cached on disk.
+
+        Returns:
+            The sample.
+
+        Raises:
+            ImageError: The file is missing or too large.
+
+        Examples:
+            >>> Sample.from_file("genuine.png", name="first").name
+            'first'
+        """
         name, content = read(image, name)
         digest = sha256(content).hexdigest()
         is_path = isinstance(image, PathLike) or (isinstance(image, str) and not is_inline(image))
@@ -135,7 +178,23 @@ class Sample:
 
     @classmethod
     def from_pixels(cls, pixels: Array, name: str) -> "Sample":
-        """The signature in an array, such as uint8 ``(height, width)``."""
+        """The signature in an array.
+
+        Args:
+            pixels: An image, such as uint8 ``(height, width)``.
+            name: What errors call it.
+
+        Returns:
+            The sample.
+
+        Raises:
+            ImageError: The array has no image's shape or type.
+
+        Examples:
+            >>> pixels = Sample.from_file("genuine.png").load()
+            >>> Sample.from_pixels(pixels[:200], "upper part").load().shape
+            (200, 440)
+        """
         return cls.from_file(pixels, name)
 
 

@@ -15,10 +15,14 @@ from rdv_torch.errors import InputError
 from rdv_torch.text import counted
 
 app = typer.Typer()
-tokens = typer.Typer(help="Who may use the service, and in which role.", no_args_is_help=True)
+tokens = typer.Typer(
+    help="Manage who may use the service, and in which role.", no_args_is_help=True
+)
 app.add_typer(tokens, name="token")
 
-CaseId = Annotated[str, typer.Argument(metavar="ID", help="As rdv cases lists it.")]
+CaseId = Annotated[
+    str, typer.Argument(metavar="ID", help="The case's id, as `rdv cases` lists it.")
+]
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
 
@@ -26,13 +30,25 @@ _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 def mandate(
     gallery: GalleryFile,
     account: Annotated[
-        str, typer.Argument(help="The account; or alone, a .json file of mandates by account.")
+        str,
+        typer.Argument(help="The account's name, or a .json file with a mandate for each account."),
     ],
-    rules: Annotated[Path | None, typer.Argument(help="Its mandate, as JSON.")] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Remove its mandate.")] = False,
+    rules: Annotated[
+        Path | None, typer.Argument(help="A JSON file with the account's mandate.")
+    ] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove the account's mandate.")] = False,
     model: ModelFile = None,
 ) -> None:
-    """Set an account's signing rules, or those of many. With only the account, show them."""
+    """Set, show or remove an account's signing rules.
+
+    A new mandate takes the place of any that the account has. Every signatory must be enrolled. A
+    file of many mandates is set whole or not at all. With only an account, it prints the mandate.
+
+    \b
+        rdv mandate 0042 rules.json --gallery desk.db
+        rdv mandate mandates.json --gallery desk.db
+        rdv mandate 0042 --gallery desk.db
+    """
     from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.verification import Verifier
     from rdv_torch.verification.mandates import read_mandates
@@ -57,17 +73,30 @@ def mandate(
 @app.command()
 def cases(
     gallery: GalleryFile,
-    case: Annotated[str | None, typer.Argument(metavar="[ID]", help="Show this one whole.")] = None,
-    state: Literal["open", "settled"] = "open",
-    account: Annotated[str | None, typer.Option(help="Only this account's.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many, oldest first.")] = 100,
+    case: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Show all that is kept of this case.")
+    ] = None,
+    state: Annotated[
+        Literal["open", "settled"], typer.Option(help="Which cases to list.")
+    ] = "open",
+    account: Annotated[str | None, typer.Option(help="List only this account's cases.")] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, max=10**6, help="How many cases to list, oldest first.")
+    ] = 100,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Save that case's pictures in this folder."),
+        typer.Option("--output", "-o", help="Save the one case's pictures in this folder."),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """List the open cases, or show one."""
+    """List the open cases, or show one.
+
+    `--json` prints a list of summaries, or the one case, with the keys that the HTTP API gives.
+
+    \b
+        rdv cases --gallery desk.db
+        rdv cases 1003 --gallery desk.db -o pictures
+    """
     from rdv_torch.gallery import Gallery
     from rdv_torch.gallery.cases import Filter
     from rdv_torch.reporting import kept
@@ -91,11 +120,18 @@ def cases(
 @app.command()
 def settle(
     case: CaseId,
-    decision: Literal["accept", "reject"],
+    decision: Annotated[Literal["accept", "reject"], typer.Argument(help="Your decision.")],
     gallery: GalleryFile,
-    note: Annotated[str, typer.Option(help="Why, for the record.")],
+    note: Annotated[str, typer.Option(help="Why you decide so, for the record.")],
 ) -> None:
-    """Decide an open case, in the name of the user who runs this."""
+    """Accept or reject an open case.
+
+    The record names the user who runs the command. If the mandate asks for a second person, the
+    case stays open until another person has accepted it too. One person may reject it alone.
+
+    \b
+        rdv settle 1003 accept --note "Ann confirmed it by telephone." --gallery desk.db
+    """
     from rdv_torch.gallery import Gallery
     from rdv_torch.reporting import kept
 
@@ -107,13 +143,23 @@ def settle(
 def learn(
     case: CaseId,
     gallery: GalleryFile,
-    writer: Annotated[str, typer.Option(help="Whose signature it is.")],
+    writer: Annotated[str, typer.Option(help="The writer whose signature it is.")],
     picture: Annotated[
-        int | None, typer.Option(help="Its picture's number, if the writer signed several times.")
+        int | None,
+        typer.Option(
+            help="The number of the signature's picture, if the writer signed several times."
+        ),
     ] = None,
     model: ModelFile = None,
 ) -> None:
-    """Make the signature on an accepted case one of its writer's references."""
+    """Make an accepted case's signature a reference.
+
+    Once the writer has ten references, the oldest gives way. A signature that repeats a reference,
+    or is too unlike the others to be used with them, is refused.
+
+    \b
+        rdv learn 1003 --writer ben --gallery desk.db
+    """
     from rdv_torch.desk import cases
     from rdv_torch.desk.desk import Desk, Setup
 
@@ -128,9 +174,18 @@ def learn(
 @app.command()
 def purge(
     gallery: GalleryFile,
-    days: Annotated[int, typer.Option(help="Of cases that were settled at least this long ago.")],
+    days: Annotated[
+        int, typer.Option(help="Purge the cases that were settled at least this many days ago.")
+    ],
 ) -> None:
-    """Erase the pictures of old settled cases. Their verdicts and the record stay."""
+    """Erase the pictures of old settled cases.
+
+    Their verdicts, their notes and the record stay. A signature whose picture is gone can no longer
+    be recognised as reused.
+
+    \b
+        rdv purge --days 90 --gallery desk.db
+    """
     from rdv_torch.gallery import Gallery
 
     with Gallery(gallery) as opened, Progress("Erasing"):
@@ -142,13 +197,33 @@ def purge(
 def calibrate(
     gallery: GalleryFile,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Plot them in a new .png, .svg or .pdf.")
+        Path | None,
+        typer.Option("--output", "-o", help="Plot the rates in a new .png, .svg or .pdf."),
     ] = None,
-    writers: Annotated[int, typer.Option(min=1, help="How many of the gallery's to draw.")] = 50,
+    writers: Annotated[
+        int, typer.Option(min=1, help="How many of the gallery's writers to draw.")
+    ] = 50,
     model: ModelFile = None,
     as_json: Json = False,
 ) -> None:
-    """Tell how many of this desk's genuine signatures each --far would send to a person."""
+    """Measure what each `--far` would cost this desk.
+
+    For several limits, it gives the share of genuine signatures whose score is too low to be
+    accepted. Doubts other than the score are not counted, and nothing is changed.
+
+    One source is the gallery: up to five references of each drawn writer are each questioned
+    against that writer's others. Specimens from one sitting are more alike than daily signatures,
+    so this flatters. The other source is the latest 5,000 signatures on cases whose outcome is
+    `accept`, if the present version of the model judged them. Open cases are not counted, so settle
+    them first.
+
+    The 95% intervals come from resampling writers, and are never narrower than Wilson's. A desk has
+    no skilled forgeries, so each limit keeps the meaning that it has on the model's own
+    collections.
+
+    \b
+        rdv calibrate --gallery desk.db -o rates.png
+    """
     from rdv_torch.desk import rates
     from rdv_torch.desk.desk import Desk, Setup
 
@@ -169,16 +244,34 @@ def audit(
     dataset: Annotated[
         str | None, typer.Argument(help="A folder of signatures, or a benchmark's name.")
     ] = None,
-    gallery: Annotated[str | None, typer.Option(help="Or a gallery's file or URL.")] = None,
+    gallery: Annotated[
+        str | None,
+        typer.Option(help="In place of a dataset: the gallery whose record is exported."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A new CSV for the gallery's record.")
     ] = None,
     since: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="From this day on, in UTC.")
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="Export the record from this day on, in UTC.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Export a gallery's record. Or find a dataset's bad files, duplicates and telltale cues."""
+    """Export a gallery's record, or check a dataset.
+
+    With `--gallery` and `--output`, it writes the record as a CSV. With a dataset, it lists the
+    unusable files and the duplicates, and measures how well cues other than handwriting tell
+    genuine signatures from forgeries. `--json` is for a dataset, and has those findings in full
+    under `unreadable`, `copies` and `leaks`.
+
+    \b
+        rdv audit --gallery desk.db -o record.csv --since 2027-03-01
+        rdv audit cedar
+    """
     if dataset and not (gallery or output or since):
         _audit_dataset(dataset, as_json)
     elif gallery and output and not (dataset or as_json):
@@ -217,11 +310,22 @@ def _export_record(gallery: str, output: Path, since: datetime | None) -> None:
 @tokens.command("add")
 def add_token(
     name: Annotated[str, typer.Argument(help="The person or the program, as the record shows it.")],
-    role: Annotated[Literal["app", "clerk", "supervisor", "auditor", "admin"], typer.Option()],
+    role: Annotated[
+        Literal["app", "clerk", "supervisor", "auditor", "admin"],
+        typer.Option(help="What the token may do in the HTTP API and on the page."),
+    ],
     gallery: GalleryFile,
     _: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
-    """Make a token and print it as JSON. It is shown only this once."""
+    """Make a token for a person or a program.
+
+    It prints the `name`, the `role` and the `token` as JSON. Only a hash is stored, so the token is
+    shown only this once. Give each person one name, because a second person is told from the first
+    by name alone.
+
+    \b
+        rdv token add lee --role clerk --gallery desk.db
+    """
     from rdv_torch.gallery import Gallery
 
     with Gallery(gallery, create=True) as opened:
@@ -230,7 +334,11 @@ def add_token(
 
 @tokens.command("list")
 def list_tokens(gallery: GalleryFile, as_json: Json = False) -> None:
-    """List the names and the roles."""
+    """List the names and the roles of the tokens.
+
+    \b
+        rdv token list --gallery desk.db
+    """
     from rdv_torch.gallery import Gallery
 
     with Gallery(gallery) as opened:
@@ -240,8 +348,17 @@ def list_tokens(gallery: GalleryFile, as_json: Json = False) -> None:
 
 
 @tokens.command("revoke")
-def revoke_token(name: str, gallery: GalleryFile) -> None:
-    """Every service refuses this name's token from its next request on."""
+def revoke_token(
+    name: Annotated[str, typer.Argument(help="The name of the token's holder.")],
+    gallery: GalleryFile,
+) -> None:
+    """Revoke a token.
+
+    Every service refuses it from its next request on.
+
+    \b
+        rdv token revoke lee --gallery desk.db
+    """
     from rdv_torch.gallery import Gallery
 
     with Gallery(gallery) as opened:

@@ -15,6 +15,7 @@ from rdv_torch.cli.options import (
     Page,
     Password,
     TwoForms,
+    Writer,
     parse_crop,
 )
 from rdv_torch.cli.output import answer, tell
@@ -27,11 +28,23 @@ app = typer.Typer()
 
 @app.command()
 def enroll(
-    name: Annotated[str, typer.Argument(help="The writer; or alone, a CSV of writer and file.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            help="The writer's name. Without files, a manifest with the columns writer and file."
+        ),
+    ],
     gallery: GalleryFile,
-    files: Annotated[list[Path] | None, typer.Argument(help="Images, PDFs or folders.")] = None,
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Images, PDFs or folders with the writer's genuine signatures."),
+    ] = None,
     replace: Annotated[
-        str | None, typer.Option(metavar="ID", help="They take the place of this reference.")
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="Put them in place of this reference. If none can be stored, it stays.",
+        ),
     ] = None,
     two_forms: TwoForms = False,
     model: ModelFile = None,
@@ -41,7 +54,20 @@ def enroll(
     encoding: Encoding = "utf-8",
     as_json: Json = False,
 ) -> None:
-    """Add a person's genuine signatures to a gallery, or those of all people in a manifest."""
+    """Add genuine signatures to a gallery.
+
+    The gallery is made if there is none, and a name that is in use gains further references. A
+    repeat and a signature in another hand are not stored. If the references are not of one hand,
+    nothing is stored. A file that cannot be used is left out, and makes the exit status 2.
+
+    `--json` prints the `writer`, how many `references` there now are, how many were `added`,
+    whether the writer is `new`, and any `warnings` and `errors`. For a manifest it prints a list,
+    with an entry for each writer or bad row.
+
+    \b
+        rdv enroll alice alice/ --gallery people.db
+        rdv enroll people.csv --gallery desk.db
+    """
     from rdv_torch.batch import Manifest, enroll_all
     from rdv_torch.desk import writers
     from rdv_torch.desk.sources import Files
@@ -69,7 +95,13 @@ def enroll(
 
 @app.command()
 def writers(gallery: GalleryFile, as_json: Json = False) -> None:
-    """List a gallery's writers."""
+    """List a gallery's writers.
+
+    `--json` prints a list with each `writer` and the number of their `references`.
+
+    \b
+        rdv writers --gallery people.db
+    """
     from rdv_torch.desk import commands
     from rdv_torch.gallery import Gallery
     from rdv_torch.reporting import answers
@@ -82,16 +114,29 @@ def writers(gallery: GalleryFile, as_json: Json = False) -> None:
 
 
 @app.command()
-def references(name: str, gallery: GalleryFile, as_json: Json = False) -> None:
-    """List a writer's references, each with its id."""
+def references(name: Writer, gallery: GalleryFile, as_json: Json = False) -> None:
+    """List a writer's references, each with its id.
+
+    An id stands for one place on one document, so it never passes to another signature. `--json`
+    prints a list with the `id`, `file`, `page` and `box` of each, and its document's `sha256`.
+
+    \b
+        rdv references alice --gallery people.db
+    """
     from rdv_torch.desk import writers
 
     answer(writers.references(gallery, name), as_json)
 
 
 @app.command()
-def one_form(name: str, gallery: GalleryFile, model: ModelFile = None) -> None:
-    """Undo --two-forms for a writer, once the references of one form have been removed."""
+def one_form(name: Writer, gallery: GalleryFile, model: ModelFile = None) -> None:
+    """Give a writer one form of signature again.
+
+    This undoes `--two-forms`. First remove the references of the other form.
+
+    \b
+        rdv one-form alice --gallery people.db
+    """
     from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.verification import Verifier
 
@@ -102,13 +147,24 @@ def one_form(name: str, gallery: GalleryFile, model: ModelFile = None) -> None:
 
 @app.command()
 def remove(
-    name: str,
+    name: Writer,
     gallery: GalleryFile,
     reference: Annotated[
-        str | None, typer.Option(metavar="ID", help="Only this one; rdv references lists them.")
+        str | None,
+        typer.Option(
+            metavar="ID", help="Erase only this reference. `rdv references` lists the ids."
+        ),
     ] = None,
 ) -> None:
-    """Erase a writer from a gallery, or one of the writer's references."""
+    """Erase a writer, or one of a writer's references.
+
+    A writer who loses their last reference is erased too. An erased writer leaves every mandate,
+    and their pictures in cases are erased. Verdicts, notes and the record stay, and hold the name.
+
+    \b
+        rdv remove alice --gallery people.db
+        rdv remove alice --reference 3fa1c09b72de --gallery people.db
+    """
     from rdv_torch.gallery import Gallery
 
     with Gallery(gallery) as opened:
@@ -122,9 +178,18 @@ def remove(
 @app.command()
 def backup(
     gallery: GalleryFile,
-    output: Annotated[Path, typer.Option("--output", "-o", help="A new file; none is replaced.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The backup, which must be a new file.")
+    ],
 ) -> None:
-    """Check a gallery and copy it. A service or a batch may go on using it."""
+    """Check a gallery, and copy it to a new file.
+
+    A service or a batch may go on using the gallery, which is not so for a plain copy of its file.
+    Every reference is checked first, and a damaged gallery is refused.
+
+    \b
+        rdv backup --gallery people.db -o monday.db
+    """
     from rdv_torch.gallery import back_up
 
     with Progress("Backing up"):
@@ -134,10 +199,22 @@ def backup(
 
 @app.command()
 def restore(
-    backup: Annotated[Path, typer.Argument(help="A file that rdv backup made.")],
+    backup: Annotated[Path, typer.Argument(help="A file that `rdv backup` made.")],
     gallery: GalleryFile,
 ) -> None:
-    """Replace all that a gallery holds with a backup. A service or a batch may go on using it."""
+    """Replace all that a gallery holds with a backup.
+
+    The backup is checked first, and then restored in one transaction, so a service or a batch may
+    go on using the gallery. A missing gallery is made. A file that cannot be read as a gallery is
+    never overwritten, and a PostgreSQL database must be empty.
+
+    A restore brings back whatever was erased since the backup. It names the writers who are back,
+    those who were not in the backup, and the revoked tokens that work again. The cases and the
+    record go back too, so export the record first.
+
+    \b
+        rdv restore monday.db --gallery people.db
+    """
     from rdv_torch.gallery import backups
 
     with Progress("Restoring"):
@@ -156,7 +233,14 @@ def copy(
     gallery: GalleryFile,
     to: Annotated[str, typer.Option(help="An empty PostgreSQL database's URL, or a new file.")],
 ) -> None:
-    """Copy all of a gallery, with its mandates, cases, tokens and record, to an empty one."""
+    """Copy a whole gallery into an empty one.
+
+    The mandates, the cases, the tokens and the record are copied too, in one transaction. Later
+    changes are not, so first stop whatever changes the old gallery.
+
+    \b
+        rdv copy --gallery desk.db --to postgresql://rdv@db.example/desk
+    """
     from rdv_torch.gallery import backups
 
     with Progress("Copying"):

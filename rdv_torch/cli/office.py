@@ -41,11 +41,19 @@ def batch(
         ),
     ],
     report: Annotated[
-        Path | None, typer.Option(help="A folder for the cases to review, with their evidence.")
+        Path | None,
+        typer.Option(
+            help="Write an index of the rows that were not accepted, and their reports, here."
+        ),
     ] = None,
-    keep: Annotated[bool, typer.Option("--keep", help="Keep each row as a case.")] = False,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep each row as a case in the gallery.")
+    ] = False,
     cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Judge on Ray, such as ray://head:10001.")
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Judge on a Ray cluster's CPUs, such as ray://head:10001."
+        ),
     ] = None,
     model: ModelFile = None,
     far: Far = None,
@@ -56,7 +64,17 @@ def batch(
     password: Password = None,
     as_json: Json = False,
 ) -> None:
-    """Judge each row of a manifest. Exits 0 if all are accepted, 1 if not, 2 with no result."""
+    """Judge each row of a manifest.
+
+    The result has the manifest's rows, each with its verdict. It never replaces a file that
+    somebody has edited. After an interruption, the same command goes on where it stopped.
+
+    The exit status is 0 if every row is accepted, 1 if any is not, and 2 if no result could be
+    written. `--json` prints the counts.
+
+    \b
+        rdv batch day.csv --gallery desk.db -o decisions.csv --report review --keep
+    """
     from rdv_torch.batch import Manifest, judge_all
     from rdv_torch.desk.cluster import Cluster
     from rdv_torch.desk.desk import Setup
@@ -76,28 +94,53 @@ def batch(
 @app.command()
 def serve(
     gallery: GalleryFile,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
+    host: Annotated[
+        str,
+        typer.Option(
+            help="The address to listen on. For any other, put a proxy with HTTPS in front."
+        ),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")
+    ] = 8000,
     model: ModelFile = None,
     far: Far = None,
     frr: Frr = None,
     workers: Workers = None,
     device: Device = "cpu",
-    max_megabytes: Annotated[int, typer.Option(min=1, max=400, help="For one request.")] = 32,
+    max_megabytes: Annotated[
+        int, typer.Option(min=1, max=400, help="The largest request that is taken.")
+    ] = 32,
     max_pages: Annotated[
-        int, typer.Option(min=1, help="For one request. One file never has more than 200.")
+        int,
+        typer.Option(
+            min=1, help="The most pages to search in a request. One file may never have over 200."
+        ),
     ] = 30,
     queue: Annotated[
-        int, typer.Option(min=1, help="How many uploads each worker may have in hand.")
+        int,
+        typer.Option(
+            min=1, help="How many uploads are held for each worker. Further ones are refused."
+        ),
     ] = 8,
     proxies: Annotated[
         list[str] | None,
         typer.Option(
-            "--proxy", metavar="IP", help="Believe X-Forwarded-For from this address; repeatable."
+            "--proxy",
+            metavar="IP",
+            help="Believe X-Forwarded-For from this address. It may be repeated.",
         ),
     ] = None,
 ) -> None:
-    """Serve the API and the page. The administrator's token is $RDV_TOKEN, or a new one."""
+    """Serve the HTTP API and the page.
+
+    It needs the extra `serve`, and makes the gallery if there is none. The administrator's token is
+    `$RDV_TOKEN`. Without that, a new one is made at each start and printed in the page's link. When
+    the service is stopped, it takes up to 30 seconds to answer the requests that it holds.
+
+    \b
+        rdv serve --gallery people.db --port 8000
+    """
     if not all(map(find_spec, _SERVE_EXTRA)):
         raise InputError('rdv serve needs the extra `serve`: pip install ".[serve]"')
     from rdv_torch import service

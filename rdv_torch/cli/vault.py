@@ -16,22 +16,38 @@ from rdv_torch.text import plain
 
 app = typer.Typer()
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="A new file; none is replaced.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", help="The file to write. None is ever replaced.")
+]
 
 
 @app.command()
 def lock(
-    file: Path,
+    file: Annotated[Path, typer.Argument(help="The file to encrypt, of up to 1 GiB.")],
     references: Annotated[
-        list[Path], typer.Option(help="A folder of five or more signatures, or one; repeatable.")
+        list[Path],
+        typer.Option(
+            help="A genuine signature, or a folder of them. It may be repeated. Five are needed."
+        ),
     ],
     output: Output,
     frr: Annotated[
         float | None,
-        typer.Option(help="Let this percentage of genuine signatures fail. Default: 5."),
+        typer.Option(
+            help="Let this percentage of genuine signatures fail, and not 5. A lower one lets "
+            "more forgeries open the vault."
+        ),
     ] = None,
 ) -> None:
-    """Encrypt a file under a password and a signature. The password is asked, or $RDV_PASSWORD."""
+    """Encrypt a file under a password and a signature.
+
+    It needs the extra `vault`. The password is asked for, or read from `$RDV_PASSWORD`. The command
+    prints a recovery code, which stands in for the signature. Nothing opens a vault whose password
+    is forgotten. The original file stays where it is.
+
+    \b
+        rdv lock secret.txt --references alice -o secret.vault
+    """
     _require_extra()
     from rdv_torch import vault
     from rdv_torch.vault.locking import require_lockable
@@ -60,20 +76,29 @@ def lock(
 
 @app.command()
 def unlock(
-    file: Annotated[Path, typer.Argument(metavar="VAULT")],
+    file: Annotated[Path, typer.Argument(metavar="VAULT", help="A file that `rdv lock` made.")],
     output: Output,
     scan: Annotated[Path | None, typer.Argument(help="An image or PDF with the signature.")] = None,
     recovery: Annotated[
         bool,
         typer.Option(
-            "--recovery", help="In place of a scan, ask for the code or read $RDV_RECOVERY_CODE."
+            "--recovery", help="In place of a scan, ask for the code or read `$RDV_RECOVERY_CODE`."
         ),
     ] = False,
     page: Page = None,
     crop: Crop = None,
     pdf_password: Annotated[str | None, typer.Option(**PDF_PASSWORD)] = None,
 ) -> None:
-    """Decrypt a vault. Exits 1 if the password or the signature is wrong, and 2 on an error."""
+    """Decrypt a vault with its password and a signature.
+
+    The password is asked for, or read from `$RDV_PASSWORD`. Every signature on the scan is tried,
+    any side up. The exit status is 1 if the password, the signature or the code is wrong, and 2 on
+    any other error. In both cases nothing is written.
+
+    \b
+        rdv unlock secret.vault scan.png -o secret.txt
+        rdv unlock secret.vault --recovery -o secret.txt
+    """
     _require_extra()
     from rdv_torch import vault
     from rdv_torch.vault.container import require_sound

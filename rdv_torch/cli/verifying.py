@@ -41,21 +41,34 @@ def verify(
     context: typer.Context,
     files: Documents,
     references: Annotated[
-        list[Path] | None, typer.Option(help="A folder of genuine signatures, or one; repeatable.")
+        list[Path] | None,
+        typer.Option(
+            help="A genuine signature, or a folder of them. It may be repeated. Give five or more."
+        ),
     ] = None,
     gallery: Annotated[
-        str | None, typer.Option(help="Or a gallery, with --writer or --account.")
+        str | None,
+        typer.Option(help="In place of `--references`: a gallery, with `--writer` or `--account`."),
     ] = None,
     writers: Annotated[
         list[str] | None,
         typer.Option(
-            "--writer", help="A name in the gallery. Repeat it, and all must have signed."
+            "--writer", help="A name in the gallery. If it is repeated, all must have signed."
         ),
     ] = None,
-    account: Annotated[str | None, typer.Option(help="Its mandate must be met.")] = None,
-    amount: Annotated[str | None, typer.Option(help="For the mandate, such as 1200.50.")] = None,
+    account: Annotated[
+        str | None, typer.Option(help="An account in the gallery, whose mandate must be met.")
+    ] = None,
+    amount: Annotated[
+        str | None, typer.Option(help="The amount that the mandate must cover, such as 1200.50.")
+    ] = None,
     two_forms: TwoForms = False,
-    report: Annotated[Path | None, typer.Option(help="Write the evidence as an HTML page.")] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write the evidence as one HTML page. It replaces only an earlier report."
+        ),
+    ] = None,
     case: Annotated[str | None, typer.Option(help="The case's name, for the report.")] = None,
     examiner: Annotated[str | None, typer.Option(help="Who examined it, for the report.")] = None,
     date: Annotated[str | None, typer.Option(help="The date, as the report shows it.")] = None,
@@ -68,7 +81,20 @@ def verify(
     password: Password = None,
     as_json: Json = False,
 ) -> None:
-    """Did a person sign these? Exits 0 if all are accepted, 1 if not, 2 on an error."""
+    """Judge whether a person signed each document.
+
+    Name the signer in one of three ways: by `--references`, by `--gallery` and `--writer`, or by
+    `--gallery` and `--account`. Nothing is kept. `--page` and `--crop` apply to the questioned
+    files, and not to the references.
+
+    The exit status is 0 if every document is accepted, 1 if any is not, and 2 if a file could not
+    be used. The other files are then still judged. `--json` prints a list of verdicts.
+
+    \b
+        rdv verify cheque.jpg --references alice --report evidence.html
+        rdv verify form.jpg --gallery people.db --writer alice --writer bob
+        rdv verify post/1003.jpg --gallery desk.db --account 0042 --amount 12000
+    """
     from rdv_torch.desk import commands
     from rdv_torch.desk.sources import Files, enrol_once
     from rdv_torch.reporting import answers, evidence
@@ -119,14 +145,21 @@ def find(
     files: Documents,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Save each one's clean ink in this folder."),
+        typer.Option("--output", "-o", help="Save the clean ink of each signature in this folder."),
     ] = None,
     page: Page = None,
     crop: Crop = None,
     password: Password = None,
     as_json: Json = False,
 ) -> None:
-    """List the signatures on each page."""
+    """List the signatures and initials on each page.
+
+    `--json` prints a list with the `file`, `page`, `box`, `kind` and `confidence` of each. The
+    `kind` is `signature` or `initials`. With `--output`, `ink` names the file that was saved.
+
+    \b
+        rdv find form.jpg card.png -o ink
+    """
     from rdv_torch.desk import commands
     from rdv_torch.desk.sources import Files
 
@@ -138,7 +171,7 @@ def find(
 
 @app.command()
 def identify(
-    file: Path,
+    file: Annotated[Path, typer.Argument(help="An image or a PDF.")],
     gallery: GalleryFile,
     top: Annotated[int, typer.Option(min=1, max=20, help="How many writers to list.")] = 5,
     model: ModelFile = None,
@@ -149,7 +182,15 @@ def identify(
     password: Password = None,
     as_json: Json = False,
 ) -> None:
-    """Rank a gallery's writers for one document."""
+    """Find which of a gallery's writers signed a document.
+
+    It lists the best writers first, and says so when none is accepted. The thresholds are those of
+    one verification, so the chance that a stranger is named grows with the gallery. `--json` prints
+    a list of verdicts, each with its `writer`.
+
+    \b
+        rdv identify form.jpg --gallery people.db
+    """
     from rdv_torch.desk import writers
     from rdv_torch.verification import Scan, Verifier
     from rdv_torch.verification.verifier import Limits

@@ -40,6 +40,8 @@ _NEIGHBOURS = 3
 
 
 class Candidate(NamedTuple):
+    """A ``writer`` who may have signed a document, and the ``verdict`` on that."""
+
     writer: str
     verdict: Verdict
 
@@ -72,14 +74,15 @@ class Added(NamedTuple):
 class Registry:
     """A ``Gallery`` and the ``Verifier`` that works on it. Threads may share one.
 
-    >>> from tempfile import TemporaryDirectory
-    >>> from rdv_torch.synthesis.handwriting import signature
-    >>> *references, questioned = (signature(0, 1, index, forged=False) for index in range(1, 7))
-    >>> with TemporaryDirectory() as folder, Gallery(f"{folder}/people.db", create=True) as gallery:
-    ...     registry = Registry(gallery, Verifier.load())
-    ...     _ = registry.enroll("alice", references)
-    ...     registry.identify(questioned)[0].writer
-    'alice'
+    Args:
+        gallery: Where the writers are kept.
+        verifier: What checks their references, and judges documents.
+
+    Examples:
+        >>> with Gallery("people.db") as gallery:
+        ...     registry = Registry(gallery, verifier)
+        ...     verifier.verify("genuine.png", registry.references("alice")).decision
+        'accept'
     """
 
     def __init__(self, gallery: Gallery, verifier: Verifier) -> None:
@@ -95,8 +98,16 @@ class Registry:
             references: As ``Verifier.enroll`` takes them.
             two_forms: Whether the person has two forms of signature. The gallery remembers it.
 
+        Returns:
+            The old and the new references together, with what was repeated or left out.
+
         Raises:
+            ImageError: A file cannot be read or bears no signature.
             InputError: The references, with those already stored, are not of one hand.
+
+        Examples:
+            >>> len(registry.enroll("alice", "genuine.png").signatures)
+            6
         """
         return self._add_all(writer, references, Terms(two_forms))
 
@@ -107,6 +118,19 @@ class Registry:
             writer: A name in the gallery.
             reference: The ``id`` of one of ``Gallery.references``.
             references: As ``Verifier.enroll`` takes them.
+
+        Returns:
+            As ``enroll`` does.
+
+        Raises:
+            GalleryError: The gallery has no such writer or reference.
+            ImageError: A file cannot be read or bears no signature.
+            InputError: The new signatures repeat a reference, or are unlike the others.
+
+        Examples:
+            >>> oldest = gallery.references("alice")[0]
+            >>> len(registry.replace("alice", oldest.id, "genuine.png").signatures)
+            5
         """
         return self._add_all(writer, references, Terms(replaced=reference))
 
@@ -153,8 +177,18 @@ class Registry:
     def unset_two_forms(self, writer: str, by: str | None = None) -> None:
         """Make a writer a person with one form of signature again.
 
+        Args:
+            writer: A name in the gallery.
+            by: Who does it, for the record. The default is the user who runs the process.
+
         Raises:
-            ConflictError: The references are still of two forms.
+            GalleryError: The gallery has no such writer.
+            InputError: The references are still of two forms.
+
+        Examples:
+            >>> registry.unset_two_forms("alice")
+            >>> gallery.has_two_forms("alice")
+            False
         """
         with self.gallery.transaction(write=True):
             forms = self.references(writer).forms
@@ -168,18 +202,61 @@ class Registry:
                 self.gallery.unset_two_forms(writer, by)
 
     def references(self, writer: str) -> Enrolment:
-        """A writer's references as they are stored now, ready for ``Verifier.verify``."""
+        """A writer's references as they are stored now.
+
+        Args:
+            writer: A name in the gallery.
+
+        Returns:
+            The references, ready for ``Verifier.verify``.
+
+        Raises:
+            GalleryError: The gallery has no such writer.
+
+        Examples:
+            >>> len(registry.references("bob").signatures)
+            5
+        """
         return self._enrolments.get(writer)
 
     def parties(self, writers: Sequence[str]) -> dict[str, Enrolment]:
-        """Several writers' references by name, ready for ``Verifier.verify_all``."""
+        """The references of several writers who must all have signed.
+
+        Args:
+            writers: Names in the gallery.
+
+        Returns:
+            Each one's references by name, ready for ``Verifier.verify_all``.
+
+        Raises:
+            GalleryError: A name is not in the gallery, or is given twice.
+
+        Examples:
+            >>> list(registry.parties(["alice", "bob"]))
+            ['alice', 'bob']
+        """
         names = [writer_name(writer) for writer in writers]
         if len(set(names)) < len(names):
             raise WriterNameError("a writer is named twice; name each party once")
         return {name: self.references(name) for name in names}
 
     def set_mandates(self, by_account: Mapping[str, Mandate], by: str | None = None) -> None:
-        """``Accounts.set``, for mandates whose limits on forgeries the model can keep."""
+        """Give each account its mandate, all or none, in place of any that it has.
+
+        Args:
+            by_account: The mandates by the names of their accounts.
+            by: Who does it, for the record. The default is the user who runs the process.
+
+        Raises:
+            GalleryError: A signatory is not enrolled.
+            InputError: The model cannot promise the ``far`` of a rule.
+
+        Examples:
+            >>> rules = {"groups": {"owner": ["bob"]}, "rules": [{"needs": {"owner": 1}}]}
+            >>> registry.set_mandates({"0077": Mandate.from_json(rules)})
+            >>> gallery.accounts.names()
+            ['0042', '0077']
+        """
         for far in {rule.far for mandate in by_account.values() for rule in mandate.rules}:
             self.verifier.model.calibration.thresholds(1, far)
         self.gallery.accounts.set(by_account, by)
@@ -204,7 +281,24 @@ class Registry:
     ) -> MandateVerdict:
         """Decide whether a document's signatures meet an account's mandate for an amount.
 
-        The other arguments are those of ``Verifier.verify``.
+        Args:
+            questioned: The document: a ``Scan``, or whatever ``Scan.open`` takes.
+            account: An account that has a mandate.
+            amount: What the document is for. It is needed if any rule has an ``up_to``.
+            far: As in ``Verifier.verify``.
+            frr: As in ``Verifier.verify``.
+
+        Returns:
+            The decision, who signed, and whose signatures are missing.
+
+        Raises:
+            ImageError: The document cannot be read or bears no signature.
+            InputError: The account has no mandate, or the amount is missing or ambiguous.
+
+        Examples:
+            >>> verdict = registry.verify_account("form.jpg", "0042", "12,000.00")
+            >>> verdict.decision, verdict.signed
+            ('accept', ['alice', 'bob'])
         """
         requirement = self.requirement(Signers.of(account=account, amount=amount))
         with self.verifier.on_device():
@@ -215,9 +309,25 @@ class Registry:
     def identify(
         self, questioned: Document, far: float | None = None, top: int = 5, frr: float | None = None
     ) -> list[Candidate]:
-        """The ``top`` writers for a document, best first. None fits if no verdict is accepted.
+        """Find the writers who fit a document best. None fits if no verdict is accepted.
 
-        The other arguments are those of ``Verifier.verify``.
+        Args:
+            questioned: The document: a ``Scan``, or whatever ``Scan.open`` takes.
+            far: As in ``Verifier.verify``.
+            top: How many writers to list. No more than 20 are ever listed.
+            frr: As in ``Verifier.verify``.
+
+        Returns:
+            Each ``writer`` with their ``verdict``, best first.
+
+        Raises:
+            ImageError: The document cannot be read or bears no signature.
+            GalleryError: The gallery holds no writers.
+
+        Examples:
+            >>> best = registry.identify("genuine.png")[0]
+            >>> best.writer, best.verdict.accepted
+            ('alice', True)
         """
         with self.verifier.on_device():
             return self._identified(as_scan(questioned), top, Limits(far, frr))

@@ -58,10 +58,10 @@ class Gallery:
     Raises:
         GalleryError: It is missing, unreadable, foreign, damaged or from a newer version.
 
-    >>> from tempfile import TemporaryDirectory
-    >>> with TemporaryDirectory() as folder, Gallery(f"{folder}/people.db", create=True) as gallery:
-    ...     gallery.writers()
-    {}
+    Examples:
+        >>> with Gallery("new.db", create=True) as gallery:
+        ...     gallery.writers(), "alice" in gallery
+        ({}, False)
     """
 
     def __init__(self, path: FilePath, create: bool = False) -> None:
@@ -84,6 +84,11 @@ class Gallery:
         self.close()
 
     def close(self) -> None:
+        """Let go of the database. A ``with`` block does that by itself.
+
+        Examples:
+            >>> Gallery("people.db").close()
+        """
         self.database.close()
 
     def transaction(self, write: bool = False, wait: bool = True) -> AbstractContextManager[object]:
@@ -106,7 +111,14 @@ class Gallery:
         self.database.rows(select(writers.c.id).limit(1))
 
     def require_intact(self) -> None:
-        """Raise a ``GalleryError`` if the file's structure or any reference is damaged."""
+        """Check the file's structure and every reference.
+
+        Raises:
+            GalleryError: Something is damaged.
+
+        Examples:
+            >>> gallery.require_intact()
+        """
         with self.transaction():
             if isinstance(self.database, SqliteFile):
                 self.database.require_sound()
@@ -117,7 +129,21 @@ class Gallery:
         return self._column(writer, writers.c.id) is not None
 
     def writers(self, among: Sequence[str] | None = None) -> dict[str, int]:
-        """Each writer's number of references, in the order of their names."""
+        """List the writers.
+
+        Args:
+            among: Only these names. One that is not enrolled is left out.
+
+        Returns:
+            Each writer's number of references, in the order of their names.
+
+        Raises:
+            GalleryError: The gallery cannot be read.
+
+        Examples:
+            >>> gallery.writers()
+            {'alice': 5, 'bob': 5}
+        """
         count = select(func.count()).where(images.c.writer == writers.c.id).scalar_subquery()
         query = select(writers.c.name, count)
         rows = self.database.rows(
@@ -126,7 +152,23 @@ class Gallery:
         return dict(sorted(map(tuple, rows)))
 
     def references(self, writer: str) -> list[Signature]:
-        """A writer's references in the order of their enrolment, with what is cached of them."""
+        """List a writer's references, with what is cached of them.
+
+        Args:
+            writer: A name in the gallery.
+
+        Returns:
+            The references in the order of their enrolment. Each has an ``id``, and the ``file``,
+            ``page``, ``box`` and ``sha256`` of the document that it was on.
+
+        Raises:
+            GalleryError: The gallery has no such writer, or a reference is damaged.
+
+        Examples:
+            >>> first = gallery.references("alice")[0]
+            >>> first.page, len(first.id)
+            (1, 12)
+        """
         with self.transaction():
             found = {key: row.signature() for key, row in self._intact_images(writer).items()}
             cached = self.database.rows(select(descriptors).where(descriptors.c.image.in_(found)))
@@ -136,7 +178,23 @@ class Gallery:
         return list(found.values())
 
     def picture(self, writer: str, reference: str) -> bytes:
-        """The PNG of the reference with the id ``reference``."""
+        """Get a reference's image.
+
+        Args:
+            writer: A name in the gallery.
+            reference: The ``id`` of one of the writer's ``references``.
+
+        Returns:
+            A PNG of the signature with its margin.
+
+        Raises:
+            GalleryError: The gallery has no such writer or reference.
+
+        Examples:
+            >>> first = gallery.references("alice")[0]
+            >>> gallery.picture("alice", first.id)[1:4]
+            b'PNG'
+        """
         first, *_ = self._with_id(writer, reference).values()
         return first.picture()
 
@@ -147,7 +205,21 @@ class Gallery:
             return sha256(ascii((rows, self.has_two_forms(writer))).encode()).hexdigest()
 
     def has_two_forms(self, writer: str) -> bool:
-        """Whether the writer was enrolled as a person with two forms of signature."""
+        """Tell whether a writer was enrolled as a person with two forms of signature.
+
+        Args:
+            writer: Any name.
+
+        Returns:
+            False also if nobody of that name is enrolled.
+
+        Raises:
+            GalleryError: The gallery cannot be read.
+
+        Examples:
+            >>> gallery.has_two_forms("alice")
+            False
+        """
         return bool(self._column(writer, writers.c.two_forms))
 
     def unset_two_forms(self, writer: str, by: str | None = None) -> None:
@@ -186,10 +258,20 @@ class Gallery:
         Args:
             writer: A name in the gallery.
             reference: The ``id`` of one of the writer's ``references``. The default is all.
-            by: Who does it.
+            by: Who does it, for the record. The default is the user who runs the process.
 
         Returns:
             How many references the writer has left. A writer with none is erased too.
+
+        Raises:
+            GalleryError: The gallery has no such writer or reference.
+
+        Examples:
+            >>> oldest = gallery.references("bob")[0]
+            >>> gallery.remove("bob", oldest.id)
+            4
+            >>> gallery.remove("bob")
+            0
         """
         name, left = writer_name(writer), 0
         with self.transaction(write=True):

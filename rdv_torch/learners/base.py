@@ -40,13 +40,17 @@ class Step(NamedTuple):
 class Learner(Protocol):
     """A classifier of vectors. Any class with these methods will do.
 
-    >>> from rdv_torch.learners import Gaussian
-    >>> data = Labelled.of(torch.tensor([[3.0], [4.0]]), torch.tensor([[0.0], [1.0]]))
-    >>> learner = Gaussian()
-    >>> [step.auc for step in learner.learn(train=data, validation=data)]
-    [1.0]
-    >>> learner.decision_function(torch.tensor([[0.5], [3.5]])).sign()
-    tensor([-1.,  1.])
+    It raises an ``InputError`` for data that it cannot learn from.
+
+    Examples:
+        >>> from rdv_torch.learners import Gaussian, Labelled
+        >>> data = Labelled.of(torch.tensor([[3.0], [4.0]]), torch.tensor([[0.0], [1.0]]))
+        >>> learner, restored = Gaussian(), Gaussian()
+        >>> [step.auc for step in learner.learn(train=data, validation=data)]
+        [1.0]
+        >>> restored.restore(learner.weights())
+        >>> restored.decision_function(torch.tensor([[0.5], [3.5]])).sign()
+        tensor([-1.,  1.])
     """
 
     def learn(self, train: Labelled, validation: Labelled | None) -> Iterator[Step]:
@@ -55,18 +59,36 @@ class Learner(Protocol):
         It must not change its attributes in place, as shallow clones of one learner learn apart.
 
         Args:
-            train: Vectors ``(n, features)`` and their labels ``(n,)``.
+            train: Vectors ``x``, ``(n, features)``, and their labels ``y``, ``(n,)``, +1 or −1.
             validation: Other vectors to choose on, or None where there are none to spare.
+
+        Yields:
+            A ``Step`` for each candidate, with its ``parameters`` and its validation ``auc``.
         """
 
     def decision_function(self, x: Tensor) -> Tensor:
-        """``(..., features)`` to ``(...)``; higher means +1."""
+        """Score vectors.
+
+        Args:
+            x: Vectors ``(..., features)``.
+
+        Returns:
+            Scores ``(...)``. Higher means +1.
+        """
 
     def weights(self) -> Weights:
-        """What was learned, as tensors by name."""
+        """Give what was learned.
+
+        Returns:
+            Tensors by name.
+        """
 
     def restore(self, weights: Weights) -> None:
-        """Take the place of ``learn`` with what ``weights`` gave."""
+        """Take the place of ``learn``.
+
+        Args:
+            weights: What ``weights`` gave.
+        """
 
 
 def validated(learner: Learner, validation: Labelled | None) -> Iterator[Step]:

@@ -25,26 +25,86 @@ class Classifier(ABC):
         """``(..., features)`` to ``(...)``."""
 
     def predict(self, x: Any) -> Any:
-        """``(..., features)`` to labels ``(...)``. Labels that are not numbers come in an array."""
+        """Label vectors.
+
+        Args:
+            x: Vectors ``(..., features)``.
+
+        Returns:
+            Labels ``(...)``. Labels that are not numbers always come in an array.
+
+        Raises:
+            InputError: It is not fitted, or ``x`` has another width or is not finite.
+
+        Examples:
+            >>> from rdv_torch import KernelSVM
+            >>> svm = KernelSVM(gamma=0.5).fit([[0], [4]], ["forged", "genuine"])
+            >>> svm.predict([[3]]).tolist()
+            ['genuine']
+        """
         second = self.decision_function(x) > 0
         if isinstance(second, Tensor) and self.classes_.dtype.kind in "biuf":
             return torch.tensor(self.classes_, device=second.device)[second.long()]
         return self.classes_[as_array(second).astype(int)]
 
     def score(self, x: Any, y: Any) -> float:
-        """The share of ``x`` that ``predict`` labels as ``y`` does."""
+        """Measure the accuracy.
+
+        Args:
+            x: Vectors ``(..., features)``.
+            y: Their true labels ``(...)``.
+
+        Returns:
+            The share of ``x`` that ``predict`` labels as ``y`` does.
+
+        Raises:
+            InputError: As in ``predict``, or ``y`` has another shape.
+
+        Examples:
+            >>> from rdv_torch import KernelSVM
+            >>> svm = KernelSVM(gamma=0.5).fit([[0], [4]], ["forged", "genuine"])
+            >>> svm.score([[1], [3]], ["genuine", "genuine"])
+            0.5
+        """
         found, expected = as_array(self.predict(x)), as_array(y)
         if found.shape != expected.shape:
             raise InputError(f"y must have shape {found.shape}, not {expected.shape}")
         return float(np.mean(found == expected))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings by name."""
+        """Get the settings.
+
+        Args:
+            deep: scikit-learn passes it, and it changes nothing.
+
+        Returns:
+            The settings by name.
+
+        Examples:
+            >>> from rdv_torch import KernelSVM
+            >>> KernelSVM(C=4.0).get_params()["C"]
+            4.0
+        """
         settings = (each.name for each in fields(self) if each.repr)  # type: ignore[arg-type]
         return {name: getattr(self, name) for name in settings}
 
     def set_params(self, **settings: Any) -> Self:
-        """Change settings for the next ``fit``."""
+        """Change settings for the next ``fit``.
+
+        Args:
+            **settings: New values by name.
+
+        Returns:
+            This classifier.
+
+        Raises:
+            InputError: A name is not that of a setting.
+
+        Examples:
+            >>> from rdv_torch import KernelSVM
+            >>> KernelSVM().set_params(C=4.0).C
+            4.0
+        """
         for name, value in settings.items():
             require_choice("a setting", name, self.get_params())
             setattr(self, name, value)

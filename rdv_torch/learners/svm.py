@@ -45,13 +45,17 @@ class KernelSVM(Classifier):
         gamma: The kernel's γ.
         tolerance: Solving stops when no pair of variables violates the KKT conditions by more.
         cache_mb: The most memory for kernel rows, beside one block of 8,192² values.
-        backend: Whether hand-written kernels are used; see ``Backend``.
+        backend: ``auto`` uses the hand-written CPU kernels, ``triton`` the CUDA ones too, and
+            ``torch`` none.
+        solution: What ``fit`` found. Leave it out.
 
-    >>> x = torch.tensor([[0.0], [1.0], [3.0], [4.0]])
-    >>> KernelSVM(C=1.0, gamma=0.5).fit(x, [-1, -1, 1, 1]).decision_function(x).sign()
-    tensor([-1., -1.,  1.,  1.])
-    >>> KernelSVM(gamma=0.5).fit([[0], [4]], ["forged", "genuine"]).predict([[3]]).tolist()
-    ['genuine']
+    Attributes:
+        classes_: After ``fit``, the two labels in rising order.
+
+    Examples:
+        >>> x = torch.tensor([[0.0], [1.0], [3.0], [4.0]])
+        >>> KernelSVM(C=1.0, gamma=0.5).fit(x, [-1, -1, 1, 1]).decision_function(x).sign()
+        tensor([-1., -1.,  1.,  1.])
     """
 
     C: float = 1.0
@@ -62,7 +66,24 @@ class KernelSVM(Classifier):
     solution: Solution | None = field(default=None, repr=False, compare=False)
 
     def fit(self, x: Any, y: Any) -> Self:
-        """Learn from ``x`` of shape ``(n, features)`` and ``y``, which holds two labels."""
+        """Learn from labelled vectors.
+
+        Args:
+            x: Vectors ``(n, features)``.
+            y: Labels ``(n,)``, of two kinds.
+
+        Returns:
+            This machine.
+
+        Raises:
+            InputError: The shapes do not fit, ``x`` is not finite, ``y`` has not exactly two kinds
+                of label, or a setting is not positive.
+
+        Examples:
+            >>> svm = KernelSVM(gamma=0.5).fit([[0], [4]], ["forged", "genuine"])
+            >>> svm.classes_.tolist()
+            ['forged', 'genuine']
+        """
         fitted = next(self.path(x, y, [self.gamma], [self.C]))
         self.solution, self.classes_ = fitted.solution, fitted.classes_
         return self
@@ -87,9 +108,16 @@ class KernelSVM(Classifier):
             promising: If given, each machine is first solved to ``ROUGH_TOLERANCE``, and further
                 only if this function returns true for it.
 
-        >>> machines = KernelSVM().path([[0.0], [1.0]], [-1, 1], gammas=[0.5], costs=[1, 8])
-        >>> [machine.C for machine in machines]
-        [1, 8]
+        Yields:
+            The machines, with C changing fastest.
+
+        Raises:
+            InputError: As in ``fit``.
+
+        Examples:
+            >>> machines = KernelSVM().path([[0.0], [1.0]], [-1, 1], gammas=[0.5], costs=[1, 8])
+            >>> [machine.C for machine in machines]
+            [1, 8]
         """
         settings = (*gammas, *costs, self.tolerance)
         if not all(isinstance(value, Real) and 0 < float(value) < torch.inf for value in settings):
@@ -125,7 +153,23 @@ class KernelSVM(Classifier):
                 yield model
 
     def decision_function(self, x: Any) -> Any:
-        """``(..., features)`` to ``(...)``; positive means the greater of the two labels."""
+        """Score vectors.
+
+        Args:
+            x: Vectors ``(..., features)``.
+
+        Returns:
+            Scores ``(...)``, as a tensor if ``x`` is one. Positive means the greater of the two
+            labels.
+
+        Raises:
+            InputError: It is not fitted, or ``x`` has another width or is not finite.
+
+        Examples:
+            >>> svm = KernelSVM(gamma=0.5).fit([[0], [4]], ["forged", "genuine"])
+            >>> (svm.decision_function([[1], [3]]) > 0).tolist()
+            [False, True]
+        """
         if self.solution is None:
             raise InputError("this KernelSVM is not fitted yet; call fit first")
         _, vectors, weights, bias, _, gamma = self.solution

@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any, Literal, NamedTuple
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Security
+from fastapi.security import HTTPBearer
 
 from rdv_torch.errors import ForbiddenError
 from rdv_torch.gallery.tokens import Role
@@ -36,14 +37,18 @@ class Caller(NamedTuple):
             raise ForbiddenError(f"the role {self.role} may not {RIGHTS[right][0]}")
 
 
+#: The gate checks the token. This only puts it, and a route's rights, in the OpenAPI document.
+_BEARER = HTTPBearer(auto_error=False)
+
+
 def _with(*rights: Right) -> Any:
-    async def caller(request: Request) -> Caller:
+    async def caller(request: Request, _: Annotated[object, Depends(_BEARER)]) -> Caller:
         found: Caller = request.scope["user"]  # The gate has put it there.
         for right in rights:
             found.require(right)
         return found
 
-    return Depends(caller)
+    return Security(caller, scopes=rights)
 
 
 Anyone = Annotated[Caller, _with()]

@@ -103,7 +103,7 @@ class Gate:
             raise GalleryGoneError("the gallery cannot be read; try again later") from error
         if holder is None:
             message = "send a valid token in the header Authorization: Bearer TOKEN"
-            raise Refusal(401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+            raise Refusal("unauthorized", message, {"WWW-Authenticate": "Bearer"})
         return Caller(*holder, address=scope["client"][0] if scope.get("client") else None)
 
     def _require_room(self, headers: Headers, is_upload: bool) -> None:
@@ -111,7 +111,7 @@ class Gate:
             raise self._too_large()
         if is_upload and self._held >= self._places:
             message = f"the queue of {self._places} uploads is full; try again in a moment"
-            raise Refusal(503, "busy", message, {"Retry-After": "1"})
+            raise Refusal("busy", message, {"Retry-After": "1"})
 
     def _within_limits(self, receive: Receive) -> Receive:
         """A body need not state its length, and need not ever end."""
@@ -124,7 +124,7 @@ class Gate:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
             except TimeoutError:
-                raise Refusal(408, "too_slow", f"an upload may take {UPLOAD_SECONDS} s") from None
+                raise Refusal("too_slow", f"an upload may take {UPLOAD_SECONDS} s") from None
             size += len(message.get("body", b""))
             if size > self._capacity.bytes:
                 raise self._too_large()
@@ -136,6 +136,4 @@ class Gate:
 
     def _too_large(self) -> Refusal:
         limit = self._capacity.megabytes
-        return Refusal(
-            413, "too_large", f"a request may have {limit} MB; send only the signed page"
-        )
+        return Refusal("too_large", f"a request may have {limit} MB; send only the signed page")

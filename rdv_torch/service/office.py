@@ -12,7 +12,7 @@ from rdv_torch.desk.pool import Pool
 from rdv_torch.desk.sources import Source
 from rdv_torch.errors import InputError
 from rdv_torch.gallery import Gallery
-from rdv_torch.service import jobs, schemas
+from rdv_torch.service import forms, jobs
 from rdv_torch.service.callers import Caller
 from rdv_torch.service.gate import Capacity
 from rdv_torch.service.health import WorkerCheck
@@ -35,7 +35,7 @@ class Office(NamedTuple):
         """This process's own. It blocks, so a route that uses it is a plain function."""
         return self.pool.desk.gallery
 
-    def focus_of(self, form: schemas.QuestionForm, caller: Caller) -> Focus:
+    def focus_of(self, form: forms.QuestionForm, caller: Caller) -> Focus:
         """Anyone may ask for stricter limits than the service's, and a supervisor for looser."""
         desk, limits = self.pool.desk, Limits(form.far, form.frr)
         if limits != Limits():
@@ -64,7 +64,7 @@ async def _office(request: Request) -> Office:
 TheOffice = Annotated[Office, Depends(_office)]
 
 
-async def document_of(form: schemas.DocumentForm) -> Source:
+async def document_of(form: forms.DocumentForm) -> Source:
     return await source_of(form.file, form.password, form.page, form.crop)
 
 

@@ -1,153 +1,11 @@
-"""The forms that the API takes, and the answers as its OpenAPI document describes them."""
+"""The answers of the API, as its OpenAPI document and the manual describe them."""
 
-from datetime import date
-from io import BytesIO
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import Form, UploadFile
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, Json, field_validator
+from pydantic import BaseModel, ConfigDict, Field
 
-from rdv_torch.documents.decoding import MAX_PAGES
-from rdv_torch.documents.files import is_inline
-from rdv_torch.gallery.registry import SHORTLIST
-from rdv_torch.gallery.tokens import Role
-
-Box = tuple[int, int, int, int]
-
-#: The most entries on one page of a list.
-LONGEST_PAGE = 500
-#: PostgreSQL's integers end here.
-LARGEST_NUMBER = 2**31 - 1
-
-
-def _as_upload(value: object) -> object:
-    """A data URL or an SVG may come as a plain value. Any other text, such as a path, may not."""
-    is_image = isinstance(value, str) and is_inline(value)
-    return UploadFile(BytesIO(str(value).encode(errors="replace"))) if is_image else value
-
-
-Upload = Annotated[UploadFile, BeforeValidator(_as_upload)]
-
-
-class _Given(BaseModel):
-    """A misspelled field is refused, since ignoring it would answer another question."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class _Form(_Given):
-    page: int | None = Field(None, ge=1, description="Only this page, counted from 1.")
-    password: str | None = Field(None, repr=False, description="Opens each locked PDF.")
-
-
-class PreviewForm(_Form):
-    file: Upload
-
-
-class _FieldForm(_Form):
-    crop: str | None = Field(None, description="Only this field: LEFT,TOP,RIGHT,BOTTOM.")
-
-
-class DocumentForm(_FieldForm):
-    file: Upload
-
-
-class IdentifyForm(DocumentForm):
-    top: int = Field(5, ge=1, le=SHORTLIST, description="How many writers to list.")
-
-
-class QuestionForm(DocumentForm):
-    writer: list[str] = Field([], description="Each enrolled writer who must have signed.")
-    account: str | None = Field(None, description="Or the account whose mandate must be met.")
-    amount: str | None = Field(None, description="What the document is for, such as 1200.50.")
-    box: str | None = Field(None, description="Judge the signature that /v1/find gave this box.")
-    far: float | None = Field(None, description="Accept at most this percentage of forgeries.")
-    frr: float | None = Field(None, description="Reject at most this percentage of the genuine.")
-
-    @field_validator("writer")
-    @classmethod
-    def _without_empty(cls, writers: list[str]) -> list[str]:
-        """A form sends a field that nobody filled in as an empty one."""
-        return [writer for writer in writers if writer]
-
-    @property
-    def names(self) -> str | None:
-        return ", ".join(self.writer) or None
-
-
-class VerifyForm(QuestionForm):
-    references: list[Upload] = Field([], description="Or genuine signatures; none is kept.")
-    two_forms: bool = Field(False, description="The `references` are of two forms of signature.")
-    report: bool = Field(False, description="Add the examiner's report to the verdict.")
-    case: str | None = Field(None, description="For the head of the report.")
-    examiner: str | None = Field(None, description="For the head of the report.")
-    date: str | None = Field(None, description="For the head of the report.")
-
-
-class CaseForm(QuestionForm):
-    id: str | None = Field(None, description="Yours. The default is a hash of what is asked.")
-
-
-class Pick(_Given):
-    """One signature on an enrolment's files."""
-
-    file: int = Field(ge=0, description="The file's place among the `files`, counted from 0.")
-    page: int = Field(1, ge=1)
-    box: Box = Field(description="As /v1/find gave it, unless it was `drawn`.")
-    drawn: bool = Field(False, description="Search within the box, as within a `crop`.")
-    name: str = Field(min_length=1, max_length=500, description="What to call the reference.")
-
-
-class EnrolForm(_FieldForm):
-    files: list[Upload]
-    picks: list[Json[Pick]] = Field([], description="Enrol only these signatures.")
-    two_forms: bool = Field(False, description="The person signs in two ways.")
-    expect: Literal["new", "existing"] | None = Field(None, description="What the name must be.")
-
-
-class Decision(_Given):
-    decision: Literal["accept", "reject"]
-    note: str = Field("", description="Why. It is needed to overrule the verifier or a colleague.")
-
-
-class Learning(_Given):
-    writer: str
-    picture: int | None = Field(None, description="Its number, if the writer signed several times.")
-
-
-class NewToken(_Given):
-    name: str
-    role: Role
-
-
-class Purge(_Given):
-    days: int
-
-
-class _PageQuery(_Given):
-    after: int = Field(0, ge=0, le=LARGEST_NUMBER, description="The `next` of the page before.")
-    limit: int = Field(50, ge=1, le=LONGEST_PAGE)
-    newest_first: bool = False
-
-
-class CasesQuery(_PageQuery):
-    state: Literal["open", "settled"] | None = None
-    account: str | None = None
-    writer: str | None = None
-    reason: str | None = None
-
-
-class RecordQuery(_Given):
-    event: str | None = None
-    person: str | None = None
-    subject: str | None = Field(None, description="A case's id, a writer, an account or a token.")
-    about: str | None = Field(None, description="A subject, or a case's writer or account.")
-    since: date | None = None
-    until: date | None = None
-
-
-class RecordPage(RecordQuery, _PageQuery):
-    pass
+from rdv_torch.documents.decoding import MAX_PAGES, Box
+from rdv_torch.verification.decision import Decision
 
 
 class _Answer(BaseModel):
@@ -155,66 +13,168 @@ class _Answer(BaseModel):
 
 
 class Error(_Answer):
-    error: str
+    """Why a request was refused, or a file could not be used."""
+
+    error: str = Field(description="The cause in words, which may change between versions.")
     reasons: list[str] = Field(description="Stable codes, such as `no_signature` or `busy`.")
 
 
+class Rule(_Answer):
+    """One way to meet a mandate."""
+
+    needs: dict[str, int] = Field(description="How many people of each group must sign.")
+    up_to: float | str | None = Field(
+        None, description="The largest amount that the rule covers. Without it, it covers any."
+    )
+    far: float | None = Field(
+        None,
+        description="A signature counts for this rule only if it also passes this limit on "
+        "forgeries, in percent. It never loosens a threshold.",
+    )
+
+
+class Mandate(_Answer):
+    """An account's signing rules. Each person and each signature counts once.
+
+    An unknown or repeated key is refused, and so is a rule that nobody could meet.
+    """
+
+    groups: dict[str, list[str]] = Field(
+        description="Each group's signatories, who must be enrolled. An erased writer leaves them."
+    )
+    rules: list[Rule] = Field(description="Any one rule that covers the amount is enough.")
+    second_person: bool = Field(
+        False, description="Two people must agree to accept an open case. One may reject it alone."
+    )
+
+
 class Signature(_Answer):
-    page: int
-    box: Box
-    decision: Literal["accept", "review", "reject"]
-    reasons: list[str]
-    score: float
-    attempt: bool = Field(description="Whether it is in this writer's name.")
-    decisive: bool = Field(description="Whether the document's verdict rests on it.")
+    """One signature on a document, judged by itself."""
+
+    page: int = Field(description="Its page, counted from 1.")
+    box: Box = Field(description="Its left, top, right and bottom.")
+    decision: Decision = Field(description="The decision on this signature alone.")
+    reasons: list[str] = Field(description="Why it was not accepted.")
+    score: float = Field(description="Its log₁₀ likelihood ratio.")
+    attempt: bool = Field(description="Whether it is in this writer's name, genuine or not.")
+    decisive: bool = Field(
+        description="Whether the document's verdict rests on it. With `missed_signature`, none is."
+    )
 
 
 class Verdict(_Answer):
-    """As `rdv verify --json` gives it. One that is `unjudged` comes with an error's status."""
+    """The decision on a document, as the API, `--json` and `Verdict.as_json()` give it.
 
-    file: str
-    decision: Literal["accept", "review", "reject", "unjudged"]
-    accepted: bool
-    reasons: list[str]
-    score: float | None = Field(description="A log₁₀ likelihood ratio.")
+    The keys from `file` to `box` are always there. The score, the place and the details are those
+    of the signature that the decision rests on.
+    """
+
+    file: str = Field(description="The document's name.")
+    decision: Literal[Decision, "unjudged"] = Field(
+        description="The verifier's decision. Act on this, and never on the score alone."
+    )
+    accepted: bool = Field(description="Whether the decision is `accept`.")
+    reasons: list[str] = Field(description="Why it was not accepted.")
+    score: float | None = Field(
+        description="The log₁₀ likelihood ratio of this writer against a skilled forger. It and "
+        "the next three are null if the document is `unjudged`."
+    )
     threshold: float | None = Field(description="The least score that is accepted.")
-    page: int | None
-    box: Box | None
-    signatures: list[Signature] = Field([], description="Each signature, judged by itself.")
-    parties: list["Candidate"] = Field([], description="With several writers, each one's verdict.")
-    explanation: list[str] = []
-    reference_warnings: list[str] = []
-    report: str | None = Field(None, description="A self-contained page of HTML, if asked for.")
-
-
-class Candidate(Verdict):
-    writer: str
+    page: int | None = Field(description="The signature's page, counted from 1.")
+    box: Box | None = Field(description="Its left, top, right and bottom, as a `crop` takes them.")
+    error: str | None = Field(None, description="Why the document is `unjudged`.")
+    reject_threshold: float | None = Field(None, description="The highest score that is rejected.")
+    strength: Literal["none", "inconclusive", "weak", "moderate", "strong"] | None = Field(
+        None, description="The score in words, or `none` if no conclusion is drawn from it."
+    )
+    explanation: list[str] = Field([], description="The verdict in sentences.")
+    signatures: list[Signature] = Field([], description="Every signature on the document.")
+    others: list[dict[str, Any]] = Field(
+        [], description="The `page`, `box` and `score` of those that are not `decisive`."
+    )
+    turn: int | None = Field(
+        None, description="The degrees clockwise by which it was turned to match the references."
+    )
+    is_copy: bool = Field(False, alias="copy", description="Whether it is a copy of a reference.")
+    copy_of: str | None = Field(None, description="The reference that it is a copy of.")
+    resembles: str | None = Field(None, description="The reference that it may be a copy of.")
+    references: int | None = Field(None, description="How many references the score rests on.")
+    left_out: list[str] = Field([], description="The references that were unlike the others.")
+    reference_warnings: list[str] = Field(
+        [], description="Sentences on references that are unusable, repeated or left out."
+    )
+    error_rates: dict[str, dict[str, float | None]] = Field(
+        {},
+        description="For each collection that calibrated the model, its `far`, `frr` and "
+        "`genuine_rejected` at these thresholds, in percent.",
+    )
+    sha256: str | None = Field(None, description="The hash of the document's file.")
+    model: str | None = Field(None, description="The model's name and version.")
+    writer: str | None = Field(
+        None,
+        description="With several writers, a mandate or an identification: whose signature the "
+        "score is of. Of several writers, it is the one with the worst verdict.",
+    )
+    parties: list["Verdict"] = Field(
+        [], description="With several writers or a mandate: each one's own verdict."
+    )
+    account: str | None = Field(None, description="The account, if its mandate was asked about.")
+    amount: str | None = Field(None, description="The amount, as an exact decimal.")
+    mandate: Mandate | None = Field(None, description="The account's mandate at that time.")
+    rule: Rule | None = Field(None, description="The rule that was met, or that came closest.")
+    signed: list[str] = Field([], description="The signatories whose signature was accepted.")
+    doubtful: list[str] = Field([], description="The signatories whose signature needs review.")
+    rejected: list[str] = Field(
+        [], description="The signatories whose signature was rejected, but not those who have none."
+    )
+    missing: list[dict[str, int]] = Field(
+        [],
+        description="How many signatures each group lacks. Any one entry would be enough, as in "
+        '`[{"A": 1}, {"B": 1}]`.',
+    )
+    reused: list[dict[str, Any]] = Field(
+        [],
+        description="In a batch or a case, up to five signatures that are on another document too: "
+        "the `writer`, `page` and `box` of each, and where it is `also_on`.",
+    )
+    reference_ids: list[str] = Field([], description="In a case, the references that were used.")
+    report: str | None = Field(None, description="The report's HTML, if it was asked for.")
 
 
 class CaseSummary(_Answer):
-    id: str
+    """A case without the details of its verdict."""
+
+    id: str = Field(description="The name that its sender gave it, or a hash.")
     number: int = Field(description="It counts the cases in the order in which they were kept.")
-    time: str
-    sender: str
-    file: str
+    time: str = Field(description="When it was kept, in UTC.")
+    sender: str = Field(description="The name of the token or the user that sent it.")
+    file: str = Field(description="The document's name.")
     writers: list[str] = Field(description="Those who had to sign, or the account's signatories.")
-    account: str | None
-    amount: str | None
-    decision: Literal["accept", "review", "reject", "unjudged"] = Field(
-        description="The verdict's."
+    account: str | None = Field(description="The account, if its mandate was asked about.")
+    amount: str | None = Field(description="The amount, as an exact decimal.")
+    decision: Literal[Decision, "unjudged"] = Field(
+        description="The verifier's decision, which never changes."
     )
-    reasons: list[str]
-    state: Literal["open", "settled"]
-    outcome: Literal["accept", "reject"] | None = Field(description="Null while it is open.")
-    people_needed: int = Field(description="How many must agree to accept it.")
-    decisions: list[dict[str, str]] = Field(description="`person`, `time`, `decision` and `note`.")
+    reasons: list[str] = Field(description="Why the verifier did not accept it.")
+    state: Literal["open", "settled"] = Field(
+        description="What the verifier accepts is settled at once. Any other case is open."
+    )
+    outcome: Literal["accept", "reject"] | None = Field(
+        description="How it was settled, or null while it is open."
+    )
+    people_needed: int = Field(description="How many people must agree to accept it.")
+    decisions: list[dict[str, str]] = Field(
+        description="The `person`, `time`, `decision` and `note` of each person's decision."
+    )
 
 
 class Picture(_Answer):
-    number: int
-    kind: Literal["signature", "reference", "page"]
-    writer: str | None
-    page: int
+    """A picture that a case keeps."""
+
+    number: int = Field(description="Its number within the case.")
+    kind: Literal["signature", "reference", "page"] = Field(description="What it shows.")
+    writer: str | None = Field(description="The writer in whose name the signature is, if any.")
+    page: int = Field(description="Its page, counted from 1.")
     box: Box = Field(description="Its place on its page. A page's own box gives its size.")
     box_in_picture: Box | None = Field(description="The signature without its margin.")
     scale: float | None = Field(description="How many of the box's pixels go to one of its own.")
@@ -222,81 +182,128 @@ class Picture(_Answer):
 
 
 class Case(CaseSummary, Verdict):
-    pictures: list[Picture]
+    """A verdict that was kept."""
+
+    pictures: list[Picture] = Field(description="Its signatures, references and pages.")
+    repeated: bool = Field(False, description="Whether this request had been sent before.")
 
 
 class _Page(_Answer):
-    next: int | str | None = Field(description="Give it as `after`. Null on the last page.")
+    next: int | str | None = Field(description="The next page's `after`, or null on the last.")
 
 
 class Cases(_Page):
-    cases: list[CaseSummary]
+    """One page of cases."""
+
+    cases: list[CaseSummary] = Field(description="The cases on this page.")
+
+
+class Entry(_Answer):
+    """One row of the record, which says who did what."""
+
+    number: int = Field(description="It counts the entries, and has no gaps.")
+    time: str = Field(description="When it was done, in UTC.")
+    person: str = Field(description="The token's name, or a local user such as `kim (local)`.")
+    event: str = Field(
+        description="For a case it is `verdict`, `decision` or `learning`. For a writer it is "
+        "`enrolment`, `removal` of a reference, `one_form` or `erasure`. For an account it is "
+        "`mandate`, and for a token `token` or `revocation`. `purge` and `copy` have no subject."
+    )
+    subject: str = Field(description="The case's id, the writer, the account or the token's name.")
+    details: dict[str, Any] = Field(
+        description="What changed. A `verdict` has the file and its hash, the decision, the model, "
+        "the mandate, and each party's score, thresholds and references. A `decision` has its note "
+        "and whether it `settles` the case. Changes to references have their ids, an `erasure` the "
+        "`accounts` that lost a signatory, and a `mandate` the new one, or null."
+    )
 
 
 class Entries(_Page):
-    entries: list[dict[str, Any]] = Field(description="The rows of the record.")
+    """One page of the record."""
+
+    entries: list[Entry] = Field(description="The entries on this page.")
 
 
 class Account(_Answer):
-    account: str
-    mandate: dict[str, Any] | None
+    """An account with its signing rules."""
+
+    account: str = Field(description="Its name.")
+    mandate: Mandate | None = Field(description="Its mandate, or null if that was just removed.")
 
 
 class Accounts(_Page):
-    accounts: list[Account]
+    """One page of accounts."""
+
+    accounts: list[Account] = Field(description="The accounts on this page.")
 
 
 class Found(_Answer):
-    file: str
-    page: int
-    box: Box
-    kind: Literal["signature", "initials"]
-    confidence: float
+    """A signature that the finder has found."""
+
+    file: str = Field(description="The document's name.")
+    page: int = Field(description="Its page, counted from 1.")
+    box: Box = Field(description="Its left, top, right and bottom.")
+    kind: Literal["signature", "initials"] = Field(description="What the finder takes it for.")
+    confidence: float = Field(description="How sure the finder is, from 0 to 1.")
 
 
 class Preview(_Answer):
-    page: int
-    pages: int = Field(description=f"{MAX_PAGES + 1} stands for any number above {MAX_PAGES}.")
-    width: int = Field(description="In the pixels that `crop` and `box` use.")
-    height: int
+    """A picture of one page."""
+
+    page: int = Field(description="The page that is shown.")
+    pages: int = Field(
+        description=f"How many the file has. {MAX_PAGES + 1} stands for any more than {MAX_PAGES}."
+    )
+    width: int = Field(description="The page's width, in the pixels that `crop` and `box` use.")
+    height: int = Field(description="Its height, in the same pixels.")
     image: str = Field(description="A reduced JPEG, as a data URL.")
 
 
 class Count(_Answer):
-    writer: str
+    """A writer's number of references."""
+
+    writer: str = Field(description="The writer's name.")
     references: int = Field(description="How many the gallery now holds.")
 
 
 class Enrolled(Count):
+    """What came of an enrolment, as `rdv enroll --json` gives it too."""
+
     added: int = Field(description="How many more references the writer has than before.")
     new: bool = Field(description="False if they were added to a writer who was enrolled.")
-    warnings: list[str] = Field(description="Signatures that were repeated or left out.")
-    errors: list[Error] = Field(description="Files that could not be used.")
+    forms: int = Field(description="How many forms of signature the references have.")
+    repeats: dict[str, str] = Field(description="Each copy, with the reference that it repeats.")
+    odd: dict[str, float] = Field(description="Each that was left out, with its score.")
+    co_signers: list[dict[str, Any]] = Field(
+        description="The `file`, `page` and `box` of signatures that are taken for other people's."
+    )
+    held_by: dict[str, str] = Field(description="Each that another writer holds, with that writer.")
+    warnings: list[str] = Field(description="Sentences on what was repeated or left out.")
+    errors: list[Error] = Field(description="The files that could not be used.")
 
 
 class Reference(_Answer):
-    id: str
-    file: str
-    page: int
-    box: Box | None
-    sha256: str = Field(description="The hash of the document that it was on.")
+    """A genuine signature in the gallery."""
+
+    id: str = Field(description="It stands for one place on one document.")
+    file: str = Field(description="The name of that document.")
+    page: int = Field(description="Its page, counted from 1.")
+    box: Box | None = Field(description="Its place on the page, if the gallery knows it.")
+    sha256: str = Field(description="The hash of the document.")
 
 
 class Writer(_Answer):
-    writer: str
-    two_forms: bool
-    references: list[Reference]
+    """An enrolled person."""
+
+    writer: str = Field(description="The writer's name.")
+    two_forms: bool = Field(description="Whether the person has two forms of signature.")
+    references: list[Reference] = Field(description="In the order of their enrolment.")
     accounts: list[str] = Field(description="Those of which the writer is a signatory.")
 
 
 def answering(model: Any) -> dict[str, Any]:
     """A route's settings that describe its answer and leave it as the library made it."""
     return {"response_model": None, "responses": {200: {"model": model}}}
-
-
-def multipart() -> Any:
-    """It marks the argument of a route that is its form."""
-    return Form(media_type="multipart/form-data")
 
 
 def paged(name: str, found: list[Any], limit: int, key: str = "number") -> dict[str, Any]:

@@ -46,6 +46,10 @@ class Locked:
             of security: ``docs/guides/vault.md`` says what a signature is worth.
         references: How many were used.
         notes: A sentence on each one that was not.
+
+    Examples:
+        >>> locked.references, len(locked.recovery_code.split("-"))
+        (5, 8)
     """
 
     vault: bytes = field(repr=False)
@@ -66,15 +70,18 @@ def lock(content: bytes, references: References, password: str, frr: float = DEF
         frr: The percentage of genuine signatures that may fail. A lower one shortens the key and
             lets more forgeries in.
 
+    Returns:
+        The vault, its recovery code, and how often a genuine signature will fail.
+
     Raises:
+        InputError: The password is empty.
         VaultError: The references are too few, too unsteady or not of one hand.
         ImageError: One of them cannot be read or bears no signature.
 
-    >>> from rdv_torch.synthesis.handwriting import signature
-    >>> *references, fresh = (signature(0, 1, index, forged=False) for index in range(1, 7))
-    >>> locked = lock(b"the secret", references, "a long password")
-    >>> unlock(locked.vault, fresh, "a long password")
-    b'the secret'
+    Examples:
+        >>> locked = lock(b"the secret", "alice", "a long password")
+        >>> locked.references
+        5
     """
     if not password:
         raise InputError("the password is empty; a signature alone is no secret")
@@ -111,10 +118,17 @@ def unlock(
         crop: The left, top, right and bottom of the field to search. The default is the page.
         pdf_password: Opens ``document`` if that is a locked PDF.
 
+    Returns:
+        The bytes that were locked.
+
     Raises:
         StaysLockedError: The password or the signature is wrong.
         VaultError: The vault is damaged, or of a newer format.
         ImageError: The document cannot be read or bears no signature.
+
+    Examples:
+        >>> unlock(locked.vault, "genuine.png", "a long password")
+        b'the secret'
     """
     opened = Container(vault, password)
     key_length, features, points = opened.puzzle
@@ -128,11 +142,23 @@ def unlock(
 
 
 def recover(vault: bytes, recovery_code: str, password: str) -> bytes:
-    """The content of a vault, without a signature. Case, spaces and dashes in the code are ignored.
+    """The content of a vault, without a signature.
+
+    Args:
+        vault: What ``lock`` made.
+        recovery_code: The code that ``lock`` gave. Its case, spaces and dashes are ignored.
+        password: The one that it was locked with.
+
+    Returns:
+        The bytes that were locked.
 
     Raises:
         StaysLockedError: The password or the code is wrong.
         VaultError: The vault is damaged, or of a newer format.
+
+    Examples:
+        >>> recover(locked.vault, locked.recovery_code, "a long password")
+        b'the secret'
     """
     opened = Container(vault, password)
     letters = re.sub(r"\W", "", recovery_code).upper().translate(_MISREAD)

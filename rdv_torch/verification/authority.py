@@ -69,11 +69,18 @@ class Standing(NamedTuple):
 class MandateVerdict:
     """Whether a document is properly signed for an account. As a truth value it is ``accepted``.
 
+    ``Registry.verify_account`` makes it.
+
     Attributes:
-        account: Its name.
+        account: The account's name.
         amount: What the document is for, if the rules depend on it.
         mandate: The account's rules.
         joint: The verdict on every signatory, whether or not they had to sign.
+
+    Examples:
+        >>> verdict = registry.verify_account("genuine.png", "0042", amount=5000)
+        >>> verdict.reasons, verdict.signed, verdict.missing
+        (('mandate_unmet',), ['alice'], [{'A': 1}])
     """
 
     account: str
@@ -91,22 +98,27 @@ class MandateVerdict:
 
     @property
     def parties(self) -> Mapping[str, Verdict]:
+        """Each signatory's own verdict, under the rule that was met or came closest."""
         return self.standings[0].parties
 
     @property
     def decision(self) -> Decision:
+        """``accept`` if a rule is met, ``review`` if that rests on a doubt, and else ``reject``."""
         return self.standings[0].decision
 
     @property
     def accepted(self) -> bool:
+        """Whether the decision is ``accept``."""
         return self.decision == "accept"
 
     @property
     def signed(self) -> list[str]:
+        """The signatories whose signature was accepted."""
         return [name for name, own in self.parties.items() if own.accepted]
 
     @property
     def doubtful(self) -> list[str]:
+        """The signatories whose signature needs review."""
         return [name for name, own in self.parties.items() if own.decision == "review"]
 
     @property
@@ -126,6 +138,7 @@ class MandateVerdict:
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
+        """The doubts about the ``doubtful`` signatures, or ``mandate_unmet`` for a rejection."""
         if self.decision != "review":
             return () if self.accepted else ("mandate_unmet",)
         return tuple(dict.fromkeys(chain(*(self.parties[name].reasons for name in self.doubtful))))
@@ -157,7 +170,17 @@ class MandateVerdict:
         return lines + ([f"Missing: {missing_in_words(self.missing)}."] if self.missing else [])
 
     def as_json(self) -> Answer:
-        """The keys of ``writer``'s verdict, with the document's own decision and the mandate's."""
+        """The verdict as the command line and the service give it.
+
+        Returns:
+            The keys of ``writer``'s verdict, with the document's own decision and the mandate's
+            keys.
+
+        Examples:
+            >>> answer = registry.verify_account("genuine.png", "0042", amount=500).as_json()
+            >>> answer["decision"], answer["rule"]
+            ('accept', {'up_to': 1000, 'needs': {'A': 1}})
+        """
         parties = {name: {"writer": name, **own.as_json()} for name, own in self.parties.items()}
         rule = self.standings[0].rule
         return parties[self.writer] | {

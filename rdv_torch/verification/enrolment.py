@@ -86,6 +86,8 @@ class Prepared(NamedTuple):
 class Enrolment:
     """One writer's references, prepared once for any number of questions.
 
+    ``Verifier.enroll`` and ``Registry.references`` make it.
+
     Attributes:
         forms: One, or two for a person with two forms of signature.
         agree: False if the references are of two hands or have nothing in common. Every verdict
@@ -96,6 +98,11 @@ class Enrolment:
         unusable: The documents that were left out, such as those that several people signed.
         held_by: After ``Registry.enroll``, the references that another writer holds too.
         prepared: What was measured among all the signatures that were given.
+
+    Examples:
+        >>> enrolment = verifier.enroll(["bob/1.png", "bob/2.png", "bob/1.png"])
+        >>> enrolment.agree, len(enrolment.signatures), len(enrolment.repeats)
+        (True, 2, 1)
     """
 
     forms: list[Form]

@@ -32,16 +32,20 @@ class Rule:
 
 @dataclass(frozen=True)
 class Mandate:
-    """Groups of signatories, and rules of which any one that covers the amount is enough.
+    """An account's signing rules. ``from_json`` makes one, and checks it.
 
-    With ``second_person``, two people must agree to accept a case that the verifier did not.
+    Attributes:
+        groups: The signatories of each group.
+        rules: Any one that covers the amount is enough. Each has ``needs``, ``up_to`` and ``far``.
+        second_person: Whether two people must agree to accept a case that the verifier did not.
 
-    >>> mandate = Mandate.from_json({
-    ...     "groups": {"A": ["ann", "ben"]},
-    ...     "rules": [{"up_to": 10000, "needs": {"A": 1}}, {"needs": {"A": 2}}],
-    ... })
-    >>> [rule.needs for rule in mandate.rules_for(Decimal("10000.01"))]
-    [{'A': 2}]
+    Examples:
+        >>> mandate = Mandate.from_json({
+        ...     "groups": {"A": ["ann", "ben"]},
+        ...     "rules": [{"up_to": 10000, "needs": {"A": 1}}, {"needs": {"A": 2}}],
+        ... })
+        >>> [rule.needs for rule in mandate.rules_for(Decimal("10000.01"))]
+        [{'A': 2}]
     """
 
     groups: Mapping[str, tuple[str, ...]]
@@ -73,7 +77,22 @@ class Mandate:
 
     @classmethod
     def from_json(cls, document: object) -> "Mandate":
-        """A key that is unknown is refused, because a misspelled limit would be no limit."""
+        """Read a mandate. An unknown key is refused, because a misspelled limit would be no limit.
+
+        Args:
+            document: A dictionary with ``groups``, ``rules`` and perhaps ``second_person``.
+
+        Returns:
+            The mandate.
+
+        Raises:
+            InputError: A key is unknown or missing, a value is unfit, or nobody could meet a rule.
+
+        Examples:
+            >>> document = {"groups": {"A": ["ann"]}, "rules": [{"needs": {"A": 1}}]}
+            >>> Mandate.from_json(document).signatories
+            ['ann']
+        """
         fields = _fields("a mandate", document, ("groups", "rules"), ("second_person",))
         groups = {
             group: _signatories(group, names)

@@ -20,12 +20,22 @@ _WORST_FIRST = ("reject", "review", "accept")
 class Verdict:
     """Whether one writer signed a document. As a truth value it is ``accepted``.
 
+    ``Verifier.verify`` makes it. The score, the place and the other details are those of the
+    signature that the decision rests on.
+
     Attributes:
-        ruling: The decision on the document, with the signature that it rests on. The score, the
-            place and the other details below are that signature's.
-        signatures: The decision on each of the document's signatures by itself, page by page.
+        ruling: The decision on the document, with the signature that it rests on.
+        signatures: The decision on each of the document's signatures by itself, page by page. Each
+            has a ``decision``, ``reasons``, a ``score``, a ``page``, a ``box`` and ``is_attempt``.
         enrolment: The references.
         model: What compared them.
+
+    Examples:
+        >>> verdict = verifier.verify("genuine.png", alice)
+        >>> verdict.decision, verdict.score >= verdict.threshold, verdict.references
+        ('accept', True, 5)
+        >>> [(each.page, each.decision) for each in verdict.signatures]
+        [(1, 'accept')]
     """
 
     ruling: Ruling
@@ -35,6 +45,7 @@ class Verdict:
 
     @property
     def file(self) -> str:
+        """The document's name."""
         return self.ruling.comparison.signature.file
 
     @property
@@ -44,6 +55,7 @@ class Verdict:
 
     @property
     def accepted(self) -> bool:
+        """Whether the decision is ``accept``."""
         return self.decision == "accept"
 
     @property
@@ -58,6 +70,7 @@ class Verdict:
 
     @property
     def thresholds(self) -> Thresholds:
+        """The least score to ``accept``, and the highest to ``reject``."""
         return self.ruling.thresholds
 
     @property
@@ -67,6 +80,7 @@ class Verdict:
 
     @property
     def page(self) -> int:
+        """The signature's page, counted from 1."""
         return self.ruling.page
 
     @property
@@ -96,6 +110,7 @@ class Verdict:
 
     @property
     def copy(self) -> bool:
+        """Whether the signature is a copy of a reference."""
         return self.copy_of is not None
 
     @property
@@ -119,7 +134,16 @@ class Verdict:
         return explanation.sentences(self.ruling, self.others, self.model.calibration)
 
     def as_json(self) -> Answer:
-        """What the command line, the batch and the service give."""
+        """The verdict as the command line and the service give it.
+
+        Returns:
+            Plain values, under the keys that the manual's HTTP reference lists for a verdict.
+
+        Examples:
+            >>> answer = verifier.verify("genuine.png", alice).as_json()
+            >>> answer["decision"], answer["reasons"]
+            ('accept', [])
+        """
         signatures = [self._listed(ruling) for ruling in self.signatures]
         others = [each for each in signatures if not each["decisive"]]
         return {
@@ -175,7 +199,18 @@ class Verdict:
 
 @dataclass(frozen=True)
 class JointVerdict:
-    """Whether all of several ``parties`` signed a document. As a truth value it is ``accepted``."""
+    """Whether all of several parties signed a document. As a truth value it is ``accepted``.
+
+    ``Verifier.verify_all`` makes it.
+
+    Attributes:
+        parties: Each party's own verdict, by name.
+
+    Examples:
+        >>> joint = verifier.verify_all("genuine.png", registry.parties(["alice", "bob"]))
+        >>> joint.decision, joint.writer, joint.parties["alice"].decision
+        ('reject', 'bob', 'accept')
+    """
 
     parties: Mapping[str, Verdict]
 
@@ -186,14 +221,25 @@ class JointVerdict:
 
     @property
     def decision(self) -> Decision:
+        """The worst of the parties' decisions."""
         return self.parties[self.writer].decision
 
     @property
     def accepted(self) -> bool:
+        """Whether every party's verdict is accepted."""
         return self.decision == "accept"
 
     def as_json(self) -> Answer:
-        """The worst party's verdict. If there are several, each one's is under ``parties``."""
+        """The verdict as the command line and the service give it.
+
+        Returns:
+            The worst party's verdict. If there are several, each one's is under ``parties``.
+
+        Examples:
+            >>> joint = verifier.verify_all("genuine.png", registry.parties(["alice", "bob"]))
+            >>> [party["writer"] for party in joint.as_json()["parties"]]
+            ['alice', 'bob']
+        """
         if len(self.parties) == 1:
             return self.parties[self.writer].as_json()
         answers = {name: {"writer": name, **own.as_json()} for name, own in self.parties.items()}

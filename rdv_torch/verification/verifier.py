@@ -54,10 +54,19 @@ def _on_its_device(
 class Verifier:
     """Judges documents against references. Threads may share one, and it writes nothing to disk.
 
-    >>> from rdv_torch.synthesis.handwriting import signature
-    >>> *references, questioned = (signature(0, 1, index, forged=False) for index in range(1, 7))
-    >>> Verifier.load().verify(questioned, references).decision
-    'accept'
+    ``Verifier.load`` is the usual way to make one.
+
+    Args:
+        model: What compares the signatures, such as another verifier's ``model``.
+        device: As in ``load``.
+
+    Raises:
+        InputError: The device is unknown or missing.
+
+    Examples:
+        >>> verifier = Verifier.load()
+        >>> verifier.verify("genuine.png", "alice").decision
+        'accept'
     """
 
     def __init__(self, model: Model, device: str = "cpu") -> None:
@@ -66,15 +75,39 @@ class Verifier:
 
     @classmethod
     def load(cls, path: FilePath | None = None, device: str = "cpu") -> "Verifier":
-        """The model in the file ``path``, or the built-in one.
+        """Make a verifier with the built-in model, or with one of your own.
 
-        The finder's networks and the matching run on ``device``: ``cpu``, ``cuda`` or ``auto``.
-        On a GPU, the documents of several threads share its batches.
+        Args:
+            path: A model's file from ``rdv fit``. The default is the built-in model.
+            device: Where the finder's networks and the matching run: ``cpu``, ``cuda``, ``cuda:N``,
+                or ``auto`` for a GPU if there is one. On a GPU, the documents of several threads
+                share its batches.
+
+        Returns:
+            The verifier.
+
+        Raises:
+            InputError: The file is missing, damaged or too new, or the device is unknown or
+                missing.
+
+        Examples:
+            >>> Verifier.load().model.name
+            'shape_pressure'
         """
         return cls(Model.built_in() if path is None else Model.load(Path(path)), device)
 
     def on_device(self) -> AbstractContextManager[None]:
-        """Within it, a ``Scan`` that this thread opens is searched on the verifier's device too."""
+        """Search the documents that you open yourself on the verifier's device too.
+
+        Returns:
+            A context manager. It applies to each ``Scan`` that this thread opens within it.
+
+        Examples:
+            >>> with verifier.on_device():
+            ...     scan = Scan.open("genuine.png")
+            >>> verifier.verify(scan, alice).accepted
+            True
+        """
         return using(self.accelerator)
 
     def verify(
@@ -87,14 +120,25 @@ class Verifier:
         """Decide whether a writer signed a document, and judge each signature on it.
 
         Args:
-            questioned: A ``Scan``, or whatever ``Scan.open`` takes: a path, a data URL, an SVG,
-                bytes, a binary stream, a PIL image, an array or the strokes of a pad.
+            questioned: The document: a ``Scan``, or whatever ``Scan.open`` takes.
             references: What ``enroll`` takes, or what it gave.
-            far: Accept at most this percentage of forgeries.
-            frr: Reject at most this percentage of genuine signatures.
+            far: Accept at most this percentage of forgeries. Without it, the limit is 3, and an
+                acceptance also needs moderate evidence.
+            frr: Reject at most this percentage of genuine signatures. Its default is alike.
+
+        Returns:
+            The verdict on the document.
 
         Raises:
             ImageError: A file cannot be read or bears no signature.
+            InputError: The model cannot promise ``far`` or ``frr``.
+
+        Examples:
+            >>> verifier.verify("cheque.jpg", alice).decision
+            'accept'
+            >>> verdict = verifier.verify("stranger.png", alice, far=1)
+            >>> verdict.decision, verdict.reasons
+            ('reject', ('other_hand',))
         """
         return self.verify_all(questioned, {"": references}, far, frr).parties[""]
 
@@ -106,7 +150,25 @@ class Verifier:
         far: float | None = None,
         frr: float | None = None,
     ) -> JointVerdict:
-        """``verify`` for several writers, by name, who must all have signed."""
+        """Decide whether each of several writers signed a document. A signature serves only one.
+
+        Args:
+            questioned: The document: a ``Scan``, or whatever ``Scan.open`` takes.
+            parties: Each writer's references by name, as ``verify`` takes them.
+            far: As in ``Verifier.verify``.
+            frr: As in ``Verifier.verify``.
+
+        Returns:
+            Each party's verdict, and the worst of them as the document's.
+
+        Raises:
+            ImageError: A file cannot be read or bears no signature.
+            InputError: There is no party, or the model cannot promise ``far`` or ``frr``.
+
+        Examples:
+            >>> verifier.verify_all("form.jpg", registry.parties(["alice", "bob"])).accepted
+            True
+        """
         if not parties:
             raise InputError("name at least one writer who must have signed")
         enrolments = {
@@ -120,12 +182,22 @@ class Verifier:
         """Prepare a writer's references once, for many questions.
 
         Args:
-            references: One or several documents, as ``verify`` takes them, or folders of them.
+            references: One or several documents, as ``verify`` takes them, or folders of them. Five
+                signatures or more are best, and 300 are the most.
             two_forms: Whether the person has two forms of signature. Each is then a template.
 
+        Returns:
+            The references, ready for ``verify``.
+
         Raises:
-            ImageError: A file cannot be read or bears no signature, or several people signed it
-                and the other references do not tell which is the writer.
+            ImageError: A file cannot be read or bears no signature, or several people signed it and
+                the other references do not tell which is the writer.
+            InputError: There are no references, or too many.
+
+        Examples:
+            >>> bob = verifier.enroll(["bob/1.png", "bob/2.png"])
+            >>> len(bob.signatures)
+            2
         """
         enrolment = enrol(self.model, signatures_on(references), two_forms)
         if enrolment.unusable:

@@ -71,7 +71,7 @@ def test_the_answers_are_those_of_the_command_line(service):
     (found,) = service.client.post("v1/find", files=uploads("file", "genuine.png")).json()
     assert schemas.Found(**found).box == tuple(rdv("find", "genuine.png", "--json")[1][0]["box"])
     best, *_ = service.client.post("v1/identify", files=uploads("file", "genuine.png")).json()
-    assert (schemas.Candidate(**best).writer, best["accepted"]) == ("alice", True)
+    assert (schemas.Verdict(**best).writer, best["accepted"]) == ("alice", True)
     assert 'rdv_verdicts_total{decision="accept"}' in service.client.get("metrics").text
 
 

@@ -3,21 +3,22 @@
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Path, Query, Request
 
 from rdv_torch.names import account_name
 from rdv_torch.service import schemas
 from rdv_torch.service.callers import Reader, Supervisor
+from rdv_torch.service.forms import LONGEST_PAGE
 from rdv_torch.service.office import TheOffice
-from rdv_torch.service.schemas import LONGEST_PAGE, answering
+from rdv_torch.service.schemas import answering
 from rdv_torch.text import plain
 from rdv_torch.verification.mandates import read_mandates
 from rdv_torch.verification.verdict import Answer
 
-router = APIRouter(prefix="/v1/accounts")
+router = APIRouter(prefix="/v1/accounts", tags=["Managing accounts"])
 
 
-async def _account(name: str) -> str:
+async def _account(name: Annotated[str, Path(description="The account's name.")]) -> str:
     return account_name(unquote(name))
 
 
@@ -28,22 +29,26 @@ async def _body(request: Request) -> bytes:
 
 Account = Annotated[str, Depends(_account)]
 Body = Annotated[bytes, Depends(_body)]
-_TAKES_JSON: dict[str, Any] = {
-    "openapi_extra": {
-        "requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}
-    }
-}
+_MANDATE = {"$ref": "#/components/schemas/Mandate"}
+_MANDATES = {"type": "object", "additionalProperties": _MANDATE}
+
+
+def _taking(schema: dict[str, Any]) -> dict[str, Any]:
+    """A route's settings that describe its ``Body``."""
+    return {"openapi_extra": {"requestBody": {"content": {"application/json": {"schema": schema}}}}}
 
 
 @router.get("", **answering(schemas.Accounts))
 def accounts(
     office: TheOffice,
     _: Reader,
-    prefix: str = "",
-    after: str = "",
-    limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE)] = 50,
+    prefix: Annotated[str, Query(description="Only accounts whose names start so.")] = "",
+    after: Annotated[str, Query(description="The `next` of the page before.")] = "",
+    limit: Annotated[
+        int, Query(ge=1, le=LONGEST_PAGE, description="The most entries on the page.")
+    ] = 50,
 ) -> Answer:
-    """A page of the accounts whose names start with `prefix`."""
+    """List one page of accounts, in the order of their names."""
     stored = office.gallery.accounts
     with office.gallery.transaction():
         names = stored.names(plain(prefix), plain(after), limit + 1)
@@ -51,9 +56,9 @@ def accounts(
     return schemas.paged("accounts", listed, limit, key="account")
 
 
-@router.post("", **answering(list[str]), **_TAKES_JSON)
+@router.post("", **answering(list[str]), **_taking(_MANDATES))
 def set_mandates(caller: Supervisor, body: Body, office: TheOffice) -> list[str]:
-    """Set many mandates, all or none, from an object of mandates by account."""
+    """Set the mandates of many accounts, all or none. The answer lists the accounts."""
     mandates = read_mandates(body)
     office.pool.desk.registry.set_mandates(mandates, caller.name)
     return list(mandates)
@@ -61,10 +66,11 @@ def set_mandates(caller: Supervisor, body: Body, office: TheOffice) -> list[str]
 
 @router.get("/{name}", **answering(schemas.Account))
 def account(account: Account, office: TheOffice, _: Reader) -> Answer:
+    """Get an account's mandate."""
     return {"account": account, "mandate": office.gallery.accounts.mandate(account).as_json()}
 
 
-@router.put("/{name}", **answering(schemas.Account), **_TAKES_JSON)
+@router.put("/{name}", **answering(schemas.Account), **_taking(_MANDATE))
 def set_mandate(account: Account, caller: Supervisor, body: Body, office: TheOffice) -> Answer:
     """Give an account its mandate, in place of any that it has."""
     mandates = read_mandates(body, account)
@@ -74,6 +80,6 @@ def set_mandate(account: Account, caller: Supervisor, body: Body, office: TheOff
 
 @router.delete("/{name}", **answering(schemas.Account))
 def remove_mandate(account: Account, office: TheOffice, caller: Supervisor) -> Answer:
-    """No further document of the account can be judged. Its cases stay."""
+    """Remove a mandate. No further document of the account can be judged. Its cases stay."""
     office.gallery.accounts.remove(account, caller.name)
     return {"account": account, "mandate": None}

@@ -7,22 +7,28 @@ from fastapi import APIRouter
 from rdv_torch.errors import InputError
 from rdv_torch.reporting import answers
 from rdv_torch.reporting.evidence import Case
-from rdv_torch.service import jobs, schemas
+from rdv_torch.service import forms, jobs, schemas
 from rdv_torch.service.callers import Caller, Searcher, Sender
+from rdv_torch.service.forms import multipart
 from rdv_torch.service.office import Office, TheOffice, document_of, source_of
 from rdv_torch.service.refusals import Refusal, refusal_of
-from rdv_torch.service.schemas import answering, multipart
+from rdv_torch.service.schemas import answering
 from rdv_torch.verification.signers import Signers
 from rdv_torch.verification.verdict import Answer
 
-router = APIRouter(prefix="/v1")
+router = APIRouter(prefix="/v1", tags=["Judging documents"])
 
 
 @router.post("/verify", **answering(schemas.Verdict))
 async def verify(
-    form: Annotated[schemas.VerifyForm, multipart()], office: TheOffice, caller: Sender
+    form: Annotated[forms.VerifyForm, multipart()], office: TheOffice, caller: Sender
 ) -> Answer:
-    """Did this person, each of these, or enough of an account's people sign? Nothing is kept."""
+    """Judge whether a document is properly signed. Nothing is kept.
+
+    Name the signers in one of three ways: by one or several `writer`, by `account` and `amount`, or
+    by uploading `references`. Once the form is valid, an error is also a whole verdict, with the
+    decision `unjudged`.
+    """
     try:
         verdict = await _judged(form, office, caller)
     except (InputError, Refusal) as error:
@@ -35,7 +41,7 @@ async def verify(
     return verdict
 
 
-async def _judged(form: schemas.VerifyForm, office: Office, caller: Caller) -> Answer:
+async def _judged(form: forms.VerifyForm, office: Office, caller: Caller) -> Answer:
     if [*map(bool, (form.writer, form.account, form.references))].count(True) != 1:
         raise InputError("give either a writer, an account or references")
     question, focus = await document_of(form), office.focus_of(form, caller)
@@ -54,18 +60,18 @@ async def _judged(form: schemas.VerifyForm, office: Office, caller: Caller) -> A
 
 @router.post("/find", **answering(list[schemas.Found]))
 async def find(
-    form: Annotated[schemas.DocumentForm, multipart()], office: TheOffice, _: Sender
+    form: Annotated[forms.DocumentForm, multipart()], office: TheOffice, _: Sender
 ) -> list[Answer]:
-    """The signatures on each page, which may be none."""
+    """List the signatures and initials on each page, which may be none."""
     document = await document_of(form)
     return await office.search([document], jobs.find, document)
 
 
-@router.post("/identify", **answering(list[schemas.Candidate]))
+@router.post("/identify", **answering(list[schemas.Verdict]))
 async def identify(
-    form: Annotated[schemas.IdentifyForm, multipart()], office: TheOffice, caller: Searcher
+    form: Annotated[forms.IdentifyForm, multipart()], office: TheOffice, caller: Searcher
 ) -> list[Answer]:
-    """The enrolled writers whom the document fits best. None fits if none is accepted."""
+    """List the enrolled writers who fit a document best. None fits if none is accepted."""
     question = await document_of(form)
     candidates = await office.search([question], jobs.identify, question, form.top)
     for candidate in candidates:
@@ -75,7 +81,7 @@ async def identify(
 
 @router.post("/preview", **answering(schemas.Preview))
 async def preview(
-    form: Annotated[schemas.PreviewForm, multipart()], office: TheOffice, _: Sender
+    form: Annotated[forms.PreviewForm, multipart()], office: TheOffice, _: Sender
 ) -> Answer:
-    """A picture of one page, by default the first."""
+    """Get a picture of one page, by default the first."""
     return await office.run(jobs.preview, await source_of(form.file, form.password, form.page))

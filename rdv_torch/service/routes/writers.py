@@ -5,28 +5,30 @@ from dataclasses import replace
 from typing import Annotated
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Path, Query, Response
 
 from rdv_torch.desk.sources import Source
 from rdv_torch.errors import InputError, UnknownReferenceError
 from rdv_torch.gallery.registry import Terms
 from rdv_torch.names import writer_name
 from rdv_torch.reporting import answers
-from rdv_torch.service import jobs, schemas
+from rdv_torch.service import forms, jobs, schemas
 from rdv_torch.service.callers import Administrator, Caller, Reader, Supervisor
+from rdv_torch.service.forms import LONGEST_PAGE, multipart
 from rdv_torch.service.office import Office, TheOffice, document_of, source_of
 from rdv_torch.service.picks import Pick, fields_of
-from rdv_torch.service.schemas import LONGEST_PAGE, answering, multipart
+from rdv_torch.service.schemas import answering
 from rdv_torch.verification.verdict import Answer
 
-router = APIRouter(prefix="/v1/writers")
+router = APIRouter(prefix="/v1/writers", tags=["Managing writers"])
 
 
-async def _writer(name: str) -> str:
+async def _writer(name: Annotated[str, Path(description="The writer's name.")]) -> str:
     return writer_name(unquote(name))
 
 
 Name = Annotated[str, Depends(_writer)]
+ReferenceId = Annotated[str, Path(description="The `id` of one of the writer's references.")]
 _REFERENCES = "/{name}/references"
 _REFERENCE = _REFERENCES + "/{reference}"
 
@@ -35,11 +37,22 @@ _REFERENCE = _REFERENCES + "/{reference}"
 def writers(
     office: TheOffice,
     _: Reader,
-    search: Annotated[str | None, Query(description="Any part, in any case and accents.")] = None,
-    like: Annotated[str | None, Query(max_length=500, description="Or nearly this name.")] = None,
-    limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE, description="For a search.")] = 50,
+    search: Annotated[
+        str | None, Query(description="Any parts of a name, in any order, letter case and accents.")
+    ] = None,
+    like: Annotated[
+        str | None, Query(max_length=500, description="Find the names that are nearly this one.")
+    ] = None,
+    limit: Annotated[
+        int, Query(ge=1, le=LONGEST_PAGE, description="The most names that a search gives.")
+    ] = 50,
 ) -> list[Answer]:
-    """All writers, or the best that a search finds."""
+    """List all writers, or the best that a search finds.
+
+    A name is nearly another if 80% of their letters match, whatever their case and accents, the
+    punctuation and the order of the words. `J. Smith` and `Smith, Jon` are both nearly `John
+    Smith`. Names with different numbers in them never are, but leading zeros do not count.
+    """
     gallery = office.gallery
     if like is not None:
         names = gallery.directory.resembling(like, limit)
@@ -53,6 +66,7 @@ def writers(
 
 @router.get("/{name}", **answering(schemas.Writer))
 def writer(writer: Name, office: TheOffice, caller: Reader) -> Answer:
+    """Get a writer, with their references and accounts."""
     with office.gallery.transaction():
         return {
             "writer": writer,
@@ -64,30 +78,38 @@ def writer(writer: Name, office: TheOffice, caller: Reader) -> Answer:
 
 @router.delete("/{name}", **answering(schemas.Count))
 def remove_writer(writer: Name, office: TheOffice, caller: Administrator) -> Answer:
-    """Erase a writer, with their references, their pictures in cases and their mandates' places."""
+    """Erase a writer, with their references, pictures in cases and places in mandates."""
     return _remove(writer, None, office, caller)
 
 
 @router.delete("/{name}/two_forms")
 async def unset_two_forms(writer: Name, office: TheOffice, caller: Supervisor) -> Answer:
-    """The writer has one form of signature again. The other form's references must be gone."""
+    """Give a writer one form of signature again.
+
+    First remove the references of the other form. The answer has the `writer` and `two_forms`.
+    """
     await office.run(jobs.unset_two_forms, writer, caller.name)
     return {"writer": writer, "two_forms": False}
 
 
 @router.get(_REFERENCES, **answering(list[schemas.Reference]))
 def references(writer: Name, office: TheOffice, _: Reader) -> list[Answer]:
+    """List a writer's references."""
     return [answers.reference(each) for each in office.gallery.references(writer)]
 
 
 @router.post(_REFERENCES, **answering(schemas.Enrolled))
 async def enroll(
     writer: Name,
-    form: Annotated[schemas.EnrolForm, multipart()],
+    form: Annotated[forms.EnrolForm, multipart()],
     office: TheOffice,
     caller: Supervisor,
 ) -> Answer:
-    """Add genuine signatures to a new or an enrolled writer."""
+    """Add genuine signatures to a new or an enrolled writer.
+
+    A repeat and a signature in another hand are not stored. If the references are not of one hand,
+    or no file can be used, nothing is stored and the answer is an error.
+    """
     sources = [
         await source_of(upload, form.password, form.page, form.crop) for upload in form.files
     ]
@@ -99,7 +121,8 @@ async def enroll(
 
 
 @router.get(_REFERENCE, **answering(schemas.Reference))
-def reference(writer: Name, reference: str, office: TheOffice, caller: Reader) -> Answer:
+def reference(writer: Name, reference: ReferenceId, office: TheOffice, caller: Reader) -> Answer:
+    """Get one reference."""
     for listed in references(writer, office, caller):
         if listed["id"] == reference:
             return listed
@@ -107,31 +130,35 @@ def reference(writer: Name, reference: str, office: TheOffice, caller: Reader) -
 
 
 @router.get(_REFERENCE + "/image", response_class=Response)
-async def reference_image(writer: Name, reference: str, office: TheOffice, _: Reader) -> Response:
-    """The signature as it is stored, as a PNG."""
+async def reference_image(
+    writer: Name, reference: ReferenceId, office: TheOffice, _: Reader
+) -> Response:
+    """Get the PNG of a reference, as it is stored."""
     return Response(await office.run(jobs.picture, writer, reference), media_type="image/png")
 
 
 @router.put(_REFERENCE, **answering(schemas.Enrolled))
 async def replace_reference(
     writer: Name,
-    reference: str,
-    form: Annotated[schemas.DocumentForm, multipart()],
+    reference: ReferenceId,
+    form: Annotated[forms.DocumentForm, multipart()],
     office: TheOffice,
     caller: Supervisor,
 ) -> Answer:
-    """Put a new signature in its place. If that cannot be stored, the old one stays."""
+    """Put a new signature in a reference's place. If it cannot be stored, the old one stays."""
     sources = [await document_of(form)]
     return await _store(writer, sources, Terms(replaced=reference), office, caller)
 
 
 @router.delete(_REFERENCE, **answering(schemas.Count))
-def remove_reference(writer: Name, reference: str, office: TheOffice, caller: Supervisor) -> Answer:
-    """Erase one reference. A writer who has no other is erased too, if the caller may do that."""
+def remove_reference(
+    writer: Name, reference: ReferenceId, office: TheOffice, caller: Supervisor
+) -> Answer:
+    """Erase one reference. The last one erases the writer, which needs the right `administer`."""
     return _remove(writer, reference, office, caller)
 
 
-def _picked(pick: schemas.Pick, files: list[Source]) -> Pick:
+def _picked(pick: forms.Pick, files: list[Source]) -> Pick:
     if pick.file >= len(files):
         raise InputError(
             f"a pick names file {pick.file}, and they count from 0 to {len(files) - 1}"
