@@ -120,6 +120,15 @@ def test_places_are_numbered_signatures_and_collections_have_plain_names(verifie
     assert not re.search(r"\d+,\d+,\d+,\d+|cedar|ssbi", words)
 
 
+def test_references_that_are_given_as_files_head_the_report_as_references(verifier, samples):
+    scan = Scan.open("genuine.png")
+    verdict = verifier.verify_all(scan, {"": ["alice/1.png", "alice/2.png"]})
+    words = words_of(render_one(scan, verdict, Case()))
+    files = r"References alice.1\.png, alice.2\.png File genuine\.png"
+    assert len(re.findall(files, words)) == 2  # the question's sheet, and the closing one
+    assert "Writer of" not in words
+
+
 def test_a_report_on_an_account_opens_with_the_verdict_of_the_mandate(verifier, alice):
     mandate = Mandate.from_json({"groups": {"A": ["ann", "ben"]}, "rules": [{"needs": {"A": 2}}]})
     scan = Scan.open(signed(6))

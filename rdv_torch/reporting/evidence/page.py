@@ -76,6 +76,7 @@ class Report:
                 files(__package__) / "question.html",
                 case=self._case,
                 writer=name or self._writers(),
+                reference_files=self._reference_files(),
                 whole=whole,
                 has_mandate=isinstance(whole, MandateVerdict),
                 verdict=verdict,
@@ -98,6 +99,7 @@ class Report:
             title=TITLE,
             case=self._case,
             writer=self._writers(),
+            reference_files=self._reference_files(),
             files=_some_of(self._files),
             verbal_scale=conclusion.verbal_scale(),
             questions=self._spool,
@@ -112,9 +114,11 @@ class Report:
         )
 
     def _writers(self) -> str:
-        """References that no gallery holds have no writer's name, so their files stand for it."""
-        references = [each.file for own in self._parties.values() for each in own.signatures]
-        return self._case.writer or ", ".join(self._parties) or f"of {_some_of(references)}"
+        return self._case.writer or ", ".join(self._parties)
+
+    def _reference_files(self) -> str:
+        """References that no gallery holds have no writer's name, so their files head the sheet."""
+        return _some_of([each.file for own in self._parties.values() for each in own.signatures])
 
 
 def render_one(scan: Scan, whole: JointVerdict | MandateVerdict, case: Case) -> str:
