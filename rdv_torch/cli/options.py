@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -47,11 +47,14 @@ Crop = Annotated[
         help="Search only this field, in pixels of the upright image. A PDF has 300 to the inch.",
     ),
 ]
-PDF_PASSWORD: dict[str, Any] = {
-    "envvar": "RDV_PDF_PASSWORD",
-    "help": "Opens locked PDFs. The variable is safer, as other users can see a command line.",
-}
-Password = Annotated[str | None, typer.Option(**PDF_PASSWORD)]
+Password = Annotated[
+    str | None,
+    typer.Option(
+        envvar="RDV_PDF_PASSWORD",
+        help="The password of locked PDFs. The variable is safer, as other users can see a "
+        "command line.",
+    ),
+]
 Encoding = Annotated[
     str,
     typer.Option(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rdv_torch.cli.options import PDF_PASSWORD, Crop, Page, parse_crop
+from rdv_torch.cli.options import Crop, Page, Password, parse_crop
 from rdv_torch.cli.output import complain
 from rdv_torch.cli.progress import Progress
 from rdv_torch.errors import InputError
@@ -38,6 +38,7 @@ def lock(
             "more forgeries open the vault."
         ),
     ] = None,
+    pdf_password: Password = None,
 ) -> None:
     """Encrypt a file under a password and a signature.
 
@@ -50,6 +51,7 @@ def lock(
     """
     _require_extra()
     from rdv_torch import vault
+    from rdv_torch.desk.sources import Files
     from rdv_torch.vault.locking import require_lockable
     from rdv_torch.vault.selection import DEFAULT_FRR
 
@@ -58,7 +60,8 @@ def lock(
     content = file.read_bytes()
     password = _secret("RDV_PASSWORD", "Password", twice=True)
     with Progress("Locking"):
-        locked = vault.lock(content, references, password, DEFAULT_FRR if frr is None else frr)
+        scans = Files(references, password=pdf_password).reference_scans()
+        locked = vault.lock(content, scans, password, DEFAULT_FRR if frr is None else frr)
     _create(output, locked.vault)
     failing = f"About {locked.frr:.0f}%" if locked.frr >= 1 else "Less than 1%"
     lines = [
@@ -87,7 +90,7 @@ def unlock(
     ] = False,
     page: Page = None,
     crop: Crop = None,
-    pdf_password: Annotated[str | None, typer.Option(**PDF_PASSWORD)] = None,
+    pdf_password: Password = None,
 ) -> None:
     """Decrypt a vault with its password and a signature.
 

@@ -74,6 +74,13 @@ class Files:
             paths = attempt(references_in, place)
             yield from [paths] if isinstance(paths, ImageError) else map(self._source_of, paths)
 
+    def reference_scans(self) -> Iterator[Scan]:
+        """One at a time. A reference that cannot be used raises its error."""
+        for source in self.as_references():
+            if isinstance(source, ImageError):
+                raise source
+            yield source.scan()
+
     def _source_of(self, path: Path) -> Source:
         return Source(str(path), path, self.page, self.crop, self.password)
 

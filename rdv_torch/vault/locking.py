@@ -66,6 +66,7 @@ def lock(content: bytes, references: References, password: str, frr: float = DEF
     Args:
         content: Up to 1 GiB.
         references: At least five of the writer's signatures, as ``Verifier.enroll`` takes them.
+            Give a locked PDF as ``Scan.open(path, password=…)``.
         password: Any text but the empty one. Nothing can make up for it if it is forgotten.
         frr: The percentage of genuine signatures that may fail. A lower one shortens the key and
             lets more forgeries in.

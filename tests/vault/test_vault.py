@@ -271,6 +271,16 @@ def test_the_commands_lock_unlock_and_recover(run, monkeypatch):
     assert os.name == "nt" or stat.S_IMODE(Path("opened.txt").stat().st_mode) == 0o600
 
 
+def test_lock_opens_a_protected_pdf_among_its_references(run):
+    Path("alice/1.png").unlink()
+    Path("alice/1.pdf").write_bytes(locked_pdf(signed(1), "sesame"))
+    command = "lock secret.txt --references alice -o secret.vault"
+    status, said = run(f"{command} --pdf-password wrong")
+    assert (status, "1.pdf" in said, Path("secret.vault").exists()) == (2, True, False)
+    status, said = run(f"{command} --pdf-password sesame")
+    assert (status, "with 5 references" in said) == (0, True)
+
+
 @pytest.mark.parametrize(
     ("command", "status", "cause"),
     [
