@@ -53,6 +53,9 @@ CAUSES = {
     ),
     "already_a_reference": Cause(409, "The signature is one of the writer's references already."),
     "two_forms": Cause(409, "The writer still has references of two forms."),
+    "stale_mandate": Cause(
+        412, "The mandate is not the one that `If-Match` or `If-None-Match` expects. Get it again."
+    ),
     "too_large": Cause(413, "The request is larger than `--max-megabytes` allows."),
     "too_many_pages": Cause(413, "The files have more pages to search than `--max-pages` allows."),
     "failed": Cause(

@@ -229,6 +229,12 @@ class Account(_Answer):
 
     account: str = Field(description="Its name.")
     mandate: Mandate | None = Field(description="Its mandate, or null if that was just removed.")
+    version: str | None = Field(
+        description="It changes with the mandate. In quotes, it is also the answer's `ETag`."
+    )
+    replaced: Mandate | None = Field(
+        None, description="After a change: the mandate that the account had before, if any."
+    )
 
 
 class Accounts(_Page):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from hashlib import sha256
 from typing import Any
 
 from rdv_torch.amounts import amount_text, parse_amount
@@ -55,6 +56,11 @@ class Mandate:
     @property
     def signatories(self) -> list[str]:
         return list(dict.fromkeys(name for group in self.groups.values() for name in group))
+
+    @property
+    def version(self) -> str:
+        """A short hash that changes whenever the mandate does."""
+        return sha256(json.dumps(self.as_json(), sort_keys=True).encode()).hexdigest()[:16]
 
     def rules_for(self, amount: Decimal | None) -> list[Rule]:
         """Those that cover the amount, which may be missing only if no rule has a limit."""

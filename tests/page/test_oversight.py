@@ -32,7 +32,7 @@ def test_a_supervisor_writes_a_mandate_without_json(visit, service):
     page.get_by_role("group", name="rule 2").get_by_label("People of B").fill("1")
     page.get_by_role("group", name="group 2").get_by_label("Group").fill("Board")
     press(page, button(page, "Save the mandate"))
-    expect(page.get_by_text("Account 0042 has a mandate already.")).to_be_visible()
+    expect(page.get_by_text("Account 0042 has a mandate already")).to_be_visible()
     page.get_by_label("Account", exact=True).fill("0099")
     page.keyboard.press("Enter")
     expect(page.locator(".rules li")).to_have_text(

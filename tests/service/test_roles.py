@@ -122,6 +122,27 @@ def test_a_case_is_sent_settled_by_two_people_and_recorded(service, call):
     assert "She confirmed." in call("auditor", "GET v1/record.csv?event=decision").text
 
 
+def test_a_stale_mandate_does_not_overwrite_a_newer_one(service):
+    def send(method, mandate=None, **conditions):
+        headers = {name.replace("_", "-"): value for name, value in conditions.items()}
+        return service.client.request(method, "v1/accounts/stale", json=mandate, headers=headers)
+
+    first = {"groups": {"A": ["alice"]}, "rules": [{"needs": {"A": 1}}]}
+    newer, stale = first | {"second_person": True}, (412, "stale_mandate")
+    assert refusal(send("PUT", first, if_match="*")) == stale
+    assert send("PUT", first, if_none_match="*").json()["replaced"] is None
+    assert refusal(send("PUT", newer, if_none_match="*")) == stale
+    read = send("GET")
+    tag = read.headers["ETag"]
+    assert tag == f'"{read.json()["version"]}"'
+    newer_tag = send("PUT", newer, if_match=tag).headers["ETag"]
+    assert refusal(send("PUT", first, if_match=tag)) == stale
+    assert refusal(send("DELETE", if_match=tag)) == stale
+    assert (send("GET").json()["mandate"], send("GET").headers["ETag"]) == (newer, newer_tag)
+    assert send("PUT", first).json()["replaced"] == newer
+    assert send("DELETE", if_match=f"W/{tag}").json()["replaced"] == first
+
+
 def test_an_app_may_only_tighten_a_limit_sees_no_reference_and_keeps_nothing(service, call):
     def verify(role, **fields):
         return call(role, "POST v1/verify", **upload("genuine.png", writer="alice", **fields))

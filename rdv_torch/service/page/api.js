@@ -32,10 +32,9 @@ export const getFile = async (place, query = {}) =>
   (await request("GET", withQuery(place, query))).blob();
 
 /** Send `content` as JSON, if there is any. */
-export async function send(method, place, content) {
-  return jsonOf(
-    await request(method, place, JSON.stringify(content), { "Content-Type": "application/json" }),
-  );
+export async function send(method, place, content, conditions = {}) {
+  const headers = { "Content-Type": "application/json", ...conditions };
+  return jsonOf(await request(method, place, JSON.stringify(content), headers));
 }
 
 /**

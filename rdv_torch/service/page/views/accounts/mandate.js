@@ -1,6 +1,6 @@
 // Editing a mandate: its groups, and its rules. The service checks that the rules can be met.
 
-import { get, isRefusal, path, send } from "../../api.js";
+import { path, send } from "../../api.js";
 import { button, el, field, fill, form } from "../../dom.js";
 import { confirmed } from "../../parts/dialogs.js";
 import { Task, notify } from "../../parts/notices.js";
@@ -9,13 +9,15 @@ import { writersPicker } from "../../parts/picker.js";
 const FIRST_MANDATE = { groups: { A: [] }, rules: [{ needs: { A: 1 } }] };
 
 /** The editor for an account with its mandate, or for a new one if none is given. */
-export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE }) {
+export function mandateEditor({ account, mandate, version } = { mandate: FIRST_MANDATE }) {
   const name = el("input", { required: true, autocomplete: "off", autofocus: true });
   const secondPerson = el("input", { type: "checkbox", checked: mandate.second_person });
   const groupList = el("ul.rows");
   const ruleList = el("ul.rows");
   const submit = el("button.primary", "Save the mandate");
   const task = new Task(submit);
+  // The service refuses a change if a colleague has made one since this editor was opened.
+  const unchanged = account ? { "If-Match": `"${version}"` } : { "If-None-Match": "*" };
   const groups = new Set(
     Object.entries(mandate.groups).map(([label, writers]) => groupRow(label, writers, drawNeeds)),
   );
@@ -61,18 +63,8 @@ export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE })
     const written = [...rules].map((rule) => rule.json());
     const fault = faultOf(named, groups.size, written);
     if (fault) return task.refuse(fault);
-    const stored = await storedMandate(id);
-    if (!account && stored) {
-      return task.refuse(`Account ${id} has a mandate already. Open it to change that.`);
-    }
-    if (account && JSON.stringify(stored) !== JSON.stringify(mandate)) {
-      return task.refuse(`The mandate of account ${id} has changed meanwhile. Open it again.`);
-    }
-    await send("PUT", path`accounts/${id}`, {
-      groups: named,
-      rules: written,
-      second_person: secondPerson.checked,
-    });
+    const edited = { groups: named, rules: written, second_person: secondPerson.checked };
+    await send("PUT", path`accounts/${id}`, edited, unchanged);
     notify("success", `The mandate of account ${id} is saved.`);
     if (submit.isConnected) location.replace(path`#/accounts/${id}`);
   }
@@ -108,7 +100,8 @@ export function mandateEditor({ account, mandate } = { mandate: FIRST_MANDATE })
       "div.actions",
       submit,
       cancel,
-      account && button("Remove the mandate", () => remove(account), { class: "danger apart" }),
+      account &&
+        button("Remove the mandate", () => remove(account, unchanged), { class: "danger apart" }),
     ),
   );
 }
@@ -208,19 +201,10 @@ function freeLetter(groups) {
   return [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"].find((letter) => !taken.includes(letter)) ?? "";
 }
 
-async function storedMandate(account) {
-  try {
-    return (await get(path`accounts/${account}`)).mandate;
-  } catch (error) {
-    if (isRefusal(error, "unknown_account")) return null;
-    throw error;
-  }
-}
-
-async function remove(account) {
+async function remove(account, unchanged) {
   const effect = el("p", "No further document of this account can be judged. Its cases stay.");
   if (!(await confirmed(`Remove the mandate of account ${account}?`, "Remove it", effect))) return;
-  await send("DELETE", path`accounts/${account}`);
+  await send("DELETE", path`accounts/${account}`, undefined, unchanged);
   notify("success", `The mandate of account ${account} was removed.`);
   location.replace("#/accounts");
 }
