@@ -7,7 +7,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends gcc libc6-dev \
     && rm -rf /var/lib/apt/lists/*
 
-COPY pyproject.toml setup.py README.md /src/
+COPY pyproject.toml setup.py README.md NOTICE /src/
 COPY conf /src/conf
 COPY rdv_torch /src/rdv_torch
 RUN pip install --no-cache-dir "/src[heic,pdf,postgres,serve,svg,xlsx]" && rm -rf /src

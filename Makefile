@@ -13,7 +13,12 @@ $(READY): pyproject.toml
 	$(BIN)/python -m pip install --editable ".[dev]"
 	touch $@
 
+# `rdv verify` exits with 1, because the second cheque is a forgery.
 demo: $(READY)
+	rm -rf runs/samples
+	$(BIN)/rdv samples runs/samples
+	$(BIN)/rdv verify runs/samples/cheque.jpg runs/samples/forged_cheque.jpg \
+		--references runs/samples/alice || test $$? = 1
 	$(BIN)/python -m rdv_torch.train +experiment=demo
 
 # Each worker takes whole files, which share their fixtures, and runs torch on one thread. The files
@@ -22,8 +27,8 @@ test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder \
 		-m "not servers"
 
-# The page in Chromium, the gallery's tests again on PostgreSQL, and a batch on Ray. Each starts a
-# server of its own.
+# The page in Chromium, the gallery's tests again on PostgreSQL, a batch on Ray, and the manual's
+# getting-started pages. Each starts a server of its own.
 test-servers: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m servers
 

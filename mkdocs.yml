@@ -34,6 +34,7 @@ hooks:
   - docs/hooks/formulas.py
 
 markdown_extensions:
+  - def_list
   - tables
   - toc:
       permalink: true
@@ -48,14 +49,20 @@ validation:
   anchors: warn
 
 nav:
-  - index.md
+  - Home: index.md
   - Getting started:
-      - guides/verifier.md
+      - start/documents.md
+      - start/desk.md
+      - start/app.md
+      - start/research.md
   - Guides:
+      - guides/verifier.md
+      - guides/galleries.md
       - guides/batch.md
       - guides/desk.md
       - guides/page.md
       - guides/service.md
+      - guides/models.md
       - guides/vault.md
       - guides/experiments.md
       - guides/data.md
@@ -67,13 +74,16 @@ nav:
       - reference/api.md
       - reference/settings.md
       - reference/formats.md
+      - reference/glossary.md
   - How it works:
+      - decisions.md
       - finder.md
       - shape.md
       - accuracy.md
+      - speed.md
+      - vault.md
       - method.md
       - metric.md
       - framework.md
       - results.md
       - grid.md
-      - speed.md

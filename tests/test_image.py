@@ -19,7 +19,7 @@ def test_no_image_runs_as_root():
 
 def test_the_service_has_a_health_check_and_time_to_stop():
     assert re.search(r"AS service\n.*HEALTHCHECK.*/health", DOCKERFILE, re.DOTALL)
-    docs = (ROOT / "docs/guides/experiments.md").read_text("utf-8")
+    docs = (ROOT / "docs/guides/service.md").read_text("utf-8")
     timeouts = re.findall(r"--stop-timeout (\d+)", DOCKERFILE + docs)
     assert min(map(int, timeouts)) > _GRACE_SECONDS
 

@@ -26,12 +26,14 @@ def test_a_wheel_holds_every_file_and_runs_on_a_plain_console(collection, tmp_pa
         shutil.copytree(
             ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", ".*")
         )
-    for file in ("pyproject.toml", "setup.py", "README.md"):
+    for file in ("pyproject.toml", "setup.py", "README.md", "NOTICE"):
         shutil.copy(ROOT / file, source)
     build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with ZipFile(*source.glob("dist/*.whl")) as wheel:
         wheel.extractall(installed)
+    (notice,) = installed.glob("*.dist-info/licenses/NOTICE")
+    assert "MobileNetV4" in notice.read_text("utf-8")
     configs = {f"conf/{name}" for name in files_below(source / "conf")}
     assert files_below(installed / "rdv_torch") == files_below(source / "rdv_torch") | configs
 

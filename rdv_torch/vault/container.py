@@ -1,4 +1,4 @@
-"""A vault's bytes, and the keys that seal its parts. ``docs/guides/vault.md`` gives the layout.
+"""A vault's bytes, and the keys that seal its parts. See ``docs/reference/formats.md``.
 
 Every key is derived from the password, so nothing in a vault can be read or compared without it.
 """

@@ -43,7 +43,7 @@ class Locked:
         frr: The percentage of genuine signatures that is expected to fail, if they are signed and
             scanned as the references were.
         key_length: The length of the key that the signature binds, in bytes. It is not a measure
-            of security: ``docs/guides/vault.md`` says what a signature is worth.
+            of security: ``docs/vault.md`` says what a signature is worth.
         references: How many were used.
         notes: A sentence on each one that was not.
 

@@ -1,4 +1,4 @@
-"""The day that docs/guides/desk.md walks through, with the commands that it prints."""
+"""The day that docs/start/desk.md walks through, with the commands that it prints."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ from tests.support import rdv, rows_of
 
 
 def test_the_documented_day_goes_as_it_is_told(tmp_path, monkeypatch, pytestconfig):
-    manual = (pytestconfig.rootpath / "docs/guides/desk.md").read_text("utf-8")
+    manual = (pytestconfig.rootpath / "docs/start/desk.md").read_text("utf-8")
     _, *commands = re.findall(r"^rdv (.*)", manual.partition("rdv token add")[0], re.MULTILINE)
     monkeypatch.chdir(tmp_path)
     write_desk(tmp_path)

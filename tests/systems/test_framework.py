@@ -199,7 +199,7 @@ def test_identification_and_robustness_run_with_and_without_learning(collection,
 
 
 def test_the_example_in_the_docs_runs(collection, tmp_path):
-    page = (Path(__file__).parents[2] / "docs/framework.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/own.md").read_text(encoding="utf-8")
     for name, text in re.findall(r"`([\w/]+\.(?:py|yaml))`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text, encoding="utf-8")
