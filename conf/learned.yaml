@@ -7,6 +7,7 @@ trainer:
   patience: 3  # epochs without a better validation AUC
   learning_rate: 0.01
 directions: 6  # kept of each segment's tangent space
+max_size: 32  # larger matrices are refused, because learning from them takes many minutes
 random_forgeries: ${random_forgeries}
 seed: ${seed}
 device: ${device}

@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
+from rdv_torch import progress
 from rdv_torch.finder.network import finder_digest
 from rdv_torch.imaging import Sample
 from rdv_torch.storage import cache_root, replacing, source_digest
@@ -49,6 +50,8 @@ class Cache:
         found = dict(zip(stored, _moved(list(stored.values()), self._device), strict=True))
         missing = [sample for digest, sample in distinct.items() if digest not in found]
         for start in range(0, len(missing), _SAVE_EVERY):
+            if len(missing) > _SAVE_EVERY:
+                progress.report(f"image {start + 1} of {len(missing)}")
             batch = missing[start : start + _SAVE_EVERY]
             records = compute(batch)
             for sample, record, on_host in zip(batch, records, _moved(records, _HOST), strict=True):

@@ -1,5 +1,6 @@
 """A system that learns its own distance between signatures' SPD matrices."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ from rdv_torch.spaces.learned import LearnedDistance
 from rdv_torch.systems.base import Settings, Size
 from rdv_torch.systems.episodes import Episodes
 from rdv_torch.systems.state import settings_of
+from rdv_torch.text import counted
+
+_LOG = logging.getLogger(__name__)
 
 #: Templates are scored in batches whose offsets from the questions are about this many numbers.
 _NUMBERS_AT_ONCE = 2**23
@@ -39,6 +43,7 @@ class Metric:
         seed: Of the batches.
         device: ``auto``, ``cpu`` or ``cuda``.
         backend: Whether hand-written kernels are used; see ``Backend``.
+        max_size: The most rows that a matrix may have. Larger ones take long to learn from.
     """
 
     descriptor: Descriptor = Regions()  # noqa: RUF009 (it is frozen)
@@ -48,11 +53,13 @@ class Metric:
     seed: int = 0
     device: str = "auto"
     backend: Backend = "auto"
+    max_size: int = 32
 
     kind: ClassVar[str] = "metric"
 
     def __post_init__(self) -> None:
         require_count("system.directions", self.directions)
+        require_count("system.max_size", self.max_size)
         if not 0 <= self.random_forgeries <= 100:
             raise InputError(f"random_forgeries is a percentage, not {self.random_forgeries}")
         if self.descriptor.form != "matrices":
@@ -75,6 +82,7 @@ class Metric:
         from rdv_torch.systems.metric_learning import MetricLearning
 
         episodes = Episodes(train, validation, self.random_forgeries, self.seed)
+        self._check_size(self._store.get(episodes.samples[:1]))
         matrices = self._store.get(episodes.samples)
         task = MetricLearning(matrices, episodes, self.directions, self.backend)
         steps = train_with(self.trainer, task)
@@ -116,6 +124,24 @@ class Metric:
         # A product's rounding depends on where its factors lie in memory, so all are copied alike.
         copies = {name: value.detach().contiguous().clone() for name, value in weights.items()}
         self._distance = LearnedDistance(**copies)
+
+    def _check_size(self, matrices: Tensor) -> None:
+        """One image's matrices tell, before the others are described."""
+        segments, size = matrices.shape[1:3]
+        coordinates = size * (size + 1) // 2
+        if size > self.max_size:
+            raise InputError(
+                f"the descriptor's matrices are {size} × {size}, and system.max_size is "
+                f"{self.max_size}. Each of its {counted(segments, 'segment')} then has "
+                f"{coordinates:,} coordinates, and the metric's time grows with the cube of that "
+                f"number. Give the descriptor fewer planes, or set system.max_size={size} and wait"
+            )
+        if self.directions > coordinates:
+            _LOG.warning(
+                "system.directions is %d, but a segment has only %d coordinates, so all are kept",
+                self.directions,
+                coordinates,
+            )
 
     def _points(self, matrices: Tensor) -> Tensor:
         return self._distance.points(matrices, self.backend)

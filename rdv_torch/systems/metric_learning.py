@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from rdv_torch import progress
 from rdv_torch.compute import Backend, auc
 from rdv_torch.geometry import embed
 from rdv_torch.learners import Labelled
@@ -131,19 +132,35 @@ def _discriminants(tangents: Tensor, episodes: Episodes, count: int) -> tuple[Te
         centre = tangents[genuine].mean(0)
         own.append(tangents[genuine] - centre)
         others.append(tangents[negatives] - centre)
-    within, between = (_second_moments(torch.cat(side)) for side in (own, others))
+    within, between = torch.cat(own), torch.cat(others)
+    least_spread = _LEAST_SPREAD * within.square().mean(0).sqrt().mean()
 
-    spread = within.diagonal(dim1=1, dim2=2).sqrt()
-    scale = (spread + _LEAST_SPREAD * spread.mean()).reciprocal()[..., None]
-    values, vectors = torch.linalg.eigh(scale * within * scale.mT)
-    whitening = scale * vectors * (values + _SHRINKAGE).rsqrt()[:, None]
-    ratios, turns = torch.linalg.eigh(whitening.mT @ between @ whitening)
-    axes = (whitening @ turns).flip(-1)[..., :count]
+    # The moments have features² entries, so only one segment's are in memory at a time.
+    axes = []
+    ratios = []
+    for segment in range(tangents.shape[1]):
+        progress.report(f"Fisher's discriminant, segment {segment + 1} of {tangents.shape[1]}")
+        moments = _second_moments(within[:, segment]), _second_moments(between[:, segment])
+        own_axes, own_ratios = _discriminant(*moments, least_spread, count)
+        axes.append(own_axes)
+        ratios.append(own_ratios)
+    return torch.stack(axes), torch.stack(ratios)
+
+
+def _discriminant(
+    within: Tensor, between: Tensor, least_spread: Tensor, count: int
+) -> tuple[Tensor, Tensor]:
+    """One segment's axes and ratios, from its moments ``(features, features)``."""
+    scale = (within.diagonal().sqrt() + least_spread).reciprocal()[:, None]
+    values, vectors = torch.linalg.eigh(scale * within * scale.T)
+    whitening = scale * vectors * (values + _SHRINKAGE).rsqrt()
+    ratios, turns = torch.linalg.eigh(whitening.T @ between @ whitening)
+    axes = whitening @ turns.flip(1)[:, :count]
     # Shrinkage leaves the variance along an axis below 1. That is made up for, within limits.
-    left = (axes * (within @ axes)).sum(1, keepdim=True).clamp(min=_SHRINKAGE / 2)
-    return (axes * left.rsqrt()).float(), ratios.flip(-1)[:, :count].clamp(min=1e-6).float()
+    left = (axes * (within @ axes)).sum(0).clamp(min=_SHRINKAGE / 2)
+    return (axes * left.rsqrt()).float(), ratios.flip(0)[:count].clamp(min=1e-6).float()
 
 
 def _second_moments(offsets: Tensor) -> Tensor:
-    """``(samples, segments, features)`` to float64 ``(segments, features, features)``."""
-    return torch.einsum("nsf,nsg->sfg", offsets, offsets).double() / len(offsets)
+    """``(samples, features)`` to float64 ``(features, features)``."""
+    return (offsets.T @ offsets).double() / len(offsets)

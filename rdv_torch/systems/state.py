@@ -9,7 +9,7 @@ from rdv_torch.geometry import Measure
 from rdv_torch.learners import Weights
 
 #: Fields that say where a part computes or how it learned, and change no score.
-RUNTIME = ("device", "backend", "trainer")
+RUNTIME = ("device", "backend", "trainer", "max_size")
 NOT_A_MODEL = "a writer-dependent system is for experiments: it needs the learning writers' images"
 
 
