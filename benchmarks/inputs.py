@@ -10,7 +10,7 @@ from torch import Tensor
 
 from rdv_torch.data import Dataset, load_dataset
 from rdv_torch.descriptors import describe
-from rdv_torch.experiment.config import build, compose_config
+from rdv_torch.experiment.config import build, compose_config, source_of
 from rdv_torch.learners import Labelled
 from rdv_torch.learners.standardiser import Standardiser
 
@@ -26,7 +26,7 @@ def config(name: str, *overrides: str) -> dict[str, Any]:
 
 @cache
 def dataset(name: str) -> Dataset:
-    return load_dataset(build(config(name)["data"], without="writers"))
+    return load_dataset(source_of(config(name)["data"]))
 
 
 def files(name: str, count: int) -> list[Path]:

@@ -19,7 +19,7 @@ from rdv_torch.compute import map_in_threads
 from rdv_torch.descriptors import describe
 from rdv_torch.experiment.config import build
 from rdv_torch.experiment.run import Experiment
-from rdv_torch.protocol import evaluate_fold, summarise
+from rdv_torch.protocol import Fold, evaluate_fold, held_out_thresholds, summarise
 
 _FILES = 500
 
@@ -65,9 +65,14 @@ def experiment() -> Iterator[Row]:
         """It starts no further fold once it has taken ten times our time."""
         system, outcomes = reference.ReferenceSystem(data.listing.root, pool), []
         deadline = time.perf_counter() + 10 * ours.seconds
-        for fold in protocol.folds(data, data):
+
+        def learn(fold: Fold) -> None:
             list(system.fit(fold.train, fold.validation))
-            outcomes.append(evaluate_fold(system, fold, protocol))
+
+        for fold in protocol.folds(data, data):
+            thresholds = held_out_thresholds(system, fold, protocol, learn)
+            learn(fold)
+            outcomes.append(evaluate_fold(system, fold, protocol, thresholds))
             if time.perf_counter() > deadline:
                 break
         return summarise(outcomes)["by_fold"]

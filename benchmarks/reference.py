@@ -116,6 +116,8 @@ def decisions(model: SVC, x: Array) -> Array:
 class ReferenceSystem:
     """Describes on a pool of ``processes``, and solves SVMs on all threads."""
 
+    learns = True
+
     def __init__(self, root: Path, processes: Executor) -> None:
         self._root, self._processes = root, processes
         self._known: dict[tuple[str, int | None], tuple[Array, int]] = {}

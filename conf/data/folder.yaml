@@ -2,3 +2,4 @@ _target_: rdv_torch.data.Folder
 name: folder
 root: null  # required
 writers: all  # all, first_half or second_half
+pens: original  # varied redraws each image with its own pen; also varied_learning, varied_testing

@@ -3,3 +3,4 @@
 learner:
   _target_: rdv_torch.learners.Nearness
 space: matrix
+fusion: parallel

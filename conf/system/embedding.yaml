@@ -7,4 +7,5 @@ defaults:
 
 system:
   name: embedding
+fusion: parallel
 max_pairs: 8000

@@ -8,5 +8,6 @@ defaults:
 
 system:
   name: gsc_wi
+fusion: parallel
 space: matrix
 best: null

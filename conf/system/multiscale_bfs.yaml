@@ -8,6 +8,7 @@ defaults:
 
 system:
   name: multiscale_bfs
+fusion: parallel
 selection:
   features: 300
 max_pairs: 4000

@@ -259,6 +259,10 @@ def audit(
             help="Export the record from this day on, in UTC.",
         ),
     ] = None,
+    pens: Annotated[
+        Literal["original", "varied"],
+        typer.Option(help="With varied, each of the dataset's images is redrawn with its own pen."),
+    ] = "original",
     as_json: Json = False,
 ) -> None:
     """Export a gallery's record, or check a dataset.
@@ -273,20 +277,20 @@ def audit(
         rdv audit cedar
     """
     if dataset and not (gallery or output or since):
-        _audit_dataset(dataset, as_json)
-    elif gallery and output and not (dataset or as_json):
+        _audit_dataset(dataset, pens, as_json)
+    elif gallery and output and not (dataset or as_json or pens == "varied"):
         _export_record(gallery, output, since)
     else:
         raise InputError("give either a dataset, or --gallery FILE and --output CSV")
 
 
-def _audit_dataset(dataset: str, as_json: bool) -> None:
+def _audit_dataset(dataset: str, pens: Literal["original", "varied"], as_json: bool) -> None:
     from rdv_torch.data.audit import audit
     from rdv_torch.experiment import terminal
     from rdv_torch.experiment.config import find_source
 
     with Progress("Auditing"):
-        findings = audit(find_source(dataset))
+        findings = audit(find_source(dataset), pens)
     (print_json if as_json else terminal.show_audit)(findings)
 
 

@@ -150,6 +150,9 @@ def report(
     baseline: Annotated[
         Path | None, typer.Option(help="Compare every other run with the run in this folder.")
     ] = None,
+    latex: Annotated[
+        Path | None, typer.Option(help="A .tex file for a table of the rates and their intervals.")
+    ] = None,
 ) -> None:
     """Turn runs into one page, and a CSV beside it.
 
@@ -163,7 +166,8 @@ def report(
     from rdv_torch.experiment.report.baseline import show_comparisons
 
     with Progress("Reading the runs"):
-        written = write_report(runs, output, baseline)
+        written = write_report(runs, output, baseline, latex)
     if written.baseline:
         show_comparisons(written.baseline, written.comparisons)
-    print(plain(f"Wrote {output} and {written.table} from {counted(len(written.runs), 'run')}"))
+    files = ", ".join(str(file) for file in (output, latex) if file)
+    print(plain(f"Wrote {files} and {written.table} from {counted(len(written.runs), 'run')}"))

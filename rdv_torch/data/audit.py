@@ -1,17 +1,18 @@
 """Can a collection be trusted? Its faults, and how well cues other than handwriting sort it."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from PIL import Image, UnidentifiedImageError
 
 from rdv_torch.compute import auc, map_in_threads
-from rdv_torch.data.dataset import Dataset, Source, load_dataset
+from rdv_torch.data.dataset import Dataset, Source
+from rdv_torch.data.pens import load_with_pens
 from rdv_torch.imaging import Sample
+from rdv_torch.ink.morphology import stroke_width
 from rdv_torch.ink.threshold import histogram, otsu
 
 Cues = Mapping[str, float | str]
@@ -22,13 +23,14 @@ SUSPICIOUS = 0.8
 _TAGS = ("file_format", "dpi_tag", "metadata_fields")
 
 
-def audit(source: Source) -> dict[str, Any]:
+def audit(source: Source, pens: Literal["original", "varied"] = "original") -> dict[str, Any]:
     """What was found, the duplicates, and each cue's AUC between genuine and forged.
 
     An AUC is folded to lie from 0.5, which tells nothing, to 1. ``leaks`` pools all writers;
     ``leaks_by_writer`` averages each writer's own AUC, and so finds one sheet scanned per person.
+    With ``varied`` pens the cues are those of the redrawn images, which have no files.
     """
-    dataset = load_dataset(source)
+    dataset = load_with_pens(source, pens).tested
     summary = dataset.summary()
     pooled, by_writer = _leaks(dataset)
     return {
@@ -38,6 +40,7 @@ def audit(source: Source) -> dict[str, Any]:
             writer.name: {"genuine": len(writer.genuine), "forged": len(writer.forged)}
             for writer in dataset.writers
         },
+        "pens": pens,
         "unreadable": dataset.unusable,
         "duplicates": len(dataset.duplicates),
         "copies": dataset.duplicates,
@@ -46,18 +49,33 @@ def audit(source: Source) -> dict[str, Any]:
     }
 
 
-def _cues(root: Path, sample: Sample) -> Cues:
-    grey = sample.load()
+def _cues(sample: Sample) -> Cues:
+    cues = _image_cues(sample.load())
+    if sample.path is None:
+        return cues
+    return {
+        **cues,
+        "file_size": sample.path.stat().st_size,
+        "file_suffix": sample.path.suffix,
+        **dict(zip(_TAGS, _tags(sample.path), strict=True)),
+    }
+
+
+def _image_cues(grey: np.ndarray) -> Cues:
     dark = grey <= int(otsu(torch.tensor([histogram(grey)])))
-    paper = grey[dark if dark.mean() > 0.5 else ~dark]
+    is_ink = ~dark if dark.mean() > 0.5 else dark
+    paper = grey[~is_ink]
+    contrast = abs(np.median(paper) - np.median(grey[is_ink]))
+    at_edge = is_ink[:, 1:] != is_ink[:, :-1]
+    steps = np.abs(np.diff(grey.astype(np.int16))[at_edge])
     return {
         "paper_tone": float(np.median(paper)),
         "paper_noise": float(np.subtract(*np.percentile(paper, [75, 25]))),
+        "ink_tone": float(contrast),
+        "pen_width": float(stroke_width(torch.from_numpy(is_ink))),
+        "sharpness": float(steps.sum() / max(1, len(steps)) / contrast),
         "image_width": grey.shape[1],
         "image_height": grey.shape[0],
-        "file_size": (root / sample.name).stat().st_size,
-        "file_suffix": Path(sample.name).suffix,
-        **dict(zip(_TAGS, _tags(root / sample.name), strict=True)),
     }
 
 
@@ -80,7 +98,7 @@ def _leaks(dataset: Dataset) -> tuple[dict[str, float], dict[str, float]]:
     counts = [(len(writer.genuine), len(writer.forged)) for writer in dataset.writers]
     owner = np.repeat(np.arange(len(counts)), np.sum(counts, axis=1))
     forged = np.concatenate([np.repeat([False, True], count) for count in counts])
-    cues = list(map_in_threads(partial(_cues, dataset.listing.root), samples))
+    cues = list(map_in_threads(_cues, samples))
     groups = [owner == k for k, w in enumerate(dataset.writers) if w.genuine and w.forged]
     pooled, by_writer = {}, {}
     for name in cues[0]:

@@ -63,6 +63,7 @@ class DeepCovariances:
 
     form: ClassVar[Form] = "matrices"
     cleans: ClassVar[bool] = False
+    paper_segments: ClassVar[bool] = True
     why_no_model: ClassVar[str] = "a backbone is for experiments: a model file does not hold one"
 
     def __post_init__(self) -> None:

@@ -14,7 +14,8 @@ from hydra.errors import HydraException, InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 
-from rdv_torch.data import Dataset, Folder, Source, join, load_dataset
+from rdv_torch.data import Folder, Source, join
+from rdv_torch.data.pens import Pens, Sides, load_with_pens
 from rdv_torch.errors import InputError
 
 Config = dict[str, Any]
@@ -102,17 +103,29 @@ def find_source(dataset: str) -> Source:
         return Folder(dataset, Path(dataset).resolve().name)
     node = OmegaConf.load(CONF / "data" / f"{dataset}.yaml")
     config = resolve(OmegaConf.create({"data": node}))
-    return build(config["data"], without="writers")
+    return source_of(config["data"])
 
 
-def load(node: Config, drop_copies: bool, cleaned: bool) -> Dataset:
-    """The dataset of a ``data`` or ``test_data`` node."""
-    options = node["writers"], drop_copies, cleaned
+def source_of(node: Config) -> Source:
+    """Where the collection of a ``data`` or ``test_data`` node is."""
+    return build({key: value for key, value in node.items() if key not in ("writers", "pens")})
+
+
+def pens_of(node: Config) -> Pens:
+    """A user's own ``data`` config need not name them."""
+    return node.get("pens", "original")
+
+
+def load(config: Config, side: str, cleaned: bool) -> Sides:
+    """The collection that a config names as ``data`` or as ``test_data``."""
+    node = config[side]
+    options = pens_of(node), config["seed"], node["writers"], config["drop_copies"], cleaned
     if "of" not in node:
-        return load_dataset(build(node, without="writers"), *options)
+        return load_with_pens(source_of(node), *options)
     if not isinstance(node["of"], list) or not node["of"]:
         raise InputError("data=union needs a list of collections, such as data.of=[bengali,hindi]")
-    return join([load_dataset(find_source(str(name)), *options) for name in node["of"]])
+    parts = [load_with_pens(find_source(str(name)), *options) for name in node["of"]]
+    return Sides(join([part.learning for part in parts]), join([part.tested for part in parts]))
 
 
 def build(node: Config, *, without: str = "") -> Any:

@@ -12,8 +12,9 @@ from typing import Any
 from hydra.utils import get_object
 
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import Config, build, by_path, defaults_of, is_foreign
+from rdv_torch.experiment.config import Config, build, by_path, defaults_of, is_foreign, pens_of
 from rdv_torch.experiment.threshold import with_built_in_threshold
+from rdv_torch.protocol import Fixed, Protocol
 from rdv_torch.systems import System
 from rdv_torch.systems.composition import Composed, idle_arguments
 
@@ -49,8 +50,23 @@ def require_effective(config: Config, system: System | None = None) -> None:
             continue
         why_idle = _why_idle_in_part if "." in path else _why_idle_at_top
         if reason := why_idle(path, settings, defaults, idle):
-            name = _as_typed(path, config)
-            raise IdleSettingError(f"{name} would change nothing, because {reason}; leave it out")
+            raise _idle(_as_typed(path, config), reason)
+
+
+def require_effective_pens(config: Config, protocol: Protocol, system: System) -> None:
+    """Refuse varied pens for a side that a collection does not have."""
+    if "test_data" in config:
+        if pens_of(config["data"]) == "varied_testing":
+            raise _idle("data.pens", "only test_data is tested, and that has test_data.pens")
+        if pens_of(config["test_data"]) == "varied_learning":
+            raise _idle("test_data.pens", "only data is learned from, and that has data.pens")
+    has_threshold = isinstance(protocol, Fixed) and protocol.threshold is not None
+    if has_threshold and not system.learns and pens_of(config["data"]) == "varied_learning":
+        raise _idle("data.pens", "all writers are tested together, and none learns")
+
+
+def _idle(name: str, reason: str) -> IdleSettingError:
+    return IdleSettingError(f"{name} would change nothing, because {reason}; leave it out")
 
 
 def _idle_within(part: Any, node: Config, path: str, references: Any) -> Iterator[tuple[str, str]]:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rdv_torch.data import Dataset, load_dataset
+from rdv_torch import progress
+from rdv_torch.data import Dataset
+from rdv_torch.data.pens import Pens, load_with_pens
 from rdv_torch.desk.commands import Reply
-from rdv_torch.errors import InputError
+from rdv_torch.errors import InputError, require_choice
 from rdv_torch.experiment import terminal
 from rdv_torch.experiment.config import build, compose_config, find_source, labels
 from rdv_torch.experiment.idle import require_effective
@@ -20,27 +22,32 @@ from rdv_torch.verification.verifier import Limits
 
 _FEW = 10
 _NOT_FOR_FITTING = ("protocol", "data", "test_data", "export")
+_FOR_FITTING = ("data.writers", "data.pens")
 
 
 def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequence[str]) -> Reply:
     """With no skilled forgeries in any collection, other writers' signatures are the negatives."""
     for key in (setting.lstrip("+~").partition("=")[0] for setting in settings):
-        if key.partition(".")[0] in _NOT_FOR_FITTING and key != "data.writers":
+        if key.partition(".")[0] in _NOT_FOR_FITTING and key not in _FOR_FITTING:
             raise InputError(f"--set {key} is a setting of experiments, which rdv fit does not use")
     config = compose_config(f"system={system}", *settings)
     built = build(config["system"], without="name")
     require_storable(built, path)
     require_effective(config | {"protocol": {}}, built)
+    data = config["data"]
+    require_choice("data.pens", data["pens"], ("original", "varied"))  # a model has no test writers
     datasets = [
-        _load(name, config["data"]["writers"], built.cleans, config["drop_copies"])
+        _load(
+            name, data["writers"], built.cleans, config["drop_copies"], data["pens"], config["seed"]
+        )
         for name in names
     ]
     if not any(data.has_forgeries for data in datasets):
         config = compose_config(f"system={system}", *settings, "random_forgeries=100")
         built = build(config["system"], without="name")
     protocol = Fixed(random_forgeries=config["random_forgeries"], seed=config["seed"])
-    with terminal.console(stderr=True).status("Fitting") as status:
-        model = fit_model(labels(config)["system"], built, datasets, protocol, status.update)
+    with terminal.activity("Fitting"):
+        model = fit_model(labels(config)["system"], built, datasets, protocol, progress.report)
     model.save(path)
 
     calibration = model.calibration
@@ -71,10 +78,17 @@ def load_and_evaluate(
         return evaluate(model, data, references, *limits, advance=lambda: bar.advance(task))
 
 
-def _load(name: str, writers: Any, cleaned: bool, drop_copies: bool = True) -> Dataset:
+def _load(
+    name: str,
+    writers: Any,
+    cleaned: bool,
+    drop_copies: bool = True,
+    pens: Pens = "original",
+    seed: int = 0,
+) -> Dataset:
     output = terminal.console(stderr=True)
-    with output.status("Reading the images"):
-        data = load_dataset(find_source(name), writers, drop_copies, cleaned)
+    with terminal.activity("Reading the images"):
+        data = load_with_pens(find_source(name), pens, seed, writers, drop_copies, cleaned).learning
     output.print(terminal.data_line(data.summary()))
     for file, reason in data.unusable.items():
         output.print(plain(f"  left out {file}: {reason}"))

@@ -4,7 +4,7 @@ import logging
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
+from rdv_torch import progress
 from rdv_torch.experiment.board import log_step
 from rdv_torch.learners import Step
 from rdv_torch.protocol import Fold
@@ -32,7 +33,6 @@ class Watcher:
 
     logger: TensorBoardLogger
     checkpoints: Path
-    show: Callable[[Step], None]
     steps: list[Step] = field(default_factory=list)
 
     def record(self, step: Step) -> None:
@@ -41,7 +41,13 @@ class Watcher:
             return
         self.steps.append(step)
         log_step(self.logger, step, len(self.steps))
-        self.show(step)
+        progress.report(in_words(step))
+
+
+def in_words(step: Step) -> str:
+    """Such as ``C 4, gamma 0.01818, AUC 0.9931``."""
+    settings = "".join(f"{name} {value:.4g}, " for name, value in step.parameters.items())
+    return f"{settings}AUC {step.auc:.4f}"
 
 
 _WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
@@ -59,7 +65,7 @@ class LearningModule(LightningModule):
     does so within one step, in a ``LightningTrainer`` of its own.
     """
 
-    def __init__(self, system: System, fold: Fold, watcher: Watcher) -> None:
+    def __init__(self, system: System, fold: Fold, watcher: Watcher | None) -> None:
         super().__init__()
         self.automatic_optimization = False
         self._work = system.fit(fold.train, fold.validation)
@@ -75,18 +81,20 @@ class LearningModule(LightningModule):
         step = next(self._work, None)
         if step is None:
             self.trainer.should_stop = True
-        else:
+        elif self._watcher:
             self._watcher.record(step)
+        else:
+            progress.report(in_words(step))
 
 
-def fit(system: System, fold: Fold, watcher: Watcher) -> None:
-    """Drive ``system.fit`` to its end."""
+def fit(system: System, fold: Fold, watcher: Watcher | None = None) -> None:
+    """Drive ``system.fit`` to its end. Without a ``watcher`` it leaves no curves or checkpoints."""
     token = _WATCHER.set(watcher)
     try:
         run_quietly(
             LearningModule(system, fold, watcher),
             accelerator="cpu",
-            logger=watcher.logger,
+            logger=watcher.logger if watcher else False,
             max_epochs=1,
             enable_checkpointing=False,
         )

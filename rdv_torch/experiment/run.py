@@ -2,23 +2,31 @@
 
 import math
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
 from omegaconf import DictConfig
 
+from rdv_torch import progress
 from rdv_torch.compute import Backend
 from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import DatasetError, InputError, require_choice
 from rdv_torch.experiment import board, cost, results, terminal
 from rdv_torch.experiment.config import Config, build, is_foreign, labels, load, resolve, run_name
-from rdv_torch.experiment.idle import require_effective
-from rdv_torch.experiment.module import Watcher, fit
+from rdv_torch.experiment.idle import require_effective, require_effective_pens
+from rdv_torch.experiment.module import Watcher, fit, in_words
 from rdv_torch.experiment.threshold import with_built_in_threshold
-from rdv_torch.learners import Step
-from rdv_torch.protocol import Fixed, Fold, FoldResult, evaluate_fold, summarise
+from rdv_torch.protocol import (
+    Fixed,
+    Fold,
+    FoldResult,
+    evaluate_fold,
+    held_out_thresholds,
+    summarise,
+)
 from rdv_torch.protocol.summary import rates_among, summarise_fold
-from rdv_torch.systems import System
+from rdv_torch.systems import Dichotomizer, System
 from rdv_torch.verification import Model
 from rdv_torch.verification.fitting import fit_model, require_storable
 
@@ -51,25 +59,38 @@ class Experiment:
         self.system: System = build(config["system"], without="name")
         self.protocol = with_built_in_threshold(build(config["protocol"]), self.system)
         require_effective(config, self.system)
-        self.name = run_name(config)
+        self.config = _with_actual_fusion(config, self.system)
+        self.name = run_name(self.config)
         self._export = config["export"] and Path(config["export"]).expanduser()
         if self._export:
             require_storable(self.system, self._export)
         if not self.protocol.accepts(test_data="test_data" in config):
             raise InputError("protocol=cross and test_data=NAME go together; give both or neither")
-        sides = [side for side in ("data", "test_data") if side in config]
-        with terminal.console(stderr=True).status("Reading the images"):
-            found = [load(config[s], config["drop_copies"], self.system.cleans) for s in sides]
-        self.datasets = dict(zip(sides, map(self.protocol.usable, found), strict=True))
-        self._all_writers = found[0]
+        require_effective_pens(config, self.protocol, self.system)
+        self._load_folds()
         data = self.datasets["data"]
-        self._tested = self.datasets[sides[-1]]
-        self.folds = self.protocol.folds(data, self._tested, self.system.learns)
         # Without forgeries, ``Fixed`` fixes its threshold against other writers' signatures.
         only_threshold = isinstance(self.protocol, Fixed) and not self.system.learns
         needs_forgeries = self.folds[0].train and not only_threshold
         if needs_forgeries and not data.has_forgeries and config["random_forgeries"] < 100:
             raise NoForgeriesError(f"{data.listing.root} holds no usable skilled forgeries")
+
+    def _load_folds(self) -> None:
+        """Read the collections, and divide their writers."""
+        config, protocol, system = self.config, self.protocol, self.system
+        with terminal.activity("Reading the images"):
+            data = load(config, "data", system.cleans)
+            test_data = load(config, "test_data", system.cleans) if "test_data" in config else data
+        self._all_writers = data.learning
+        learning = protocol.usable(data.learning)
+        self._tested = protocol.usable(test_data.tested)
+        if "test_data" in config:
+            self.datasets = {"data": learning, "test_data": self._tested}
+            self.folds = protocol.folds(learning, self._tested, system.learns)
+        else:
+            self.datasets = {"data": self._tested}
+            folds = protocol.folds(learning, learning, system.learns)
+            self.folds = [fold.tested_on(self._tested) for fold in folds]
 
     def _provenance(self) -> results.Results:
         """Everything that the figures depend on, as it stands in ``results.json``."""
@@ -124,39 +145,42 @@ class Experiment:
 
     def _fit_model(self) -> Model:
         protocol = Fixed(random_forgeries=self.config["random_forgeries"], seed=self.config["seed"])
-        with terminal.console(stderr=True).status("Fitting the model") as status:
+        with terminal.activity("Fitting the model"):
             name = labels(self.config)["system"]
             data = [self._all_writers]
-            return fit_model(name, self.system, data, protocol, status.update)
+            return fit_model(name, self.system, data, protocol, progress.report)
 
     def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:
         title = f"fold {fold.name} ({self.folds.index(fold) + 1} of {len(self.folds)})"
         logger = board.open_log(folder, self.name, f"fold_{fold.name}")
-        with terminal.progress() as bar:
-            task = bar.add_task(f"{title}: describing", total=None)
-
-            def show(step: Step) -> None:
-                bar.update(task, description=f"{title}: {_describe(step)}")
-
+        with terminal.activity(f"{title}, for its threshold"):
+            learn = partial(fit, self.system)
+            thresholds = held_out_thresholds(self.system, fold, self.protocol, learn)
+        with terminal.activity(title):
             started = time.perf_counter()
-            watcher = Watcher(logger, folder / "checkpoints" / f"fold_{fold.name}", show)
+            watcher = Watcher(logger, folder / "checkpoints" / f"fold_{fold.name}")
             fit(self.system, fold, watcher)
             seconds = time.perf_counter() - started
-            bar.update(
-                task, description=f"{title}: testing", total=len(fold.train) + len(fold.test)
-            )
-            outcome = evaluate_fold(self.system, fold, self.protocol, lambda: bar.advance(task))
+            outcome = evaluate_fold(self.system, fold, self.protocol, thresholds)
         candidates = (step for step in watcher.steps if step.candidate)
         best = max(candidates, key=lambda step: step.auc, default=None)
         choice = _for_json({**best.parameters, "validation_auc": best.auc}) if best else {}
         board.log_search(logger, watcher.steps)
         board.log_results(logger, summarise_fold(outcome), self._settings(fold.name) | choice)
-        terminal.console(stderr=True).print(f"{title}: {_describe(best) if best else 'tested'}")
+        terminal.console(stderr=True).print(f"{title}: {in_words(best) if best else 'tested'}")
         return outcome, choice, seconds
 
     def _settings(self, fold: str) -> Config:
         sizes = {"references": self.protocol.references, "seed": self.config["seed"]}
         return {**labels(self.config), **sizes, "fold": fold}
+
+
+def _with_actual_fusion(config: Config, system: System) -> Config:
+    """``compose`` has said so if it could not fuse serially. The results must say so too."""
+    if not isinstance(system, Dichotomizer) or config["system"].get("fusion") != "serial":
+        return config
+    fusion = {"fusion": system.fusion}
+    return config | fusion | {"system": config["system"] | fusion}
 
 
 def _reads_unknown_files(system: Config) -> bool:
@@ -169,8 +193,3 @@ def _for_json(numbers: dict[str, Any]) -> dict[str, float]:
     """A user's learner may log tensors, and numbers that are not finite."""
     plain = {name: n if isinstance(n, int) else float(n) for name, n in numbers.items()}
     return {name: number for name, number in plain.items() if math.isfinite(number)}
-
-
-def _describe(step: Step) -> str:
-    settings = "".join(f"{name} {value:.4g}, " for name, value in step.parameters.items())
-    return f"{settings}AUC {step.auc:.4f}"

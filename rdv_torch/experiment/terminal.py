@@ -1,14 +1,18 @@
 """What runs and audits show in the terminal."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
+from rich.text import Text
 
 from rdv_torch.data.audit import SUSPICIOUS
 from rdv_torch.experiment.published import published_error
+from rdv_torch.progress import listening
 from rdv_torch.protocol.probes import UNALTERED
 from rdv_torch.text import plain
 
@@ -32,6 +36,8 @@ _FAULTS = {
     "skipped_writers": "skipped writers",
 }
 _LISTED = 10
+#: In seconds, between two lines of progress in a log.
+_LONGEST_SILENCE = 15
 _NOTES = (
     "* Chosen for each writer with its forgeries in hand, which no user can do.\n"
     "† At a threshold fixed before the test."
@@ -47,6 +53,23 @@ def progress() -> Progress:
     columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     output = console(stderr=True)
     return Progress(*columns, console=output, transient=True, disable=not output.is_terminal)
+
+
+@contextmanager
+def activity(title: str) -> Iterator[None]:
+    """Show the block's progress: in one line on a terminal, and in a log by a line now and then."""
+    output = console(stderr=True)
+    last_line = time.monotonic()
+
+    def show(report: str) -> None:
+        nonlocal last_line
+        status.update(Text(f"{title}: {report}"))
+        if not output.is_terminal and time.monotonic() - last_line >= _LONGEST_SILENCE:
+            output.print(f"{title}: {report}")
+            last_line = time.monotonic()
+
+    with output.status(Text(title)) as status, listening(show):
+        yield
 
 
 def data_line(summary: Mapping[str, Any]) -> str:

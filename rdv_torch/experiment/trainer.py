@@ -11,6 +11,7 @@ from lightning.pytorch import Callback, LightningModule
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from torch import Tensor
 
+from rdv_torch import progress
 from rdv_torch.errors import InputError, require_count
 from rdv_torch.experiment.module import Watcher, current_watcher, run_quietly
 from rdv_torch.learners import Step
@@ -100,7 +101,9 @@ class _Descent(LightningModule):
     def val_dataloader(self) -> Any:
         return range(1)  # the task judges all its validation data at once
 
-    def training_step(self, batch: Any) -> Tensor:
+    def training_step(self, batch: Any, batch_idx: int) -> Tensor:
+        place = f"batch {batch_idx + 1} of {self.trainer.num_training_batches}"
+        progress.report(f"epoch {self.current_epoch + 1}, {place}")
         loss = self.task.loss(batch)
         if not loss.isfinite():
             raise InputError(f"the loss became {loss.item()}; try a lower trainer.learning_rate")

@@ -1,6 +1,6 @@
 """How a system is measured: splits, reference draws and error rates. It knows only ``System``."""
 
-from rdv_torch.protocol.evaluation import FoldResult, evaluate_fold
+from rdv_torch.protocol.evaluation import FoldResult, evaluate_fold, held_out_thresholds
 from rdv_torch.protocol.given import Split
 from rdv_torch.protocol.probes import Identification, Robustness
 from rdv_torch.protocol.splits import CrossDataset, Fixed, Fold, Protocol, TwoFold
@@ -17,5 +17,6 @@ __all__ = [
     "Split",
     "TwoFold",
     "evaluate_fold",
+    "held_out_thresholds",
     "summarise",
 ]

@@ -22,8 +22,27 @@ class Curve(NamedTuple):
     @property
     def eer_threshold(self) -> float:
         """The middle of the gap between scores in which the two rates come closest."""
-        best = np.abs(self.far - self.frr)[1:].argmin() + 1
-        return float(self.thresholds[best - 1 : best + 1].mean())
+        return self._below(int(np.abs(self.far - self.frr)[1:].argmin()) + 1)
+
+    def threshold_at_far(self, far: float) -> float:
+        """The middle of the lowest gap between scores at which ``far`` is not exceeded.
+
+        >>> curve(np.array([5.0, 6.0]), np.array([0.0, 1.0, 2.0, 3.0])).threshold_at_far(0.25)
+        2.5
+        """
+        return self._below(int(np.flatnonzero(self.far <= far)[0]))
+
+    def threshold_at_frr(self, frr: float) -> float:
+        """The middle of the highest gap between scores at which ``frr`` is not exceeded.
+
+        >>> curve(np.array([5.0, 6.0]), np.array([0.0, 1.0, 2.0, 3.0])).threshold_at_frr(0.1)
+        4.0
+        """
+        return self._below(int(np.flatnonzero(self.frr <= frr)[-1]))
+
+    def _below(self, place: int) -> float:
+        """The middle of the gap below the threshold at ``place``."""
+        return float(self.thresholds[place - 1 : place + 1].mean()) if place else -np.inf
 
 
 def accepted(scores: Array, thresholds: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
@@ -22,6 +23,39 @@ class Fold(NamedTuple):
     train: Writers
     validation: Writers
     test: Writers
+
+    def learning_writers(self) -> list[Writer]:
+        """Each with its training and its validation images together."""
+        return [
+            Writer(train.name, train.genuine + held.genuine, train.forged + held.forged)
+            for train, held in zip(self.train, self.validation, strict=True)
+        ]
+
+    def parts(self, count: int) -> list["Fold"]:
+        """Folds that each test one part of the learning writers, and learn from the rest."""
+        writers = self.learning_writers()
+        if len(writers) < 2 * count:
+            raise DatasetError(f"{len(writers)} writers make no {count} parts of two or more")
+        folds = []
+        for part in range(count):
+            rest = [k for k in range(len(writers)) if k % count != part]
+            train = [self.train[k] for k in rest]
+            validation = [self.validation[k] for k in rest]
+            folds.append(Fold(f"{self.name}.{part + 1}", train, validation, writers[part::count]))
+        return folds
+
+    def tested_on(self, data: Dataset) -> "Fold":
+        """With the test images that ``data`` has under the same names, such as redrawn ones."""
+        images = {(w.name, s.name): s for w in data.writers for s in w.genuine + w.forged}
+
+        def replaced(writer: str, samples: Sequence[Sample]) -> tuple[Sample, ...]:
+            return tuple(images[writer, sample.name] for sample in samples)
+
+        test = [
+            Writer(name, replaced(name, genuine), replaced(name, forged))
+            for name, genuine, forged in self.test
+        ]
+        return self._replace(test=test)
 
     def summary(self) -> dict[str, Any]:
         """The names of each side's files, by writer."""
@@ -45,12 +79,23 @@ class Protocol(ABC):
     #: At 100, no skilled forgery of a learning writer is shown to the system or the threshold.
     random_forgeries: float = 0
     seed: int = 0
+    #: The threshold comes from this many parts of the learning writers, each held out in turn.
+    threshold_parts: int = 2
+    #: The most other writers' signatures that the threshold accepts there, in percent.
+    max_far_random: float = 1
+    #: It is raised until it rejects this percentage of the genuine ones. Where the errors are equal
+    #: below that, the place rests on one or two forgers, and new ones often do better.
+    min_frr: float = 1
 
     def __post_init__(self) -> None:
-        for setting in ("repeats", "references", "draws", "strangers"):
+        for setting in ("repeats", "references", "draws", "strangers", "threshold_parts"):
             require_count(f"protocol.{setting}", getattr(self, setting))
         if not 0 < self.train_share < 1:
             raise InputError(f"protocol.train_share must lie between 0 and 1: {self.train_share}")
+        for setting in ("max_far_random", "min_frr"):
+            value = getattr(self, setting)
+            if not (isinstance(value, int | float) and 0 <= value <= 100):
+                raise InputError(f"protocol.{setting} is a percentage, not {value!r}")
 
     @abstractmethod
     def folds(self, data: Dataset, test_data: Dataset, learns: bool = True) -> list[Fold]:
@@ -62,9 +107,12 @@ class Protocol(ABC):
 
     def idle_settings(self, learns: bool) -> dict[str, str]:
         """Its settings that change nothing, each with the reason. ``learns`` is the system's."""
+        idle = {}
         if self.random_forgeries < 100:
-            return {"random_forgeries": "only 100 changes what the threshold is fixed on"}
-        return {}
+            idle["random_forgeries"] = "only 100 changes what the threshold is fixed on"
+        if not learns:
+            idle |= dict.fromkeys(("threshold_parts", "train_share"), "this system learns nothing")
+        return idle
 
     def probe(self, system: System, fold: Fold, threshold: float) -> Outcomes:
         """Whatever the protocol measures besides the error rates."""
@@ -165,10 +213,15 @@ class Fixed(Protocol):
         return Fold("all", (), (), data.writers)
 
     def idle_settings(self, learns: bool) -> dict[str, str]:
-        if learns or self.threshold is None:
-            return super().idle_settings(learns)
-        names = ("repeats", "train_share", "random_forgeries")
-        return dict.fromkeys(names, "all writers are tested together, and none learns")
+        idle = super().idle_settings(learns)
+        if self.threshold is None:
+            return idle
+        rules = ("threshold_parts", "max_far_random", "min_frr")
+        idle |= dict.fromkeys(rules, "protocol.threshold or the built-in model gives the threshold")
+        if learns:
+            return idle
+        names = ("repeats", "random_forgeries")
+        return idle | dict.fromkeys(names, "all writers are tested together, and none learns")
 
 
 class SameCollectionError(DatasetError):

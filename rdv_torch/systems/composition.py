@@ -1,5 +1,6 @@
 """A system from its parts, or the reason why they make none."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, get_args
@@ -24,11 +25,17 @@ from rdv_torch.systems.pairs import PairSampler
 from rdv_torch.systems.per_writer import PerWriter
 from rdv_torch.systems.representation import Representation
 
+_LOG = logging.getLogger(__name__)
+
 Scope = Literal["independent", "dependent"]
 #: What ``compose`` returns.
 Composed = Dichotomizer | PerWriter
 
 _FITTING = {"matrices": "riemannian", "vectors": "absolute or correlation", "strokes": "matching"}
+_SERIAL_NEEDS = (
+    "serial fusion needs space=fd, scope=independent, no selection of features, and the paper's 14 "
+    "segments, which a descriptor of your own declares with paper_segments = True"
+)
 
 
 def compose(
@@ -40,7 +47,7 @@ def compose(
     scope: Scope = "independent",
     selection: Selection | None = None,
     pairs: PairSampler | None = None,
-    fusion: Fusion = "serial",
+    fusion: Fusion | None = None,
     a: int = 8,
     level_segments: bool = True,
     best: int | None = 1,
@@ -62,7 +69,8 @@ def compose(
         selection: How many features and prototypes are kept. The default keeps all.
         pairs: How the learning pairs are drawn.
         fusion, a, level_segments, best, normalise, typical, outvote: As for ``Dichotomizer``.
-            Where there are no 14 covariance segments to score, serial fusion is parallel.
+            Fusion is serial by default where that is possible, and otherwise parallel. Serial
+            fusion that is asked for and is not possible becomes parallel, with a logged warning.
         impostors: How many signatures of others a writer's own classifier learns against.
         device: ``auto``, ``cpu`` or ``cuda``.
         backend: Whether hand-written kernels are used; see ``Backend``.
@@ -84,7 +92,8 @@ def compose(
     selection = selection or Selection()
     require_choice("space", space, get_args(Space))
     require_choice("scope", scope, get_args(Scope))
-    require_choice("fusion", fusion, get_args(Fusion))
+    if fusion is not None:
+        require_choice("fusion", fusion, get_args(Fusion))
     if best is not None:
         require_count("best", best)
     has_features = isinstance(dissimilarity, Featurewise)
@@ -150,11 +159,21 @@ def compose(
     parts = Representation(descriptor, compare, selection, pairs or PairSampler(), device, backend)
     if not shared:
         return PerWriter(parts, space, learner, best, impostors, models)
-    if fusion == "serial" and not (segmented and isinstance(descriptor, Covariances)):
-        fusion = "parallel"
+    fusion = _possible_fusion(fusion, descriptor, segmented)
     return Dichotomizer(
         parts, space, learner, fusion, a, level_segments, best, normalise, typical, outvote
     )
+
+
+def _possible_fusion(asked: Fusion | None, descriptor: Descriptor, segmented: bool) -> Fusion:
+    if asked not in (None, "serial"):
+        return asked
+    declared = getattr(descriptor, "paper_segments", False)
+    if segmented and (declared or isinstance(descriptor, Covariances)):
+        return "serial"
+    if asked:
+        _LOG.warning("fusion is parallel and not serial, because %s", _SERIAL_NEEDS)
+    return "parallel"
 
 
 def idle_arguments(
@@ -177,7 +196,7 @@ def idle_arguments(
     if not (isinstance(system, Dichotomizer) and system.fusion == "serial"):
         yield "a", "only serial fusion of the covariance segments averages the a best"
         if fusion == "serial":
-            yield "fusion", "serial fusion needs the 14 covariance segments and one classifier"
+            yield "fusion", _SERIAL_NEEDS
     if not selection.prototypes:
         yield "selection.method", "it chooses prototypes, and selection.prototypes is not set"
     elif references and selection.prototypes >= references:

@@ -62,6 +62,11 @@ class Serial(Parallel):
         self._equalise = equalise
 
     def learn(self, train: Labelled, validation: Labelled) -> Iterator[Step]:
+        if train.x.shape[1] != SEGMENTS:
+            raise InputError(
+                f"serial fusion needs {SEGMENTS} segments, and the descriptor gives "
+                f"{train.x.shape[1]}; use fusion=parallel"
+            )
         stride = 1 + len(train.x) // _GAIN_SAMPLE
         sizes = train.x[::stride].abs().mean(0)
         self._gains = (sizes[:1] / sizes).where((sizes > 0) & self._equalise, 1)

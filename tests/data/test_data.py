@@ -11,7 +11,7 @@ from rdv_torch.caching import Cache
 from rdv_torch.data import Benchmark, Folder, load_dataset, write_collection
 from rdv_torch.data.synthetic import FILE_NAMES
 from rdv_torch.errors import DatasetError
-from rdv_torch.experiment.config import build, compose_config
+from rdv_torch.experiment.config import compose_config, source_of
 from rdv_torch.imaging import Sample
 from rdv_torch.storage import replacing
 from rdv_torch.synthesis.handwriting import signature
@@ -30,7 +30,7 @@ def found(listing):
 
 
 def named(name, *overrides):
-    return build(compose_config(f"data={name}", *overrides)["data"], without="writers")
+    return source_of(compose_config(f"data={name}", *overrides)["data"])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from rdv_torch.data import write_collection
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import CONF, build, compose_config
+from rdv_torch.experiment.config import CONF, build, compose_config, source_of
 from rdv_torch.experiment.published import published_error
 from rdv_torch.experiment.run import Experiment
 from tests.support import on_folder, run_module
@@ -37,7 +37,7 @@ def test_every_config_composes_and_builds(choice, tmp_path):
         assert callable(build(config["system"], without="name").score)
     assert callable(build(config["protocol"]).folds)
     data = config.get("test_data", config["data"])
-    assert "of" in data or callable(build(data, without="writers").find)
+    assert "of" in data or callable(source_of(data).find)
 
 
 @pytest.fixture(scope="module")
@@ -189,6 +189,8 @@ def test_a_missing_dataset_stops_the_run(tmp_path):
         "descriptor.stencil=wide",
         "random_forgeries=101",
         "data.writers=some",
+        "protocol.min_frr=101",
+        "protocol.threshold_parts=0",
         "test_data=cedar",
         "learner.costs=4",
     ],

@@ -10,7 +10,7 @@ from rdv_torch.errors import InputError
 from rdv_torch.experiment.config import compose_config, labels
 from rdv_torch.experiment.report import write_report
 from rdv_torch.experiment.report.claims import assess_claims
-from rdv_torch.experiment.report.runs import load_runs
+from rdv_torch.experiment.report.runs import differences, load_runs
 from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import read_results, write_json
 from rdv_torch.experiment.run import Experiment
@@ -204,3 +204,50 @@ def test_reruns_are_told_apart_and_pooled_rates_are_paired(results, finished, tm
     assert f"eer_global {rate} {rate} +0.00 +0.00 to +0.00 same" in " ".join(output.split())
     rows = csv.DictReader(page.with_suffix(".csv").read_text().splitlines())
     assert [Path(row["folder"]).name for row in rows] == ["monday", "tuesday"]
+
+
+def with_settings(results, folder, *settings):
+    config = compose_config(*settings)
+    write_json(folder / "results.json", results | {"config": config, "labels": labels(config)})
+
+
+@pytest.mark.parametrize(
+    ("shared", "setting", "values"),
+    [
+        (["descriptor._target_=mine.Planes"], "+descriptor.planes", (16, 64)),
+        (["descriptor._target_=mine.Planes"], "+descriptor.a", (8, 3)),
+        (["descriptor._target_=mine.Planes"], "+descriptor.name", ("small", "large")),
+        ([], "descriptor._target_", ("mine.Planes", "yours.Planes")),
+        (["descriptor=gsc", "dissimilarity=absolute"], "descriptor.rows", (4, 5)),
+        (["learner=network", "+learner.module.hidden=${width}"], "+width", (3, 4)),
+        ([], "data.pens", ("original", "varied")),
+        ([], "data.seed", (0, 1)),
+        (["data=folder"], "data.root", ("here", "there")),
+        ([], "backend", ("auto", "torch")),
+    ],
+)
+def test_every_setting_in_which_runs_differ_is_shown(results, tmp_path, shared, setting, values):
+    for value in values:
+        with_settings(results, tmp_path / str(value), *shared, f"{setting}={value}")
+    runs = load_runs([tmp_path])
+    name = setting.lstrip("+").removesuffix("._target_")
+    assert {row[name] for row in differences(runs)} == set(map(str, values))
+    assert any(f"{name}={values[1]}" in run.departures for run in runs)
+
+
+def test_the_latex_table_has_intervals_and_keeps_settings_as_text(results, tmp_path):
+    for name in ("plain", r"\input_50%"):
+        changed = copy.deepcopy(results)
+        changed["config"]["note"] = name
+        write_json(tmp_path / "runs" / name[1:4] / "results.json", changed)
+    page, table = tmp_path / "r.html", tmp_path / "t.tex"
+    rdv("report", tmp_path / "runs", "-o", page, "--latex", table)
+    assert '<th class="text">note</th>' in page.read_text()
+    rows = [line.split(" & ") for line in table.read_text().splitlines() if " & " in line]
+    assert [len(row) for row in rows] == [8, 8, 8]
+    assert r"{note=\textbackslash{}input\_50\%}" in rows[1][0]
+    cell = rows[1][rows[0].index(r"eer\_global")]
+    assert f"{results['metrics']['eer_global']:.2f}" in cell
+    assert "({:.2f}--{:.2f})".format(*results["intervals"]["eer_global"]) in cell
+    with pytest.raises(InputError, match=r"should end in \.tex"):
+        write_report([tmp_path / "runs"], page, latex=page)

@@ -1,6 +1,8 @@
 """No setting is accepted and then ignored."""
 
+import sys
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 from omegaconf import OmegaConf
@@ -11,6 +13,7 @@ from rdv_torch.experiment.idle import IdleSettingError, require_effective
 from rdv_torch.experiment.models import fit_and_save
 from rdv_torch.experiment.run import Experiment
 from rdv_torch.protocol import Fixed
+from tests.support import on_folder, system_of
 
 
 @pytest.mark.parametrize(
@@ -27,6 +30,8 @@ from rdv_torch.protocol import Fixed
         "system=shape protocol.references=1 best=2",
         "system=graphometric fusion=serial",
         "system=hybrid best=3",
+        "system=shape protocol.threshold_parts=3",
+        "protocol=robustness protocol.threshold=0 protocol.max_far_random=5",
         "system=riemannian_hybrid selection.features=null pole=local",
         "system=gsc_wd max_pairs=9",
         "scope=dependent learner=few_stumps learner.patience=3",
@@ -102,3 +107,28 @@ def test_a_threshold_is_a_finite_number(threshold):
 def test_fitting_a_model_refuses_them_too(collection, tmp_path):
     with pytest.raises(IdleSettingError, match="measure"):
         fit_and_save([str(collection)], tmp_path / "model", "shape", ["measure=stein"])
+
+
+@pytest.mark.parametrize(("declared", "fusion"), [(False, "parallel"), (True, "serial")])
+def test_a_users_own_matrices_are_fused_as_the_results_say(
+    collection, caplog, monkeypatch, declared, fusion
+):
+    class Matrices:
+        form = "matrices"
+        cleans = False
+        paper_segments = declared
+
+        def __init__(self, **_):
+            pass
+
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(Matrices=Matrices))
+    config = compose_config(*on_folder(collection), "descriptor._target_=mine.Matrices")
+    experiment = Experiment(config)
+    assert experiment.system.fusion == experiment.config["fusion"] == fusion
+    assert ("fusion is parallel and not serial" in caplog.text) == (not declared)
+
+
+def test_no_shipped_system_asks_for_a_fusion_that_it_cannot_have(caplog):
+    for path in (CONF / "system").glob("*.yaml"):
+        system_of(f"system={path.stem}", *["descriptor=gsc"] * (path.stem == "embedding"))
+    assert not caplog.text

@@ -9,7 +9,14 @@ from sklearn.metrics import roc_curve
 from rdv_torch.data import Dataset, Writer
 from rdv_torch.errors import DatasetError, InputError
 from rdv_torch.imaging import Sample
-from rdv_torch.protocol import CrossDataset, Identification, TwoFold, evaluate_fold, summarise
+from rdv_torch.protocol import (
+    CrossDataset,
+    Identification,
+    TwoFold,
+    evaluate_fold,
+    held_out_thresholds,
+    summarise,
+)
 from rdv_torch.protocol.evaluation import Kind
 from rdv_torch.protocol.rates import best_rates, curve
 from rdv_torch.systems import PairSampler
@@ -179,3 +186,57 @@ def test_too_few_writers_and_shared_images_are_refused(dataset):
         TwoFold().folds(TwoFold().usable(dataset), dataset)
     with pytest.raises(DatasetError, match="share 112 images"):
         CrossDataset().folds(dataset, replace(dataset, name="the same by another name"))
+
+
+class Memorising(ByName):
+    """It knows the forgers that it has learned from, and takes a few strangers for the writer."""
+
+    learns = True
+
+    def learn(self, fold):
+        self.known = {writer.name for writer in fold.train}
+
+    def one(self, references, question):
+        writer, kind, number = question.name.split("/")
+        if not references[0].name.startswith(f"{writer}/"):
+            return 1.5 + int(writer) / 100 if number in ("0", "1") else -9.0
+        return super().one(references, question) - 3 * (kind == "f" and writer in self.known)
+
+
+def held_out_rates(writers, **settings):
+    data, system = paper_dataset(writers, 24, 30), Memorising()
+    protocol = TwoFold(repeats=1, draws=2, **settings)
+    fold = protocol.folds(data, data)[0]
+    thresholds = held_out_thresholds(system, fold, protocol, system.learn)
+    system.learn(fold)
+    return summarise([evaluate_fold(system, fold, protocol, thresholds)])["metrics"]
+
+
+def test_the_threshold_comes_from_writers_that_were_not_learned():
+    assert held_out_rates(60, threshold_parts=1, max_far_random=100)["far"] > 50
+    held_out = held_out_rates(60, max_far_random=100)
+    assert held_out["far"] == pytest.approx(15.9, abs=4)  # Φ(−1)
+    assert held_out["far_random"] > 5
+
+
+def test_the_threshold_holds_other_writers_out():
+    assert held_out_rates(60)["far_random"] <= 2
+
+
+def test_the_threshold_rejects_at_least_the_asked_share_of_genuine_signatures():
+    assert held_out_rates(60, max_far_random=100, min_frr=50)["frr"] == pytest.approx(50, abs=6)
+
+
+def test_too_few_writers_to_hold_out_are_reported(caplog):
+    assert held_out_rates(6) == held_out_rates(6, threshold_parts=1)
+    assert caplog.text.count("3 writers make no 2 parts") == 1
+
+
+def test_each_part_is_tested_once_and_never_learned():
+    data = paper_dataset(22, 24, 30)
+    fold = TwoFold().folds(data, data)[0]
+    parts = fold.parts(3)
+    tested = [writer.name for part in parts for writer in part.test]
+    assert sorted(tested) == sorted(writer.name for writer in fold.train)
+    for part in parts:
+        assert sorted(w.name for w in [*part.train, *part.test]) == sorted(tested)

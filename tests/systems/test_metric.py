@@ -6,6 +6,7 @@ from pyriemann.geometry.base import logm
 from rdv_torch.data import Writer
 from rdv_torch.descriptors import Regions
 from rdv_torch.errors import DatasetError, InputError
+from rdv_torch.experiment import terminal
 from rdv_torch.experiment.trainer import LightningTrainer
 from rdv_torch.geometry import vec
 from rdv_torch.imaging import Sample
@@ -121,3 +122,28 @@ def test_one_learning_writer_is_too_few(fold):
     short = [fold.train[0], Writer("short", fold.train[1].genuine[:1])]
     with pytest.raises(DatasetError, match="two learning writers"):
         Episodes(short, fold.validation[:2], 0, seed=0)
+
+
+def test_large_matrices_are_refused_before_the_other_images_are_described(fold):
+    class Large:
+        form = "matrices"
+        described = 0
+
+        def describe(self, samples, device, backend):
+            self.described += len(samples)
+            return random_spd(len(samples), 14, size=64)
+
+    descriptor = Large()
+    with pytest.raises(InputError, match=r"64 × 64.*2,080 coordinates.*system\.max_size=64"):
+        list(Metric(descriptor, LightningTrainer()).fit(fold.train, fold.validation))
+    assert descriptor.described == 1
+
+
+def test_a_log_shows_how_far_learning_has_come(fold, capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_LONGEST_SILENCE", 0)
+    system = Metric(Regions([2.0], directions=False), LightningTrainer(epochs=1), device="cpu")
+    with terminal.activity("fold 1a"):
+        list(system.fit(fold.train, fold.validation))
+    log = capsys.readouterr().err
+    assert "fold 1a: Fisher's discriminant, segment 14 of 14" in log
+    assert "fold 1a: epoch 1, batch 20 of 20" in log

@@ -13,7 +13,8 @@ from rdv_torch.experiment import plots
 from rdv_torch.experiment.published import Cell
 from rdv_torch.experiment.report.baseline import Comparison, compare_with
 from rdv_torch.experiment.report.claims import assess_claims
-from rdv_torch.experiment.report.runs import Run, find_run, load_runs
+from rdv_torch.experiment.report.latex import latex_table
+from rdv_torch.experiment.report.runs import Run, differences, find_run, load_runs
 from rdv_torch.experiment.report.selection import selection_figures
 from rdv_torch.experiment.results import as_text
 from rdv_torch.experiment.terminal import MEANINGS
@@ -37,16 +38,21 @@ class Report(NamedTuple):
     comparisons: list[Comparison]
 
 
-def write_report(places: Sequence[Path], page: Path, baseline: Path | None = None) -> Report:
+def write_report(
+    places: Sequence[Path], page: Path, baseline: Path | None = None, latex: Path | None = None
+) -> Report:
     """Write ``page``, and a CSV of the same name.
 
     Args:
         places: Run folders, or folders above them.
         page: The HTML file.
         baseline: The folder of one run, against which every other is set.
+        latex: A ``.tex`` file for the table of error rates and their intervals.
     """
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is a web page, so {page} should end in .html")
+    if latex and latex.suffix.lower() != ".tex":
+        raise InputError(f"the LaTeX table {latex} should end in .tex")
     table_path = page.with_suffix(".csv")
     _require_replaceable(table_path)
     base_file = find_run(baseline) if baseline else None
@@ -63,6 +69,7 @@ def write_report(places: Sequence[Path], page: Path, baseline: Path | None = Non
     text = render(
         files(__package__) / "report.html",
         runs=runs,
+        differences=differences(runs),
         baseline=base,
         comparisons=comparisons,
         meanings={
@@ -78,6 +85,9 @@ def write_report(places: Sequence[Path], page: Path, baseline: Path | None = Non
     with replacing(page) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace")
     _write_table(table_path, runs, comparisons)
+    if latex:
+        with replacing(latex) as draft:
+            draft.write_text(latex_table(runs), encoding="utf-8")
     return Report(runs, table_path, base, comparisons)
 
 

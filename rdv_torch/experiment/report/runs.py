@@ -3,19 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rdv_torch.errors import InputError
-from rdv_torch.experiment.config import has_choice, shipped_config
 from rdv_torch.experiment.published import cell_of, published
+from rdv_torch.experiment.report.settings import Settings, departures, differing, settings_of
 from rdv_torch.experiment.results import OUTDATED, RESULTS_FILE, Results, read_results
 
-#: Settings that a label already shows, or that do not change a result.
-_UNTOLD = {"name", "random_forgeries", "seed", "backend", "device", "cache_mb"}
-#: The paper's system has a label for each of these too.
-_LABELLED = {"pole", "fusion", "learner", "measure"}
 _LISTED = 8
 
 
@@ -82,10 +77,10 @@ def load_runs(places: Iterable[Path]) -> list[Run]:
         if not found:
             raise InputError(f"no {RESULTS_FILE} in or below {place}; name a finished run's folder")
         files |= dict.fromkeys(path.resolve() for path in found)
+    stored = {file: read_results(file) for file in sorted(files)}
     alike = defaultdict(list)
-    for file in sorted(files):
-        results = read_results(file)
-        run = Run(results, _departures(results), file)
+    for file, changed in zip(stored, departures(list(stored.values())), strict=True):
+        run = Run(stored[file], tuple(f"{name}={value}" for name, value in changed.items()), file)
         alike[run.settings].append(run)
     return [run for settings in sorted(alike) for run in _marked(alike[settings])]
 
@@ -111,47 +106,18 @@ def _marked(twins: Sequence[Run]) -> Iterator[Run]:
         yield run._replace(mark=f"in {place}" + (f" with other {changes}" if changes else ""))
 
 
-def _departures(results: Results) -> tuple[str, ...]:
-    labels = results["labels"]
-    groups = [group for group in ("system", "protocol", "learner") if group in labels]
-    choices = [f"{group}={labels[group]}" for group in groups if has_choice(group, labels[group])]
-    default = _settings(shipped_config(*choices))
-    changed = {k: v for k, v in _settings(results["config"]).items() if default.get(k) != v}
-    # A part that was swapped for another is named, and not each of its settings.
-    return tuple(
-        f"{key}={_briefly(value)}"
-        for key, value in changed.items()
-        if key not in _LABELLED & labels.keys()
-        and not (key.rpartition(".")[0] in changed and key not in default)
-    )
-
-
-def _briefly(value: Any) -> str:
-    """A long list, such as one of writers, by its start, its length and a hash."""
-    if not isinstance(value, list) or len(value) <= _LISTED:
-        return str(value)
-    digest = sha256(repr(value).encode()).hexdigest()[:6]
-    return f"[{value[0]}, {value[1]}, … {len(value)} in all, {digest}]"
-
-
-def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
-    """By the names that the command line uses for them."""
-
-    def leaves(node: Mapping[str, Any], path: str) -> Iterator[tuple[str, Any]]:
-        for key, value in node.items():
-            shared = key in config and ".members." not in f"{path}."
-            name = key if shared else f"{path}.{key}"
-            if isinstance(value, dict):
-                yield from leaves(value, name)
-            elif key == "_target_":
-                yield path, value.rpartition(".")[2]
-            elif key not in _UNTOLD:
-                yield name, value
-
-    own = {"seed": config["seed"], "drop_copies": config["drop_copies"]}
-    own |= {"data.writers": config["data"]["writers"]}
-    if config.get("test_data", {}).get("writers", "all") != "all":
-        own["test_data.writers"] = config["test_data"]["writers"]
-    protocol = dict(leaves(config["protocol"], "protocol"))
-    system = dict(leaves(config["system"], "system"))
-    return protocol | system | own
+def differences(runs: Sequence[Run]) -> list[Settings]:
+    """Each run's value of every setting in which the runs differ, or "" if it has none."""
+    departed = [setting.partition("=")[0] for run in runs for setting in run.departures]
+    rows = []
+    for run in runs:
+        config = run.results["config"]
+        settings = settings_of(config)
+        row = run.labels | {
+            name: settings.get(name, "") for name in departed if name not in run.labels
+        }
+        if "test_data" not in config:
+            del row["test_data"]  # the label then only repeats that of the data
+        rows.append(row)
+    names = differing(rows)
+    return [{name: row.get(name, "") for name in names} for row in rows]
