@@ -1,5 +1,7 @@
 """The commands that make, check and learn from collections, and report on runs."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -84,7 +86,9 @@ def evaluate(
     from rdv_torch.experiment import models, terminal
     from rdv_torch.verification.verifier import Limits
 
-    with using(accelerator_on(device)):
+    # A terminal gets a bar from the evaluation itself.
+    lines_in_a_log = nullcontext() if sys.stderr.isatty() else terminal.activity("Judging")
+    with using(accelerator_on(device)), lines_in_a_log:
         results = models.load_and_evaluate(dataset, model, references, writers, Limits(far, frr))
     (print_json if as_json else terminal.show_evaluation)(results)
 

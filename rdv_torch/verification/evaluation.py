@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from rdv_torch import progress
 from rdv_torch.compute.accelerator import accelerator_on, using
 from rdv_torch.data import Dataset
 from rdv_torch.data.dataset import writers_in
@@ -49,7 +50,8 @@ def evaluate(
     fold = protocol.together(usable)
     trials = []
     with using(accelerator_on(device)):
-        for writer in fold.test:
+        for number, writer in enumerate(fold.test, 1):
+            progress.report(f"writer {number} of {len(fold.test)}")
             trials += _trial(model, plan(protocol, fold.name, writer, fold.test), Limits(far, frr))
             advance()
     if not trials:

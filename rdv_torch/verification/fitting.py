@@ -70,7 +70,7 @@ def fit_model(
                 f"{name} has to learn, from at least two writers with {_FOR_PAIRS} genuine samples "
                 "each, beside two held back for the calibration; add writers, or use shape"
             )
-        report(f"Learning from {len(learning)} writers")
+        report(f"learning from {len(learning)} writers")
         fold = protocol.fold("model", learning, ())
         for _ in system.fit(fold.train, fold.validation):
             pass
@@ -108,10 +108,11 @@ def measure(
         # A few prolific writers do not speak for a collection.
         if not able or 2 * len(able) < len(writers):
             break
-        report(f"Calibrating with {counted(count, 'reference')}")
         settings = replace(protocol, references=count, draws=_draws(protocol, len(able)))
-        plans = (plan(settings, "calibration", writer, writers) for writer in able)
-        trials = [_trial(system, each, kinds) for each in plans]
+        doing, trials = f"calibrating with {counted(count, 'reference')}", []
+        for number, writer in enumerate(able, 1):
+            report(f"{doing}, writer {number} of {len(able)}")
+            trials.append(_trial(system, plan(settings, "calibration", writer, writers), kinds))
         genuine, forged = (len({q for t in trials for q in t.asked(kind)}) for kind in kinds)
         size = {"writers": len(able), "genuine": genuine, "forged": forged}
         measured.sizes[count] = size | {"fingerprint": fingerprint}

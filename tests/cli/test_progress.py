@@ -1,12 +1,16 @@
 """Long commands show that they are at work, and end soon after Ctrl-C or SIGTERM."""
 
+import json
 import signal
 import subprocess
 import sys
 
 import pytest
+from typer.testing import CliRunner
 
-from rdv_torch.cli import progress
+from rdv_torch.cli import app, progress
+from rdv_torch.data import write_collection
+from rdv_torch.experiment import terminal
 from tests.support import rdv
 
 #: A command that writes a file. With an argument above 0, another thread of it writes one too.
@@ -81,3 +85,20 @@ def test_commands_count_their_files(command, samples, monkeypatch):
     files = ["alice/2.png", "alice/3.png"]
     rdv(name, *(files + options if name == "verify" else options + files))
     assert len(steps) == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("fit own -o model", "Fitting: calibrating with 1 reference, writer 2 of 2"),
+        ("evaluate own --references 1", "Judging: writer 2 of 2"),
+    ],
+    ids=["fit", "evaluate"],
+)
+def test_fitting_and_evaluating_count_their_writers_in_a_log(command, line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(terminal, "_LONGEST_SILENCE", 0)
+    write_collection(tmp_path / "own", writers=2, genuine=3, forged=1)
+    result = CliRunner().invoke(app, [*command.split(), "--json"], catch_exceptions=False)
+    assert line in result.stderr.splitlines()
+    assert "model" in json.loads(result.stdout)
