@@ -14,6 +14,9 @@ theme:
     - navigation.footer
     - navigation.sections
 
+extra_css:
+  - style.css
+
 plugins:
   - search
   - mkdocstrings:
