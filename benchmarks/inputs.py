@@ -37,14 +37,15 @@ def files(name: str, count: int) -> list[Path]:
 
 
 @cache
-def _matrices() -> Tensor:
+def descriptors() -> Tensor:
+    """``(images, 14, 10, 10)``. Neighbouring images are mostly of one writer."""
     names = _STAND_INS if REAL else ["cedar"]
-    return describe([path for name in names for path in files(name, 1000)]).flatten(0, 1)
+    return describe([path for name in names for path in files(name, 1000)])
 
 
 def matrix_pairs(count: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     """Pairs of different descriptors, each stored in full so that every one is decomposed."""
-    pool, generator = _matrices().to(dtype), torch.Generator().manual_seed(0)
+    pool, generator = descriptors().flatten(0, 1).to(dtype), torch.Generator().manual_seed(0)
     first = torch.randint(len(pool), (count,), generator=generator)
     apart = torch.randint(1, len(pool), (count,), generator=generator)
     return pool[first], pool[(first + apart) % len(pool)]

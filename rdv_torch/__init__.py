@@ -14,9 +14,10 @@ from rdv_torch.errors import (
 )
 
 if TYPE_CHECKING:
+    from rdv_torch import nn
     from rdv_torch.descriptors import describe
     from rdv_torch.gallery import Gallery, Registry
-    from rdv_torch.geometry import rdv
+    from rdv_torch.geometry import distance, mean, rdv
     from rdv_torch.learners import KernelSVM
     from rdv_torch.verification import Enrolment, JointVerdict, Scan, Verdict, Verifier
 
@@ -38,6 +39,9 @@ __all__ = [
     "Verdict",
     "Verifier",
     "describe",
+    "distance",
+    "mean",
+    "nn",
     "rdv",
 ]
 
@@ -47,11 +51,15 @@ _HOMES = dict.fromkeys(__all__, "verification") | {
     "KernelSVM": "learners",
     "Registry": "gallery",
     "describe": "descriptors",
+    "distance": "geometry",
+    "mean": "geometry",
     "rdv": "geometry",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "nn":
+        return import_module(f"{__name__}.nn")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

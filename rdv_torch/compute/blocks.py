@@ -299,6 +299,23 @@ def gather(source: Any, start: int, block: Matrix) -> None:
 
 
 @helper
+def gather_rows(source: Any, rows: Any, start: int, block: Matrix) -> None:
+    """As ``gather``, for the rows of ``source`` whose numbers are in ``rows`` from ``start`` on."""
+    width, length = lanes_in(block), source.shape[1]
+    in_order = start + width <= len(rows)
+    for lane in range(1, width):
+        in_order = in_order and rows[start + lane] == rows[start] + lane
+    if in_order:
+        gather(source, rows[start], block)
+        return
+    entries = _scalars(block)
+    for lane in range(width):
+        row = rows[min(start + lane, len(rows) - 1)]
+        for k in range(length):
+            entries[k * width + lane] = source[row, k]
+
+
+@helper
 def scatter(block: Matrix, target: Any, start: int) -> None:
     """Write the lanes into the rows of ``target`` from ``start`` on, as far as it has rows."""
     count, length = target.shape

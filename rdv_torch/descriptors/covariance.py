@@ -92,6 +92,8 @@ def describe(
         InputError: The device or the backend is unknown.
 
     Examples:
+        >>> import numpy as np, torch
+        >>> from rdv_torch import describe
         >>> from rdv_torch.synthesis.handwriting import signature
         >>> images = [signature(0, 1, index, forged=False) for index in (1, 2)]
         >>> describe(images).shape

@@ -64,6 +64,12 @@ def shifted(matrix: Matrix, shift: Value, out: Matrix) -> None:
 
 
 @helper
+def add_to_diagonal(matrix: Matrix, value: Value) -> None:
+    for i in range(len(matrix)):
+        matrix[i, i] += value
+
+
+@helper
 def eliminate(matrix: Matrix) -> Mask:
     """Leave L · D of matrix = L D Lᵀ, whose diagonal has the pivots. Returns where all are > 0.
 

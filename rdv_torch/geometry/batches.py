@@ -7,11 +7,37 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rdv_torch.errors import NotPositiveDefiniteError
+from rdv_torch.errors import InputError, NotPositiveDefiniteError
 from rdv_torch.geometry.definite import is_definite
+from rdv_torch.geometry.spectral import MAX_BATCH
 
 #: Matrices ``(..., d, d)`` by the name that an error gives them. Their leading axes broadcast.
 Named = dict[str, Tensor]
+
+
+def checked(**given: Tensor) -> Named:
+    """A caller's one or two batches as tensors of one precision, if their shapes fit."""
+    matrices = {name: torch.as_tensor(matrix) for name, matrix in given.items()}
+    for name, matrix in matrices.items():
+        shape = tuple(matrix.shape)
+        if len(shape) < 2 or shape[-1] != shape[-2] or shape[-1] == 0:
+            raise InputError(f"{name} must have shape (..., d, d), not {shape}")
+        if matrix.dtype not in (torch.float32, torch.float64):
+            raise InputError(f"{name} must be float32 or float64, not {matrix.dtype}")
+    if len(matrices) == 1:
+        return matrices
+    x, y = matrices.values()
+    if x.shape[-1] != y.shape[-1] or x.device != y.device:
+        found = " and ".join(f"{tuple(m.shape)} on {m.device}" for m in (x, y))
+        names = " and ".join(matrices)
+        raise InputError(f"{names} must be matrices of one size on one device, not {found}")
+    extents = zip(reversed(x.shape), reversed(y.shape), strict=False)
+    if x.shape != y.shape and any(a != b and a != 1 and b != 1 for a, b in extents):
+        shapes = f"{tuple(x.shape[:-2])} and {tuple(y.shape[:-2])}"
+        raise InputError(f"batch shapes {shapes} do not broadcast")
+    if x.dtype != y.dtype:
+        return {name: matrix.double() for name, matrix in matrices.items()}
+    return matrices
 
 
 def batch_of(matrices: Named) -> torch.Size:
@@ -44,6 +70,22 @@ def rows_of(tensor: Tensor, batch: torch.Size, rows: slice | Tensor, axes: int =
         index.append(rows % extent)
         rows = rows // extent
     return tensor.expand(*batch, *item)[tuple(reversed(index))]
+
+
+def numbered(matrices: Tensor, batch: torch.Size) -> tuple[Tensor, Tensor]:
+    """The matrices that are stored, ``(n, d, d)``, and which is in each row of the flat batch."""
+    stored = matrices[tuple(slice(None if stride else 1) for stride in matrices.stride()[:-2])]
+    leading = stored.shape[:-2]
+    numbers = torch.arange(leading.numel(), device=stored.device).view(leading).expand(batch)
+    return stored.reshape(-1, *stored.shape[-2:]), numbers.flatten().contiguous()
+
+
+def require_all_definite(matrices: Named) -> None:
+    """Refuse the first bad matrix. Each is tested once, however many pairs it is broadcast into."""
+    for name, matrix in matrices.items():
+        batch = matrix.shape[:-2]
+        for rows in chunks(batch, MAX_BATCH):
+            require_definite({name: matrix}, [rows_of(matrix, batch, rows)], rows)
 
 
 def require_definite(matrices: Named, parts: list[Tensor], rows: slice | Tensor) -> None:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from rdv_torch.compute import Backend, allocate, items_at_once, uses_cuda_kernels
 from rdv_torch.errors import InputError
-from rdv_torch.geometry.batches import Named, batch_of, chunks, require_definite, rows_of
+from rdv_torch.geometry.batches import Named, batch_of, chunks, numbered, require_definite, rows_of
 from rdv_torch.geometry.measures import SpectralMeasure, resolve_measure
 from rdv_torch.geometry.spectral import symmetric, unvec
 
@@ -55,11 +55,14 @@ def vectors(matrices: Named, measure: str, local: bool, backend: Backend) -> Ten
 
     batch, size = batch_of(matrices), first.shape[-1]
     result = allocate(first, *batch, size * (size + 1) // 2)
-    covered = []
-    fill = _module(kernels).differences if difference else _module(kernels).vectors
-    for rows in chunks(batch, _chunk(kernels, first)):
-        parts = [rows_of(matrix, batch, rows) for matrix in matrices.values()]
-        covered.append(fill(rows_of(result, batch, rows, axes=1), *_pole_and_other(parts), measure))
+    if local and kernels == "vectors_cpu" and first.shape != others[0].shape:
+        covered = _fill_picked(result.view(-1, result.shape[-1]), matrices, measure, False)
+    else:
+        covered = []
+        fill = _module(kernels).differences if difference else _module(kernels).vectors
+        for rows in chunks(batch, _chunk(kernels, first)):
+            parts = _pole_and_other([rows_of(matrix, batch, rows) for matrix in matrices.values()])
+            covered.append(fill(rows_of(result, batch, rows, axes=1), *parts, measure))
 
     for left in _left_over(covered):
         out = result.view(-1, result.shape[-1])
@@ -96,6 +99,26 @@ def slopes(matrices: Named, given: Tensor, measure: str) -> list[Tensor]:
         for out, slope in zip(outs, found, strict=True):
             out[left] = slope.to(out)
     return results
+
+
+def squared_distances(matrices: Named, measure: str) -> Tensor:
+    """δ²(X, Y), on a CPU."""
+    batch = batch_of(matrices)
+    result = allocate(matrices["x"], batch.numel())
+    for left in _left_over(_fill_picked(result[:, None], matrices, measure, True)):
+        parts = [rows_of(matrix, batch, left) for matrix in matrices.values()]
+        require_definite(matrices, parts, left)
+        result[left] = resolve_measure(measure).squared(*(p.double() for p in parts)).to(result)
+    return result.view(batch)
+
+
+def _fill_picked(out: Tensor, matrices: Named, measure: str, squared: bool) -> list[Tensor]:
+    """Run the CPU kernel that picks each pair's matrices itself. Gives the rows that hold."""
+    batch = batch_of(matrices)
+    if not batch.numel():
+        return []
+    sides, numbers = zip(*(numbered(matrix, batch) for matrix in matrices.values()), strict=True)
+    return [_module("vectors_cpu").picked(out, sides, numbers, measure, squared)]
 
 
 def _pole_and_other(parts: list[Tensor]) -> tuple[Tensor | None, Tensor]:

@@ -19,6 +19,7 @@ from rdv_torch.compute.blocks import Mask, Matrix, Pile, Value, Vector, constant
 from rdv_torch.compute.kernels import helper
 from rdv_torch.compute.lanes import any_lane, log, log1p, sqrt, where
 from rdv_torch.geometry.algebra_cpu import (
+    add_to_diagonal,
     combine,
     dot,
     eliminate,
@@ -58,12 +59,12 @@ def direction(
             shifted(matrix, offset - floor, factor)
             covered &= eliminate(factor)
         combine(one, negated, one, negated, out)
-        _add_to_diagonal(out, one)
+        add_to_diagonal(out, one)
     else:
         covered &= trace(negated) * floor > -1.0
         squared = (trace(matrix) - trace(negated) + (offset - 2.0) * size) * 0.5
         combine(one, matrix, one, negated, out)
-        _add_to_diagonal(out, offset)
+        add_to_diagonal(out, offset)
     norm = inner(out, out)
     near = norm < _NEAR
     if any_lane(near):
@@ -111,12 +112,6 @@ def pull_back(
 
 
 @helper
-def _add_to_diagonal(matrix: Matrix, value: Value) -> None:
-    for i in range(len(matrix)):
-        matrix[i, i] += value
-
-
-@helper
 def _log_ratio(pivots: Vector, factor: Matrix) -> Value:
     """ln (det²((W + I) / 2) / det W), from the ``pivots`` of W + I and those in W's ``factor``."""
     total, ratio = constant(factor, 0.0), constant(factor, 1.0)
@@ -149,7 +144,7 @@ def _near_identity(matrix: Matrix, offset: Value, stein: bool, room: Pile) -> Va
     one = constant(matrix, 1.0)
     excess, exact = room[_EXCESS], room[_EXACT]  # the excess is negated like the inverse
     combine(one - one, matrix, one * -1.0, matrix, excess)
-    _add_to_diagonal(excess, 1.0 - offset)
+    add_to_diagonal(excess, 1.0 - offset)
     mirror(excess)
     mirror(room[_NEGATED_INVERSE])
     product(excess, room[_NEGATED_INVERSE], exact)

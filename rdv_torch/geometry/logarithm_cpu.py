@@ -15,7 +15,7 @@ from rdv_torch.compute.blocks import Mask, Matrix, Pile, Value, Vector, after, c
 from rdv_torch.compute.kernels import helper, inlined_helper
 from rdv_torch.compute.lanes import binade, log
 from rdv_torch.geometry import tridiagonal_cpu
-from rdv_torch.geometry.algebra_cpu import trace
+from rdv_torch.geometry.algebra_cpu import add_to_diagonal, inner, trace
 from rdv_torch.geometry.fractions_cpu import weighted_inverses
 
 Array = np.ndarray
@@ -55,13 +55,24 @@ def reduce(matrix: Matrix, offset: Value, floor: Value, room: Pile) -> tuple[Mas
 @helper
 def logarithm(normals: Matrix, scale: Value, powers: Array, out: Matrix, room: Pile) -> None:
     """After ``reduce``: out ← log W. ``powers`` is from ``fractions_cpu.tabulate``."""
+    _tridiagonal_logarithm(powers, out, room)
+    tridiagonal_cpu.reflect(out, normals, room[_STRENGTH, 0], True, room[_PUSH, 0])
+    add_to_diagonal(out, log(scale))
+
+
+@helper
+def squared_logarithm(scale: Value, powers: Array, spare: Matrix, room: Pile) -> Value:
+    """After ``reduce``: ‖log W‖². Reflections keep a norm, so they need not be taken back."""
+    _tridiagonal_logarithm(powers, spare, room)
+    add_to_diagonal(spare, log(scale))
+    return inner(spare, spare)
+
+
+@helper
+def _tridiagonal_logarithm(powers: Array, out: Matrix, room: Pile) -> None:
     coupling, total = room[_COUPLING, 0], room[_FREE]
-    level = log(scale)
     weighted_inverses(room[_DIAGONAL, 0], coupling, powers, total, after(room, _FREE + 1))
     _multiply(room[_EXCESS, 0], coupling, total, out)
-    tridiagonal_cpu.reflect(out, normals, room[_STRENGTH, 0], True, room[_PUSH, 0])
-    for i in range(len(out)):
-        out[i, i] += level
 
 
 @helper

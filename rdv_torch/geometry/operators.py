@@ -27,13 +27,17 @@ _LIBRARY.define("signed(Tensor values, Tensor signs) -> Tensor")
 def vectors(x: Tensor, y: Tensor | None, *settings: Any) -> Tensor:
     """``rdv_torch::vectors``, through ``Vectors`` only where a derivative may be wanted.
 
-    The detour takes longer than a pair's kernel. Under ``torch.vmap`` a tensor cannot tell whether
-    it needs a derivative, so every transform takes the detour.
+    The detour takes longer than a pair's kernel.
     """
-    transformed = torch._C._are_functorch_transforms_active()
-    if transformed or _is_differentiated(x) or (y is not None and _is_differentiated(y)):
+    if may_be_differentiated(x, y):
         return Vectors.apply(x, y, *settings)
     return torch.ops.rdv_torch.vectors(x, y, *settings)
+
+
+def may_be_differentiated(x: Tensor, y: Tensor | None) -> bool:
+    """Under ``torch.vmap`` a tensor cannot tell, so every transform counts."""
+    transformed = torch._C._are_functorch_transforms_active()
+    return transformed or _is_differentiated(x) or (y is not None and _is_differentiated(y))
 
 
 def _is_differentiated(tensor: Tensor) -> bool:

@@ -1,43 +1,60 @@
 """Riemannian dissimilarity vectors: input checks, and the choice of implementation."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, get_args
 
-import torch
 from torch import Tensor
 
 from rdv_torch.compute import Backend, allocate
-from rdv_torch.errors import InputError, require_choice
+from rdv_torch.errors import NotPositiveDefiniteError, require_choice
 from rdv_torch.geometry import operators
-from rdv_torch.geometry.batches import Named, batch_of, chunks, require_definite, rows_of
+from rdv_torch.geometry.batches import (
+    Named,
+    batch_of,
+    checked,
+    chunks,
+    require_all_definite,
+    require_definite,
+    rows_of,
+)
 from rdv_torch.geometry.dispatch import MAX_SIZE
-from rdv_torch.geometry.measures import Airm, Jeffrey, Measure, MeasureLike, Stein, resolve_measure
-from rdv_torch.geometry.spectral import MAX_BATCH, symmetric, vec
+from rdv_torch.geometry.measures import (
+    Airm,
+    Jeffrey,
+    LogEuclidean,
+    Measure,
+    MeasureLike,
+    Stein,
+    resolve_measure,
+)
+from rdv_torch.geometry.spectral import MAX_BATCH, powm, symmetric, unvec, vec
 
 Pole = Literal["common", "local"]
-
-#: The measures that have kernels. A subclass may have changed its formula, and has none.
-_KERNELS: dict[type, str] = {Airm: "airm", Stein: "stein", Jeffrey: "jeffrey"}
+"""Where an RDV's tangent vectors lie: ``common`` is the identity, and ``local`` the reference."""
 
 
 def rdv(
     x: Tensor,
     y: Tensor,
     measure: MeasureLike = "airm",
-    pole: Pole = "common",
+    pole: Pole | Tensor = "common",
     backend: Backend = "auto",
 ) -> Tensor:
     """The Riemannian dissimilarity vector of each pair of SPD matrices. It is differentiable.
 
-    Under AIRM, Stein and Jeffrey it also works within ``torch.vmap``, ``torch.func.grad`` and
-    ``torch.compile``.
+    Under AIRM, Stein and Jeffrey, at the common or the local pole, it also works within
+    ``torch.vmap``, ``torch.func.grad`` and ``torch.compile``.
 
     Args:
         x: The references, ``(..., d, d)`` in float32 or float64.
         y: The questions, ``(..., d, d)``. The leading axes of the two broadcast.
-        measure: ``airm``, ``stein``, ``jeffrey``, ``euclidean``, a ``Measure``, or a function
-            δ²(x, y). It defines the tangent vector Ψ.
+        measure: ``airm``, ``stein``, ``jeffrey``, ``log_euclidean``, ``bures``, ``euclidean``, a
+            ``Measure``, or a function δ²(x, y). It defines the tangent vector Ψ.
         pole: ``local`` gives vec_I(Ψ(X, Y)), and ``common`` |vec_I(Ψ(I, X)) − vec_I(Ψ(I, Y))|.
-        backend: Whether hand-written kernels are used; see ``Backend``.
+            SPD matrices ``(..., d, d)``, such as a ``mean``, take the place of the identity: they
+            give ``abs(embed(x, pole=pole) - embed(y, pole=pole))``.
+        backend: ``auto`` for the kernels, ``torch`` for the plain form, or ``triton``.
 
     Returns:
         ``(..., d(d+1)/2)``, on the device and in the precision of the input.
@@ -45,60 +62,97 @@ def rdv(
     Raises:
         NotPositiveDefiniteError: With the index of the first matrix that is not, or that is
             singular to working precision.
+        InputError: The shapes, precisions or devices do not fit, or a name is unknown.
 
-    >>> rdv(torch.eye(2), torch.tensor([[torch.e, 0.0], [0.0, 1.0]])).round(decimals=4)
-    tensor([1., 0., 0.])
+    Examples:
+        >>> import torch
+        >>> from rdv_torch.geometry import rdv
+        >>> y = torch.tensor([[torch.e, 0.0], [0.0, 1.0]])
+        >>> rdv(torch.eye(2), y).round(decimals=4)
+        tensor([1., 0., 0.])
+        >>> rdv(torch.eye(2), y, pole=torch.tensor([[2.0, 1.0], [1.0, 2.0]])).round(decimals=2)
+        tensor([0.9700, 0.2600, 0.0300])
     """
-    require_choice("pole", pole, get_args(Pole))
-    x = torch.as_tensor(x)
-    y = torch.as_tensor(y)
-    _check({"x": x, "y": y})
-    if x.dtype != y.dtype:
-        x, y = x.double(), y.double()
-    found = _vectors({"x": x, "y": y}, resolve_measure(measure), pole == "local", backend)
-    if pole == "local":
-        return found
+    matrices, chosen = checked(x=x, y=y), resolve_measure(measure)
+    if isinstance(pole, str) or pole is None:
+        require_choice("pole", pole, get_args(Pole))
+        found = _vectors(matrices, chosen, pole == "local", backend)
+        if pole == "local":
+            return found
+    else:
+        first, second = (embed_named(*side, chosen, backend, pole) for side in matrices.items())
+        found = first - second
     return operators.Signed.apply(found, found.detach()) if found.requires_grad else found.abs_()
 
 
-def embed(x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto") -> Tensor:
+def embed(
+    x: Tensor, measure: MeasureLike = "airm", backend: Backend = "auto", pole: Tensor | None = None
+) -> Tensor:
     """vec_I(Ψ(I, X)), the half of a common-pole RDV that depends on one matrix alone.
 
-    ``(..., d, d)`` to ``(..., d(d+1)/2)``. The other arguments are those of ``rdv``.
+    Args:
+        x: SPD matrices, ``(..., d, d)`` in float32 or float64.
+        measure: As for ``rdv``.
+        backend: As for ``rdv``.
+        pole: SPD matrices P, ``(..., d, d)``, in place of the identity. They broadcast with ``x``
+            and give vec_I(P^-½ Ψ(P, X) P^-½), which under AIRM is pyRiemann's ``tangent_space``.
 
-    >>> embed(torch.eye(3).expand(5, 3, 3)).shape
-    torch.Size([5, 6])
+    Returns:
+        ``(..., d(d+1)/2)``. It is differentiable, by the pole too.
+
+    Raises:
+        NotPositiveDefiniteError: With the index of the first matrix that is not.
+        InputError: The shapes, precisions or devices do not fit, or a name is unknown.
+
+    Examples:
+        >>> import torch
+        >>> from rdv_torch.geometry import embed
+        >>> embed(torch.eye(3).expand(5, 3, 3)).shape
+        torch.Size([5, 6])
+        >>> embed(torch.eye(2), pole=torch.e * torch.eye(2)).round(decimals=4)
+        tensor([-1.,  0., -1.])
     """
-    x = torch.as_tensor(x)
-    _check({"x": x})
-    return _vectors({"x": x}, resolve_measure(measure), False, backend)
+    return embed_named("x", x, resolve_measure(measure), backend, pole)
 
 
-def _check(matrices: Named) -> None:
-    for name, matrix in matrices.items():
-        shape = tuple(matrix.shape)
-        if len(shape) < 2 or shape[-1] != shape[-2] or shape[-1] == 0:
-            raise InputError(f"{name} must have shape (..., d, d), not {shape}")
-        if matrix.dtype not in (torch.float32, torch.float64):
-            raise InputError(f"{name} must be float32 or float64, not {matrix.dtype}")
-    x, y = matrices["x"], matrices.get("y", matrices["x"])
-    if x.shape == y.shape and x.device == y.device:
-        return
-    if x.shape[-1] != y.shape[-1] or x.device != y.device:
-        found = " and ".join(f"{tuple(m.shape)} on {m.device}" for m in (x, y))
-        raise InputError(f"x and y must be matrices of one size on one device, not {found}")
-    extents = zip(reversed(x.shape), reversed(y.shape), strict=False)
-    if any(first != second and first != 1 and second != 1 for first, second in extents):
-        shapes = f"{tuple(x.shape[:-2])} and {tuple(y.shape[:-2])}"
-        raise InputError(f"batch shapes {shapes} do not broadcast")
+def embed_named(
+    name: str, matrix: Tensor, measure: Measure, backend: Backend, pole: Tensor | None = None
+) -> Tensor:
+    """``embed``, whose errors call the ``matrix`` by its ``name``."""
+    if pole is None:
+        (matrix,) = checked(**{name: matrix}).values()
+        with _called(name):
+            return _vectors({"x": matrix}, measure, False, backend)
+    pole, matrix = checked(**{"pole": pole, name: matrix}).values()
+    require_all_definite({"pole": pole})
+    with _called(name):
+        tangent = _vectors({"x": pole, "y": matrix}, measure, True, backend)
+    root = powm(pole.double(), -0.5)
+    return vec(root @ unvec(tangent.double(), pole.shape[-1]) @ root).to(tangent.dtype)
+
+
+@contextmanager
+def _called(name: str) -> Iterator[None]:
+    """The operators call their arguments x and y, whatever the caller's names are."""
+    try:
+        yield
+    except NotPositiveDefiniteError as error:
+        raise NotPositiveDefiniteError(name, error.index) from None
+
+
+def has_kernels(measure: Measure, size: int, backend: Backend) -> bool:
+    """Whether the kernels compute Ψ. A subclass may have changed its formula, and has none."""
+    require_choice("backend", backend, get_args(Backend))
+    return backend != "torch" and type(measure) in (Airm, Stein, Jeffrey) and size <= MAX_SIZE
 
 
 def _vectors(matrices: Named, measure: Measure, local: bool, backend: Backend) -> Tensor:
     """vec_I of Ψ(I, X), of Ψ(I, X) − Ψ(I, Y), or of the ``local`` Ψ(X, Y)."""
-    require_choice("backend", backend, get_args(Backend))
     x, y = matrices["x"], matrices.get("y")
-    if backend != "torch" and type(measure) in _KERNELS and x.shape[-1] <= MAX_SIZE:
-        return operators.vectors(x, y, _KERNELS[type(measure)], local, backend)
+    if type(measure) is LogEuclidean and not local:
+        measure = Airm()  # whose Ψ at the identity is the same, and has kernels
+    if has_kernels(measure, x.shape[-1], backend):
+        return operators.vectors(x, y, measure.name, local, backend)
     if local or y is None:
         return _spectral(matrices, measure)
     return _spectral({"x": x}, measure) - _spectral({"y": y}, measure)

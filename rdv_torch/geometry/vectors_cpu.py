@@ -1,11 +1,12 @@
-"""The CPU kernels from matrices to dissimilarity vectors, and from their slopes back.
+"""The CPU kernels from matrices to dissimilarity vectors and distances, and from slopes back.
 
 With X = LLᵀ and W = L⁻¹YL⁻ᵀ, the local pole's Ψ(X, Y) is L Ψ(I, W) Lᵀ. No lane reads another, and
 none takes a path that depends on another, so a matrix's result does not depend on its batch.
 """
 
 import math
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from rdv_torch.compute.blocks import (
     constant,
     expect,
     gather,
+    gather_rows,
     lanes_in,
     pile,
     scatter,
@@ -39,7 +41,8 @@ Array = np.ndarray
 AIRM, STEIN, JEFFREY = range(3)
 CODES = {"airm": AIRM, "stein": STEIN, "jeffrey": JEFFREY}
 
-_POLE, _FACTOR, _WHITENER, _MATRIX, _TANGENT, _PACKED, _KEPT, _SLOPE, _WHITE, _ROOM = range(10)
+_POLE, _FACTOR, _WHITENER, _MATRIX, _TANGENT, _PACKED, _KEPT, _SLOPE, _WHITE = range(9)
+_RISKS, _ROOM = 9, 10
 _MATRICES = _ROOM + logarithm_cpu.ROOM
 _GRAIN = 16  # groups of lanes in the least share of a thread
 
@@ -66,6 +69,18 @@ def slopes(out: list[Tensor], x: Tensor | None, y: Tensor, given: Tensor, measur
     return _run(_slopes, arrays, y, measure, x is not None)
 
 
+def picked(
+    out: Tensor, sides: Sequence[Tensor], rows: Sequence[Tensor], measure: str, squared: bool
+) -> Tensor:
+    """As ``vectors``, or ``squared`` for δ², for the pairs in those ``rows`` of X and of Y.
+
+    A matrix that is in many pairs is not copied, and X is factored once for a run of pairs.
+    """
+    compiled = partial(_picked, *map(flat, sides))
+    arrays = [each.numpy() for each in (out, *rows)]
+    return _run(compiled, arrays, sides[0], measure, squared)
+
+
 def flat(batch: Tensor) -> Array:
     """One row for each item."""
     array = np.ascontiguousarray(batch.numpy(force=True))
@@ -87,7 +102,7 @@ def run_in_threads(
 
 
 def _run(compiled: Any, arrays: list[Array], like: Tensor, measure: str, *modes: bool) -> Tensor:
-    count, size, _ = like.shape
+    count, size = len(arrays[0]), like.shape[-1]
     precision, settings = _settings(like.dtype, size, measure)
     covered = np.empty((count, 1), arrays[0].dtype)
     run_in_threads(compiled, [*arrays, covered], precision, size, *settings, *modes)
@@ -202,6 +217,50 @@ def _slopes(
         _report(within, covered, start, work)
 
 
+@kernel
+def _picked(
+    x: Array,
+    y: Array,
+    out: Array,
+    x_rows: Array,
+    y_rows: Array,
+    covered: Array,
+    memory: Array,
+    size: int,
+    measure: int,
+    table: Array,
+    powers: Array,
+    least: float,
+    margin: float,
+    squared: bool,
+) -> None:
+    work = pile(memory, size)
+    matrix, tangent, room = work[_MATRIX], work[_TANGENT], after(work, _ROOM)
+    result = work[_PACKED, 0]
+    width = lanes_in(work)
+    for start in range(0, len(out), width):
+        is_factored = start > 0
+        for row in range(start, min(start + width, len(out))):
+            is_factored = is_factored and x_rows[row] == x_rows[row - width]
+        if not is_factored:
+            gather_rows(x, x_rows, start, tangent)
+            _factor_pole(tangent, margin, work)
+        gather_rows(y, y_rows, start, tangent)
+        offset, floor = _whiten(tangent, least, work)
+        if squared and measure == AIRM:
+            holds, scale = logarithm_cpu.reduce(matrix, offset, floor, room)
+            result[0] = logarithm_cpu.squared_logarithm(scale, powers, tangent, room)
+        else:
+            holds, factor = _direction(offset, floor, measure, powers, work)
+            if squared:
+                result[0] = algebra.inner(tangent, tangent) * factor * factor
+            else:
+                algebra.congruence(work[_FACTOR], tangent, result)
+                algebra.pack(tangent, constant(work, 1.0) if measure == AIRM else factor, result)
+        scatter(work[_PACKED], out, start)
+        _report(holds, covered, start, work)
+
+
 @helper
 def _load(
     x: Array, y: Array, start: int, local: bool, least: float, margin: float, work: Pile
@@ -211,36 +270,53 @@ def _load(
     The offset is 1, which keeps a small Y − X exact, unless that would swamp a small Y. Above the
     floor, the result is accurate and neither X nor Y is near singular.
     """
-    matrix, factor, whitener = work[_MATRIX], work[_FACTOR], work[_WHITENER]
+    matrix, whole = work[_MATRIX], work[_TANGENT]
+    if local:
+        gather(x, start, whole)
+        _factor_pole(whole, margin, work)
+    gather(y, start, whole)
+    if local:
+        return _whiten(whole, least, work)
+    algebra.take(whole, matrix)
+    size = len(matrix)
+    offset = constant(work, 1.0)
+    for i in range(size):
+        offset = where(matrix[i, i] > 0.5, offset, 0.0)
+    for i in range(size):
+        matrix[i, i] -= offset
+    return offset, (algebra.trace(matrix) * (1 / size) + offset) * least
+
+
+@helper
+def _factor_pole(whole: Matrix, margin: float, work: Pile) -> None:
+    """Leave X, L and L⁻¹ in their places, and the diagonal of X⁻¹ times ``margin`` as the risks."""
+    pole, factor, whitener, risks = work[_POLE], work[_FACTOR], work[_WHITENER], work[_RISKS, 0]
+    zero = constant(work, 0.0)
+    algebra.take(whole, pole)
+    algebra.shifted(pole, zero, factor)
+    algebra.cholesky(factor, whitener)
+    for j in range(len(pole)):
+        inverse = zero
+        for i in range(j, len(pole)):
+            inverse += whitener[i, j] * whitener[i, j]
+        risks[j] = inverse * margin
+
+
+@helper
+def _whiten(whole: Matrix, least: float, work: Pile) -> tuple[Value, Value]:
+    """After ``_factor_pole``: as ``_load``, for the Y that ``whole`` holds."""
+    matrix, pole, risks = work[_MATRIX], work[_POLE], work[_RISKS, 0]
     size = len(matrix)
     one, zero = constant(work, 1.0), constant(work, 0.0)
-    gather(y, start, whitener)
-    algebra.take(whitener, matrix)
-    offset = one
-    if not local:
-        for i in range(size):
-            offset = where(matrix[i, i] > 0.5, offset, zero)
-        for i in range(size):
-            matrix[i, i] -= offset
-        return offset, (algebra.trace(matrix) * (1 / size) + offset) * least
-
-    gather(x, start, whitener)
-    algebra.take(whitener, factor)
-    x_diagonal, y_diagonal = work[_POLE, 0], work[_PACKED, 0]
-    for i in range(size):
-        x_diagonal[i], y_diagonal[i] = factor[i, i], matrix[i, i]
-        offset = where(matrix[i, i] > factor[i, i] * 0.5, offset, zero)
-    algebra.combine(one, matrix, zero - offset, factor, matrix)
-    algebra.cholesky(factor, whitener)
+    algebra.take(whole, matrix)
     # Σ Xⱼⱼ (X⁻¹)ⱼⱼ bounds the norm of X⁻¹ at a unit diagonal; and Y⁻¹ ≤ X⁻¹ / W's least eigenvalue.
-    x_risk, y_risk = zero, zero
-    for j in range(size):
-        inverse = zero
-        for i in range(j, size):
-            inverse += whitener[i, j] * whitener[i, j]
-        x_risk += x_diagonal[j] * inverse * margin
-        y_risk += y_diagonal[j] * inverse * margin
-    algebra.congruence(whitener, matrix, work[_PACKED, 0])
+    offset, x_risk, y_risk = one, zero, zero
+    for i in range(size):
+        offset = where(matrix[i, i] > pole[i, i] * 0.5, offset, zero)
+        x_risk += pole[i, i] * risks[i]
+        y_risk += matrix[i, i] * risks[i]
+    algebra.combine(one, matrix, zero - offset, pole, matrix)
+    algebra.congruence(work[_WHITENER], matrix, whole[0])
     floor = (algebra.trace(matrix) * (1 / size) + offset) * least
     return offset, where(x_risk < 1.0, where(floor > y_risk, floor, y_risk), math.inf)
 

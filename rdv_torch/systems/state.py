@@ -26,7 +26,7 @@ def settings_of(part: Any) -> Any:
     if not isinstance(part, Measure) and not hasattr(part, "kind"):
         raise InputError(getattr(part, "why_no_model", NOT_A_MODEL))
     if isinstance(part, Measure):
-        return type(part).__name__.lower()
+        return part.name
     names = [field.name for field in fields(part) if field.name not in RUNTIME]
     return {"kind": part.kind, **{name: settings_of(getattr(part, name)) for name in names}}
 

@@ -50,6 +50,8 @@ def pole(request):
         ("airm", lambda x, y: distance.distance_riemann(x, y) ** 2),
         ("stein", lambda x, y: distance.distance_logdet(x, y) ** 2),
         ("jeffrey", distance.distance_kullback_sym),
+        ("log_euclidean", lambda x, y: distance.distance_logeuclid(x, y) ** 2),
+        ("bures", lambda x, y: distance.distance_wasserstein(x, y) ** 2),
         ("euclidean", lambda x, y: distance.distance_euclid(x, y) ** 2),
     ],
 )
@@ -99,7 +101,7 @@ def test_vec_keeps_the_frobenius_norm_and_euclidean_is_a_difference():
     torch.testing.assert_close(rdv(x, y, "euclidean"), vec(x - y).abs())
 
 
-@pytest.mark.parametrize("name", [*FORMULAS, "euclidean", stein])
+@pytest.mark.parametrize("name", [*FORMULAS, "log_euclidean", "bures", "euclidean", stein])
 def test_equal_matrices_give_zero(name, pole, device, dtype, backend):
     x = torch.cat([random_spd(9, condition=1e4), torch.eye(10)[None]]).to(device, dtype)
     assert not rdv(x, x.clone(), name, pole, backend).any()
@@ -247,6 +249,13 @@ def test_batches_broadcast_and_strides_do_not_matter(pole, device, backend):
     assert rdv(x[:0], y, "airm", pole, backend).shape == (0, 4, 55)
 
 
+def test_a_table_at_the_local_pole_equals_its_pairs(measure, dtype):
+    x, y = random_spd(3, 1).to(dtype), random_spd(50, seed=1).to(dtype)
+    y[7] = random_spd(condition=1e9 if dtype == torch.float64 else 3e5)
+    pairs = (side.contiguous() for side in torch.broadcast_tensors(x, y))
+    assert torch.equal(rdv(x, y, measure, "local"), rdv(*pairs, measure, "local"))
+
+
 def test_a_matrix_does_not_depend_on_its_neighbours(measure, pole, dtype):
     hardest = 1e10 if dtype == torch.float64 else 3e5
     x, y = torch.cat([random_spd(2, 9, condition=c) for c in (1.1, 100, 1e5, hardest)], 1).to(dtype)
@@ -289,7 +298,7 @@ def test_bad_arguments(arguments, message):
         rdv(*arguments)
 
 
-@pytest.mark.parametrize("name", [*FORMULAS, stein])
+@pytest.mark.parametrize("name", [*FORMULAS, "log_euclidean", "bures", stein])
 def test_gradients(name, pole, device):
     x, y = (matrix.to(device).requires_grad_() for matrix in random_spd(2, 2, size=3, condition=5))
     assert torch.autograd.gradcheck(lambda x, y: rdv(x, y, name, pole), (x, y))
@@ -317,6 +326,53 @@ def test_a_users_measure_works_at_the_identity_and_without_grad(device):
 def test_a_users_measure_on_map_eigenvalues_is_differentiable():
     x, y = (matrix.clone().requires_grad_() for matrix in random_spd(2, 1, size=3, condition=5))
     assert torch.autograd.gradcheck(lambda x, y: rdv(x, y, LogEuclidean(), "local"), (x, y))
+
+
+def test_second_derivatives_at_repeated_eigenvalues(device):
+    axes = torch.linalg.eigh(random_spd(size=4)).eigenvectors
+    x = (axes * torch.tensor([2.0, 2.0, 2.0, 0.5]) @ axes.mT).to(device).requires_grad_()
+    assert torch.autograd.gradgradcheck(logm, (x,))
+    assert torch.autograd.gradgradcheck(lambda x: embed(x, "stein"), (x,))
+
+
+@pytest.mark.parametrize("name", ["log_euclidean", "bures"])
+def test_the_other_metrics_follow_the_same_rule_for_tangents(name, pole):
+    chosen = resolve_measure(name)
+    x, y = random_spd(2, 5, size=4)
+    torch.testing.assert_close(rdv(x, y, name, pole), rdv(x, y, chosen.squared, pole))
+    length = geoopt.SymmetricPositiveDefinite().inner(x, chosen.tangent(x, y))
+    torch.testing.assert_close(length, chosen.squared(x, y))
+    tied = (2 * torch.eye(3).double()).requires_grad_(), random_spd(size=3).requires_grad_()
+    assert torch.autograd.gradcheck(lambda x, y: rdv(x, y, name, pole), tied)
+
+
+def test_a_callers_pole_matches_pyriemanns_tangent_space(device, dtype, backend):
+    x, y, poles = random_spd(3, 9)
+    first, second = (tangentspace.tangent_space(m.numpy(), poles[0].numpy()) for m in (x, y))
+    x, y, poles = (matrices.to(device, dtype) for matrices in (x, y, poles))
+    found = rdv(x, y, pole=poles[0], backend=backend)
+    assert found.dtype == dtype
+    assert relative_error(found, abs(first - second)) < TOLERANCE[dtype]
+    assert relative_error(embed(x, pole=poles[0], backend=backend), first) < TOLERANCE[dtype]
+    torch.testing.assert_close(rdv(x, y, pole=poles[:, None], backend=backend)[0], found)
+
+
+@pytest.mark.parametrize("name", [*FORMULAS, "log_euclidean", "bures", "euclidean"])
+def test_the_identity_as_a_callers_pole_is_the_common_one_and_has_a_gradient(name):
+    x, y = (matrix.clone().requires_grad_() for matrix in random_spd(2, size=3, condition=5))
+    identity = torch.eye(3).double().requires_grad_()
+    torch.testing.assert_close(rdv(x, y, name, identity), rdv(x, y, name))
+    assert torch.autograd.gradcheck(lambda x, y, pole: rdv(x, y, name, pole), (x, y, identity))
+
+
+def test_a_bad_matrix_or_pole_is_named():
+    good, bad = random_spd(2, 4)
+    bad[2] = 0
+    for name in ("x", "y", "pole"):
+        with pytest.raises(NotPositiveDefiniteError, match=rf"^{name}\[2\] is not"):
+            rdv(**{"x": good, "y": good, "pole": good[0], name: bad})
+    with pytest.raises(InputError, match="pole and x must be matrices of one size"):
+        rdv(good, good, pole=torch.eye(3))
 
 
 def test_a_measure_with_a_nan_gradient_is_told_the_cure():

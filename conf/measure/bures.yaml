@@ -1,0 +1,1 @@
+_target_: rdv_torch.geometry.Bures
