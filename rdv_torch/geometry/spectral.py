@@ -52,9 +52,13 @@ def vec(matrix: Tensor) -> Tensor:
 def unvec(vector: Tensor, size: int) -> Tensor:
     """The symmetric matrices of ``size`` rows that have this ``vec``."""
     rows, columns = torch.triu_indices(size, size, device=vector.device)
-    upper = vector.new_zeros(*vector.shape[:-1], size, size)
-    upper[..., rows, columns] = vector * (1 + (rows != columns).to(vector.dtype)).sqrt()
-    return symmetric(upper)
+    numbers = torch.arange(len(rows), device=vector.device)
+    places = numbers.new_empty(size, size)
+    places[rows, columns] = places[columns, rows] = numbers
+    entries = vector / (1 + (rows != columns).to(vector.dtype)).sqrt()
+    return entries.gather(-1, places.flatten().expand(*vector.shape[:-1], -1)).unflatten(
+        -1, (size, size)
+    )
 
 
 def whiten(pole: Tensor, matrix: Tensor) -> Tensor:
