@@ -27,12 +27,14 @@ def checked(**given: Tensor) -> Named:
     if len(matrices) == 1:
         return matrices
     x, y = matrices.values()
+    if x.shape == y.shape and x.dtype == y.dtype and x.device == y.device:
+        return matrices
     if x.shape[-1] != y.shape[-1] or x.device != y.device:
         found = " and ".join(f"{tuple(m.shape)} on {m.device}" for m in (x, y))
         names = " and ".join(matrices)
         raise InputError(f"{names} must be matrices of one size on one device, not {found}")
     extents = zip(reversed(x.shape), reversed(y.shape), strict=False)
-    if x.shape != y.shape and any(a != b and a != 1 and b != 1 for a, b in extents):
+    if any(a != b and a != 1 and b != 1 for a, b in extents):
         shapes = f"{tuple(x.shape[:-2])} and {tuple(y.shape[:-2])}"
         raise InputError(f"batch shapes {shapes} do not broadcast")
     if x.dtype != y.dtype:

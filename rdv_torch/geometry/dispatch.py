@@ -61,8 +61,8 @@ def vectors(matrices: Named, measure: str, local: bool, backend: Backend) -> Ten
         covered = []
         fill = _module(kernels).differences if difference else _module(kernels).vectors
         for rows in chunks(batch, _chunk(kernels, first)):
-            parts = _pole_and_other([rows_of(matrix, batch, rows) for matrix in matrices.values()])
-            covered.append(fill(rows_of(result, batch, rows, axes=1), *parts, measure))
+            sides = _pole_and_other([rows_of(matrix, batch, rows) for matrix in matrices.values()])
+            covered.append(fill(rows_of(result, batch, rows, axes=1), *sides, measure))
 
     for left in _left_over(covered):
         out = result.view(-1, result.shape[-1])

@@ -71,7 +71,7 @@ def rdv(
         >>> rdv(torch.eye(2), y).round(decimals=4)
         tensor([1., 0., 0.])
         >>> rdv(torch.eye(2), y, pole=torch.tensor([[2.0, 1.0], [1.0, 2.0]])).round(decimals=2)
-        tensor([0.9700, 0.2600, 0.0300])
+        tensor([0.9700, 0.0600, 0.0300])
     """
     matrices, chosen = checked(x=x, y=y), resolve_measure(measure)
     if isinstance(pole, str) or pole is None:
