@@ -70,6 +70,7 @@ nav:
       - guides/experiments.md
       - guides/data.md
       - guides/own.md
+      - guides/geometry.md
   - Reference:
       - reference/commands.md
       - reference/reasons.md

@@ -14,7 +14,7 @@ from rdv_torch.errors import (
 )
 
 if TYPE_CHECKING:
-    from rdv_torch import nn
+    from rdv_torch import nn as nn
     from rdv_torch.descriptors import describe
     from rdv_torch.gallery import Gallery, Registry
     from rdv_torch.geometry import distance, mean, rdv
@@ -41,7 +41,6 @@ __all__ = [
     "describe",
     "distance",
     "mean",
-    "nn",
     "rdv",
 ]
 

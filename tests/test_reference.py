@@ -26,9 +26,9 @@ PACKAGE = generator.FOLDER.parents[1] / "rdv_torch"
 SOURCE = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
 
 #: No input makes these raise an error of their own.
-NEVER_FAIL = {"as_json", "close", "get_params", "on_device", "Registry"}
+NEVER_FAIL = {"as_json", "close", "get_params", "on_device", "Registry", "vec"}
 #: The docstrings of these, and of their members, still lack parts.
-UNFINISHED = ("Scan.open", "GridDescriptor", "Measure.squared", "map_eigenvalues", "systems.System")
+UNFINISHED = ("Scan.open", "GridDescriptor", "systems.System")
 
 
 def listed_names():
@@ -44,6 +44,8 @@ def lacking_parts(name):
     """What the docstring of a name should have, and has not."""
     found, owner = pkgutil.resolve_name(name), pkgutil.resolve_name(name.rpartition(".")[0])
     text = inspect.getdoc(found) or ""
+    if get_args(found):  # a type's alias, whose docstring only the source has
+        return []
     if not callable(found):
         return [] if text else ["a description"]
     sections = {

@@ -62,6 +62,12 @@ class RDV(nn.Module):
         Raises:
             NotPositiveDefiniteError: With the index of the first matrix that is not.
             InputError: The shapes or the devices do not fit.
+
+        Examples:
+            >>> import torch
+            >>> from rdv_torch.nn import RDV
+            >>> RDV()(torch.eye(2), torch.e * torch.eye(2)).round(decimals=4)
+            tensor([1., 0., 1.])
         """
         pole = self.pole if isinstance(self.pole, str) else _widened(self.pole)
         return rdv(_widened(references), _widened(questions), self.measure, pole, self.backend)

@@ -56,6 +56,12 @@ class CovariancePooling(nn.Module):
 
         Raises:
             InputError: The maps have too few axes, no plane or no pixel.
+
+        Examples:
+            >>> import torch
+            >>> from rdv_torch.nn import CovariancePooling
+            >>> CovariancePooling(ridge=0.5)(torch.tensor([[[[1.0, 3.0]]]])).round(decimals=4)
+            tensor([[[2.5000]]])
         """
         if maps.ndim < 3 or not maps.shape[-3:].numel():
             shape = tuple(maps.shape)

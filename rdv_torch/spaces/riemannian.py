@@ -1,6 +1,6 @@
 """Riemannian dissimilarity vectors between two signatures' SPD matrices."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, get_args
 
 import torch
@@ -9,8 +9,8 @@ from torch import Tensor
 from rdv_torch.compute import Backend, items_at_once
 from rdv_torch.descriptors import Form
 from rdv_torch.errors import require_choice
-from rdv_torch.geometry import Pole, embed, powm, rdv, resolve_measure
-from rdv_torch.geometry.measures import MeasureLike, SpectralMeasure
+from rdv_torch.geometry import Pole, distance, embed, powm, rdv, resolve_measure
+from rdv_torch.geometry.measures import MeasureLike
 from rdv_torch.spaces.base import Featurewise
 
 #: The pairs in one step on a CPU, and the copies of its descriptor that a pair needs.
@@ -68,14 +68,13 @@ class Riemannian(Featurewise):
         return torch.cat(parts)
 
     def distances(self, descriptors: Tensor, reference: Tensor, questioned: Tensor) -> Tensor:
-        measure = resolve_measure(self.measure)
-        if self.pole == "common" or isinstance(measure, SpectralMeasure):
-            # These measures do not change under whitening, after which δ is the vector's length.
-            whitened = replace(self, whiten=True)
-            return Featurewise.distances(whitened, descriptors, reference, questioned)
+        if self.pole == "common":
+            return super().distances(descriptors, reference, questioned)
         size = _pairs_at_once(descriptors)
-        parts = zip(reference.split(size), questioned.split(size), strict=True)
-        squared = [measure.squared(descriptors[x], descriptors[y]).sum(1) for x, y in parts]
+        squared = [
+            distance(descriptors[x], descriptors[y], self.measure, True, self.backend).sum(1)
+            for x, y in zip(reference.split(size), questioned.split(size), strict=True)
+        ]
         return torch.cat(squared).clamp(min=0).sqrt().float()
 
 
