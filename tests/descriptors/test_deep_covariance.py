@@ -8,11 +8,11 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+from rdv_torch.data import Writer
 from rdv_torch.descriptors import DeepCovariances
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.imaging import Sample
-from rdv_torch.protocol import TwoFold
 from tests.simulated_cuda import simulated_cuda
 from tests.support import signed, system_of
 
@@ -135,13 +135,15 @@ def test_both_devices_give_the_same_matrices(file):
 
 
 def test_the_dichotomizer_learns_from_it(dataset, file):
-    settings = f"descriptor.backbone='{file}'", "descriptor.size=64", "descriptor.planes=6"
+    settings = f"descriptor.backbone='{file}'", "descriptor.size=128", "descriptor.planes=8"
     system = system_of("descriptor=deep_covariance", "learner=logistic", "device=cpu", *settings)
-    fold = TwoFold(repeats=1, references=4, draws=1).folds(dataset, dataset)[0]
-    list(system.fit(fold.train, fold.validation))
-    writer, other = fold.test[:2]
-    scores = system.score([system.enroll(writer.genuine[:4])], writer.genuine[4:] + other.genuine)
-    assert scores[0, :4].min() > scores[0, 4:].median()
+    learning, tested = dataset.writers[:5], dataset.writers[5:]
+    train = [Writer(name, genuine[:6], forged[:4]) for name, genuine, forged in learning]
+    validation = [Writer(name, genuine[6:], forged[4:]) for name, genuine, forged in learning]
+    list(system.fit(train, validation))
+    enrolled = [system.enroll(writer.genuine[:4]) for writer in tested]
+    scores = system.score(enrolled, [sample for writer in tested for sample in writer.genuine[4:]])
+    assert scores.view(3, 3, 4).mean(-1).argmax(0).tolist() == [0, 1, 2]
 
 
 def test_the_config_and_the_class_have_the_same_defaults():
