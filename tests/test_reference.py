@@ -27,8 +27,6 @@ SOURCE = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
 
 #: No input makes these raise an error of their own.
 NEVER_FAIL = {"as_json", "close", "get_params", "on_device", "Registry", "vec"}
-#: The docstrings of these, and of their members, still lack parts.
-UNFINISHED = ("Scan.open", "GridDescriptor", "systems.System")
 
 
 def listed_names():
@@ -106,8 +104,7 @@ def test_the_api_lists_all_that_the_package_exports():
 
 
 def test_each_listed_name_has_its_arguments_shapes_errors_and_an_example():
-    names = [name for name in listed_names() if not any(part in name for part in UNFINISHED)]
-    lacking = {name: parts for name in names if (parts := lacking_parts(name))}
+    lacking = {name: parts for name in listed_names() if (parts := lacking_parts(name))}
     assert not lacking
 
 

@@ -1,8 +1,8 @@
 _target_: rdv_torch.data.Benchmark
 name: cedar
-root: null  # else below $RDV_DATA, else below ./data
-writers: all  # all, first_half or second_half
+root: null  # its folder; null looks below $RDV_DATA, or else below ./data
+writers: all  # which writers are used: `all`, `first_half` or `second_half`
 pens: original  # varied redraws each image with its own pen; also varied_learning, varied_testing
-folders: [signatures, full_org, full_forg]
-size: [55, 24, 24]  # writers, genuine and forged samples
-origin: https://cedar.buffalo.edu/NIJ/data/signatures.rar
+folders: [signatures, full_org, full_forg]  # parts of the names of the folders that it may be in
+size: [55, 24, 24]  # its writers, and each one's genuine and forged samples
+origin: https://cedar.buffalo.edu/NIJ/data/signatures.rar  # where its owners offer it

@@ -1,3 +1,3 @@
 _target_: rdv_torch.descriptors.Columns
-rows: 10
-columns: 50
+rows: 10  # the grid's rows
+columns: 50  # the grid's columns, each of which is a segment

@@ -3,5 +3,5 @@ defaults:
   - stumps
   - _self_
 
-rounds: 60
-reuse: false
+rounds: 60  # the most stumps
+reuse: false  # whether a feature may serve more than one stump

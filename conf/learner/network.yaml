@@ -4,8 +4,8 @@ module:
   _partial_: true
 trainer:
   _target_: rdv_torch.experiment.trainer.LightningTrainer
-  epochs: 50  # at most
-  patience: 5  # epochs without a better validation AUC
-  learning_rate: 1.0e-3
-batch_size: 256
+  epochs: 50  # the most epochs
+  patience: 5  # stop after this many epochs without a better validation AUC
+  learning_rate: 1.0e-3  # Adam's step size
+batch_size: 256  # the most rows in one step
 seed: ${seed}

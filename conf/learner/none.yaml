@@ -2,5 +2,5 @@
 # The score is −log of the distance.
 learner:
   _target_: rdv_torch.learners.Nearness
-space: matrix
-fusion: parallel
+space: matrix  # a sample is its distance to one reference
+fusion: parallel  # all segments make one distance

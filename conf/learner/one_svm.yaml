@@ -3,5 +3,5 @@ defaults:
   - svm
   - _self_
 
-costs: [1]
-gamma_factors: [1]
+costs: [1]  # the values of C that are tried
+gamma_factors: [1]  # γ is each of these over the number of features

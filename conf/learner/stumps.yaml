@@ -1,5 +1,6 @@
+# Boosted decision stumps.
 _target_: rdv_torch.learners.BoostedStumps
-rounds: 2000
-patience: 100  # rounds without a better validation AUC
-reuse: true  # false: a feature serves one stump
+rounds: 2000  # the most stumps
+patience: 100  # stop after this many rounds without a better validation AUC
+reuse: true  # whether a feature may serve more than one stump
 backend: ${backend}

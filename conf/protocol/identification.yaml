@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 _target_: rdv_torch.protocol.Identification
-questions: 300  # in a fold
+questions: 300  # about how many signatures are ranked in a fold

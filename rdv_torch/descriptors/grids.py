@@ -29,11 +29,28 @@ _IMAGES_AT_ONCE = 16
 
 
 class GridDescriptor(ABC):
+    """A descriptor of the clean ink, whose box is stretched onto a canvas. Define ``features``.
+
+    Examples:
+        >>> class Rows(GridDescriptor):
+        ...     def features(self, ink):
+        ...         return ink.mean(2)[:, None]
+        >>> Rows().features(torch.zeros(3, 100, 300)).shape
+        torch.Size([3, 1, 100])
+    """
+
     form: ClassVar[Form] = "vectors"
 
     @abstractmethod
     def features(self, ink: Tensor) -> Tensor:
-        """``(images, 100, 300)``, ink from 0 to 1, to ``(images, segments, features)``."""
+        """Describe a batch of canvases.
+
+        Args:
+            ink: ``(images, 100, 300)``, from 0 on paper to 1.
+
+        Returns:
+            The features, ``(images, segments, features)``.
+        """
 
     def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
         canvases = map_in_threads(lambda sample: _canvas(sample, backend != "torch"), samples)

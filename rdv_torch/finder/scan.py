@@ -57,7 +57,28 @@ class Scan:
         name: str | None = None,
         password: str | None = None,
     ) -> "Scan":
-        """The scan of a path, a data URL, an SVG, bytes, a stream, a PIL image or an array."""
+        """Read a document, and find its signatures.
+
+        Args:
+            path: A path, a data URL, an SVG, a file's bytes, a binary stream, a PIL image, the
+                strokes of a pad, or an array ``(height, width)`` that may have an axis of 1 to 4
+                channels.
+            page: The one page to search, counted from 1. The default is all.
+            crop: The left, top, right and bottom of the field to search. The default is the page.
+            name: What verdicts and errors call it. The default is the path, if there is one.
+            password: Opens a locked PDF. Any other file ignores it.
+
+        Returns:
+            The scan, which any number of verifications may use.
+
+        Raises:
+            ImageError: The file cannot be read or bears no signature, or its password is wrong.
+
+        Examples:
+            >>> from rdv_torch.synthesis.handwriting import signature
+            >>> Scan.open(signature(0, writer=1, index=1, forged=False), page=1, name="card").name
+            'card'
+        """
         return cls(*read(path, name), page, crop, password)
 
     @property

@@ -25,7 +25,18 @@ class Size(NamedTuple):
 class System(Protocol):
     """A whole verifier: it learns from some writers, and then scores the questions of any writer.
 
-    Any class with these members will do. ``compose`` shows the built-in one at work.
+    Any class with these members will do. It raises an ``InputError`` for data that it cannot use.
+
+    Examples:
+        >>> from rdv_torch import Verifier
+        >>> from rdv_torch.imaging import Sample
+        >>> from rdv_torch.synthesis.handwriting import signature
+        >>> system = Verifier.load().model.system
+        >>> *references, questioned = (
+        ...     Sample.from_pixels(signature(0, 1, index, False), "drawn") for index in (1, 2, 3)
+        ... )
+        >>> system.score([system.enroll(references)], [questioned]).shape
+        torch.Size([1, 1])
     """
 
     @property
@@ -42,22 +53,58 @@ class System(Protocol):
         Args:
             train: The learning writers, each with genuine and forged samples.
             validation: Other images of the same writers, on which candidates are chosen.
+
+        Yields:
+            A ``Step`` for each unit of learning, with its validation ``auc``.
         """
 
     def enroll(self, references: Sequence[Sample]) -> Template:
-        """Prepare one writer's genuine references for ``score``."""
+        """Prepare one writer's references for ``score``.
+
+        Args:
+            references: Genuine signatures.
+
+        Returns:
+            A template, which may be anything that ``score`` takes.
+        """
 
     def score(self, templates: Sequence[Template], questioned: Sequence[Sample]) -> Tensor:
-        """Each question against each template, ``(templates, questioned)``; higher is genuine."""
+        """Score each question against each template.
+
+        Args:
+            templates: What ``enroll`` gave for each writer.
+            questioned: The signatures in question.
+
+        Returns:
+            Scores ``(templates, questioned)``. Higher means genuine.
+        """
 
     def size(self, template: Template) -> Size:
-        """How much a decision on this template rests on, for the report."""
+        """Tell the report how much a decision rests on.
+
+        Args:
+            template: What ``enroll`` gave.
+
+        Returns:
+            The numbers of ``features`` and of ``prototypes``.
+        """
 
     def state(self) -> tuple[Settings, Weights]:
-        """Everything that scoring depends on. Raises ``InputError`` if that fits in no file."""
+        """Give everything that scoring depends on.
+
+        Returns:
+            The settings as plain JSON values, and the learned tensors by name.
+
+        Raises:
+            InputError: The system fits in no file.
+        """
 
     def restore(self, weights: Weights) -> None:
-        """Take the place of ``fit`` with the weights that ``state`` gave."""
+        """Take the place of ``fit``.
+
+        Args:
+            weights: The tensors that ``state`` gave.
+        """
 
 
 class CrossTable(Protocol):
