@@ -58,7 +58,7 @@ def descriptors() -> Iterator[Row]:
 
 def experiment() -> Iterator[Row]:
     """Ours includes checking the files, TensorBoard and the result files; the peer does not."""
-    config, data = inputs.config("cedar"), inputs.dataset("cedar")
+    config, data = inputs.config("cedar", "normalise=0"), inputs.dataset("cedar")
     protocol = build(config["protocol"])
 
     def run_peer() -> list[dict[str, float]]:
@@ -80,7 +80,7 @@ def experiment() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         if not inputs.REAL:  # the synthetic files live in the cache that is about to be replaced
             config = inputs.compose_config(
-                "data=folder", f"data.root='{data.listing.root}'", "device=cpu"
+                "data=folder", f"data.root='{data.listing.root}'", "device=cpu", "normalise=0"
             )
         with patch.dict(os.environ, RDV_CACHE=folder):
             ours = once(lambda: Experiment(config).run(Path(folder))["by_fold"])

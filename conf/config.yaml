@@ -28,7 +28,7 @@ pole: common  # where two matrices are compared: `common` is the identity, and `
 fusion: serial
 a: 8  # serial fusion averages this many of the 14 segment scores
 best: 1  # a score is the mean over this many of the best references; null: over all
-normalise: 0  # the share of the references' own leave-one-out score that is taken off
+normalise: 0  # the share of the references' own leave-one-out score that is taken off; auto: 0.9 where that is possible
 
 random_forgeries: 0  # percent of the negative pairs; the rest are skilled forgeries
 max_pairs: null  # cap on the training pairs, and on the validation pairs

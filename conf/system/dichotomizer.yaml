@@ -5,3 +5,4 @@ defaults:
 
 system:
   name: dichotomizer
+normalise: auto

@@ -41,7 +41,8 @@ def cell_of(results: Mapping[str, Any]) -> Cell | None:
         and all(results[side]["published"] for side in ("data", "test_data") if side in results)
         and config["protocol"]["references"] == 10
         and (labels["fusion"] == "parallel" or config["system"]["a"] == 8)
-        and (config["system"]["best"], config["system"]["normalise"]) == (1, 0)
+        # Normalising moves all of a writer's scores alike, so it changes none of the paper's rates.
+        and config["system"]["best"] == 1
     )
     return Cell(*(labels[key] for key in Cell._fields)) if comparable else None
 

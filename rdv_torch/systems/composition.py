@@ -32,6 +32,8 @@ Scope = Literal["independent", "dependent"]
 Composed = Dichotomizer | PerWriter
 
 _FITTING = {"matrices": "riemannian", "vectors": "absolute or correlation", "strokes": "matching"}
+#: A little below 1, because a few references tell a writer's own score only roughly.
+_USUAL_NORMALISE = 0.9
 _SERIAL_NEEDS = (
     "serial fusion needs space=fd, scope=independent, no selection of features, and the paper's 14 "
     "segments, which a descriptor of your own declares with paper_segments = True"
@@ -51,7 +53,7 @@ def compose(
     a: int = 8,
     level_segments: bool = True,
     best: int | None = 1,
-    normalise: float = 0.0,
+    normalise: float | Literal["auto"] = 0.0,
     typical: float = 0.0,
     outvote: bool = False,
     impostors: int = 200,
@@ -71,6 +73,7 @@ def compose(
         fusion, a, level_segments, best, normalise, typical, outvote: As for ``Dichotomizer``.
             Fusion is serial by default where that is possible, and otherwise parallel. Serial
             fusion that is asked for and is not possible becomes parallel, with a logged warning.
+            ``normalise="auto"`` is 0.9 if one classifier serves all writers, and otherwise 0.
         impostors: How many signatures of others a writer's own classifier learns against.
         device: ``auto``, ``cpu`` or ``cuda``.
         backend: Whether hand-written kernels are used; see ``Backend``.
@@ -99,6 +102,8 @@ def compose(
     has_features = isinstance(dissimilarity, Featurewise)
     modelled = isinstance(dissimilarity, Likelihood)
     shared = scope == "independent"
+    if normalise == "auto":
+        normalise = _USUAL_NORMALISE if shared else 0.0
     segmented = shared and space == "fd" and not selection.features
     needs_features = space in ("feature", "fd") or selection.features
     _refuse(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, product
+from itertools import chain, islice, product
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -105,15 +105,26 @@ class Dichotomizer:
         level = self.representation.store.level(references)
         # Describing the references now spares the first question that time.
         self.representation.store.get(references, level)
-        return self._template(references, level)
+        return self._templates([references], [level])[0]
 
-    def _template(self, references: Sequence[Sample], level: int | None) -> References:
-        chosen = self.representation.prototypes(references, level)
-        prototypes = tuple(references[k] for k in chosen)
-        if not self.normalise or len(references) == 1:
-            return References(prototypes, level, 0.0)
-        table = self.table(prototypes, references, level)
-        return References(prototypes, level, self.baseline(table, chosen))
+    def _templates(
+        self, draws: Sequence[Sequence[Sample]], levels: Sequence[int | None]
+    ) -> list[References]:
+        """A template for each draw of references. Their own pairs are scored in one batch."""
+        chosen = list(map(self.representation.prototypes, draws, levels))
+        templates = [
+            References(tuple(draw[k] for k in places), level, 0.0)
+            for draw, places, level in zip(draws, chosen, levels, strict=True)
+        ]
+        at_level = defaultdict(list)
+        for k, draw in enumerate(draws):
+            if self.normalise and len(draw) > 1:
+                at_level[levels[k]].append(k)
+        for level, members in at_level.items():
+            blocks = [(templates[k].prototypes, draws[k]) for k in members]
+            for k, table in zip(members, self._tables(blocks, level), strict=True):
+                templates[k] = templates[k]._replace(baseline=self.baseline(table, chosen[k]))
+        return templates
 
     def baseline(self, table: Tensor, chosen: Sequence[int]) -> Tensor:
         """What is taken off each score, for the arguments of ``fusion.own_score``.
@@ -149,12 +160,10 @@ class Dichotomizer:
             for level in set(chain(*levels)):
                 wanted = (case for case, own in zip(group, levels, strict=True) if level in own)
                 store.get(distinct(s for case in wanted for s in case.samples), level)
-            yield from self._scores(
-                [
-                    (list(map(self._template, case.draws, own)), case.questioned)
-                    for case, own in zip(group, levels, strict=True)
-                ]
-            )
+            draws = [draw for case in group for draw in case.draws]
+            templates = iter(self._templates(draws, list(chain(*levels))))
+            jobs = [(list(islice(templates, len(case.draws))), case.questioned) for case in group]
+            yield from self._scores(jobs)
 
     def size(self, template: References) -> Size:
         described = self.representation.store.get(template.prototypes, template.level)
@@ -168,7 +177,9 @@ class Dichotomizer:
         self.representation.restore(below("selection", weights))
         self._judge.restore(below("learner", weights))
 
-    def _scores(self, jobs: list[tuple[Sequence[References], Sequence[Sample]]]) -> list[Tensor]:
+    def _scores(
+        self, jobs: Sequence[tuple[Sequence[References], Sequence[Sample]]]
+    ) -> list[Tensor]:
         """``(templates, questioned, A)`` for each job."""
         place, columns = self.representation.place, self._judge.columns
         scores = [torch.empty(len(t), len(asked), columns, device=place) for t, asked in jobs]

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import torch
 from torch import Tensor
 
+from rdv_torch.compute import send
 from rdv_torch.descriptors.settings import SEGMENTS
 from rdv_torch.errors import InputError, require_choice
 from rdv_torch.learners import Labelled, Learner, Step, Weights, auc
@@ -156,8 +157,8 @@ def own_score(table: Tensor, chosen: Sequence[int], best: int | None, outvote: b
     """
     prototypes, count = table.shape[:2]
     outvote = outvote and prototypes >= ENOUGH_TO_OUTVOTE
-    others = table.clone()
-    others[range(prototypes), list(chosen)] = -torch.inf
+    is_itself = torch.tensor(list(chosen))[:, None] == torch.arange(count)
+    others = table.masked_fill(send(is_itself, table.device)[..., None], -torch.inf)
     if outvote:
         others = others.minimum(others.topk(2, dim=0).values[1])
     highest = others.topk(min(best or prototypes, prototypes), dim=0).values

@@ -133,6 +133,14 @@ def test_the_plain_form_gives_the_kernels_rates(collection, tmp_path, device, le
     assert plain["metrics"] == pytest.approx(kernels["metrics"], abs=0.01)
 
 
+def test_normalising_changes_no_writers_own_rate(collection, tmp_path):
+    settings = [*on_folder(collection), "learner=logistic"]
+    default, plain = run(tmp_path, *settings), run(tmp_path, *settings, "normalise=0")
+    for rate in ("min_hter_user", "eer_user"):
+        assert default["metrics"][rate] == pytest.approx(plain["metrics"][rate])
+    assert default["by_fold"][0]["threshold"] != plain["by_fold"][0]["threshold"]
+
+
 def test_a_measure_from_outside_the_package_runs(collection, tmp_path, monkeypatch):
     (tmp_path / "own_measure.py").write_text(
         "from rdv_torch.geometry import Measure\n"
