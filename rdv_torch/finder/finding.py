@@ -23,9 +23,8 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 
 #: A page is searched at this many pixels, which is about 60 dpi for A4.
 PAGE_PIXELS = 350_000
-#: The least confidence of a find that counts as a signature. The second figure holds for the surest
-#: of those that are so large that the image must have been cut out for one.
-SURE, _SURE_IN_A_FIELD = 0.36, 0.25
+#: The least confidence of a find that counts as a signature.
+SURE = 0.36
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1
@@ -36,7 +35,7 @@ _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 _LONGEST = 300
 #: A large find comes first unless one on the page is surer by more than this. A find on the page
 #: may be just one word of it.
-_WORDS_LEAD = 0.1
+_WORDS_LEAD = 0.25
 #: A find is alone on the image if this share of the ink lies within this share of its length.
 _ALL_INK, _NEAR = 0.95, 0.15
 #: Cells whose boxes overlap this much vote on one box.
@@ -72,8 +71,8 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     large = [find for find in glance if zoom * boxes.sides(find.box).max() > _LONGEST]
     # On the page, each word of a large signature looks like a signature of its own, but less so.
     surest_on_page = on_page[0].confidence if on_page else 0
-    if large and large[0].confidence >= max(_SURE_IN_A_FIELD, surest_on_page - _WORDS_LEAD):
-        first = [large.pop(0)._replace(is_sure=True)]
+    if large and large[0].confidence >= max(SURE, surest_on_page - _WORDS_LEAD):
+        first = [large.pop(0)]
     else:
         first = []
     rest = sorted([*large, *on_page], key=lambda find: -find.confidence)

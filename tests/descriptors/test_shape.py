@@ -26,9 +26,6 @@ from tests.support import system_of
 CPU = torch.device("cpu")
 GREY = signature(0, 1, 1, False)
 #: What the shipped finder is known to get wrong. docs/finder.md lists both.
-FINDERS_LIMITS = {
-    "cheque_pattern": "a strong pattern can hide the signature from the detector",
-}
 
 
 def strokes(*images, backend="auto"):
@@ -51,10 +48,8 @@ def test_a_shadow_and_a_negative_clean_to_the_same_ink():
 
 @pytest.mark.parametrize("form", ["box", "line", "caption", "stamp", "notebook", "cheque_pattern"])
 @pytest.mark.parametrize("seed", range(2))
-def test_print_that_touches_the_ink_is_lifted_off(form, seed, request):
+def test_print_that_touches_the_ink_is_lifted_off(form, seed):
     """The network can take a short, bold line for an underline, and must then say so."""
-    if (form, seed) == ("cheque_pattern", 1):
-        request.applymarker(pytest.mark.xfail(reason=FINDERS_LIMITS[form]))
     crossed = ALTERATIONS[form](GREY, Random(seed))
     alone, printed = strokes(GREY, crossed)
     another = strokes(signature(0, 1, 2, False))[0]
@@ -165,9 +160,7 @@ def wide_writer():
 
 
 @pytest.mark.parametrize("alteration", ALTERATIONS)
-def test_capture_moves_the_score_less_than_a_forger_does(wide_writer, alteration, request):
-    if alteration in FINDERS_LIMITS:
-        request.applymarker(pytest.mark.xfail(reason=FINDERS_LIMITS[alteration]))
+def test_capture_moves_the_score_less_than_a_forger_does(wide_writer, alteration):
     system, (genuine, forged) = system_of("system=shape"), wide_writer
     references, genuine = genuine[:5], genuine[5:7]
     template, changed = system.enroll(references), as_found(genuine, alteration, references)
