@@ -81,7 +81,7 @@ def reliability(verdict: Verdict) -> list[str]:
     ranges = {
         f"of {rivals} were accepted": ((r.far, n) for n, r in rates.items() if r.far is not None),
         "of genuine signatures were rejected": ((r.genuine_rejected, n) for n, r in rates.items()),
-        "of genuine signatures were not accepted": ((r.frr, n) for n, r in rates.items()),
+        "were rejected or sent to review": ((r.frr, n) for n, r in rates.items()),
     }
     lines = [f"In tests with {count} at these thresholds:"]
     lines += [f"  {_range(shares, what)}" for what, shares in ranges.items()]
@@ -95,7 +95,7 @@ def _range(shares: Iterable[tuple[float, str]], what: str) -> str:
     (least, _), (most, worst) = ordered[0], ordered[-1]
     if len(ordered) == 1:
         return f"about {most:.1f}% {what}, on {collection(worst)}"
-    return f"{least:.1f} to {most:.1f}% {what}, the most among {collection(worst)}"
+    return f"{least:.1f} to {most:.1f}% {what}, highest for {collection(worst)}"
 
 
 def ranking(candidates: Sequence[tuple[str, Verdict]]) -> list[str]:

@@ -156,7 +156,7 @@ def _ratio(ruling: Ruling, calibration: Calibration) -> list[str]:
     if score >= 0:
         likelier = f"from this writer as from {rival}"
     else:
-        likelier = "if it is a forgery or a disguise as if this writer signed as usual"
+        likelier = "from a forger, or in disguise, as in this writer's usual hand"
     return [
         f"{support(word, score).capitalize()}: such a signature is {times} as likely {likelier}.",
         f"Score {score:+.2f} from {counted(references, 'reference')}; "

@@ -42,7 +42,7 @@ def test_the_samples_are_judged_rightly_and_nothing_is_stored(samples, verifier)
     code, text = rdv("verify", "genuine.png", "--references", "alice")
     assert code == 0
     assert all(
-        words in text for words in ("ACCEPTED", "skilled forger", "the most among", "page 1")
+        words in text for words in ("ACCEPTED", "skilled forger", "highest for", "page 1")
     )
     assert "not to have signed" in rdv("verify", "stranger.png", "--references", "alice")[1]
     verdict = verifier.verify("genuine.png", "alice")
@@ -166,7 +166,7 @@ def test_the_evidence_page_is_private_self_contained_and_keeps_names_as_text(sam
     assert "\x1b" not in text
     assert "<b>" not in page
     assert page.count('src="') == page.count('src="data:image/') == 8 + 2 * 5
-    for words in (Scan.open(name).sha256, verifier.model.version, "gone.png", "the most among"):
+    for words in (Scan.open(name).sha256, verifier.model.version, "gone.png", "highest for"):
         assert words in page
 
 
