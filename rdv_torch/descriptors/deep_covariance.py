@@ -51,6 +51,7 @@ class DeepCovariances:
         planes: How many principal components are kept.
         size: The ink's box is scaled to the area of a square of this side, and keeps its shape.
         ridge: It is added to the diagonal. On the scribble each plane has the variance 1.
+        cleans: Whether it reads the clean ink, and not the scan.
     """
 
     backbone: str = "resnet18"
@@ -58,11 +59,11 @@ class DeepCovariances:
     planes: int = 16
     size: int = 224
     ridge: float = 0.03
+    cleans: bool = False
     #: Of the weights that were loaded. It stands in the ``repr``, which keys the cache.
     digest: str = field(init=False)
 
     form: ClassVar[Form] = "matrices"
-    cleans: ClassVar[bool] = False
     paper_segments: ClassVar[bool] = True
     why_no_model: ClassVar[str] = "a backbone is for experiments: a model file does not hold one"
 
@@ -78,7 +79,8 @@ class DeepCovariances:
 
     def describe(self, samples: Sequence[Sample], device: torch.device, backend: Backend) -> Tensor:
         def canvas_of(sample: Sample) -> _Canvas:
-            return _canvas(sample.load(), sample.name, self.size, backend)
+            grey = ~sample.darkness() if self.cleans else sample.load()
+            return _canvas(grey, sample.name, self.size, backend)
 
         axes = self._axes.to(device)
         shape = (len(samples), SEGMENTS, self.planes + 1, self.planes + 1)

@@ -156,12 +156,18 @@ def labels(config: Config) -> dict[str, str]:
     parts += [f"{selection[key]}{key}" for key in ("features", "prototypes") if selection[key]]
     if parts != ["covariances", "riemannian", "fd", "independent"]:
         return found | {"system": "-".join([*parts, _part_name(system["learner"])])}
-    return found | {
-        "learner": _part_name(system["learner"]),
-        "measure": _part_name(system["dissimilarity"]["measure"]),
-        "pole": system["dissimilarity"]["pole"],
-        "fusion": system["fusion"],
-    }
+    return found | choices_in(system)
+
+
+def choices_in(system: Config) -> dict[str, str]:
+    """A composed system's learner, measure, pole and fusion, as far as it has them."""
+    if system["name"] != "dichotomizer":
+        return {}
+    dissimilarity = system["dissimilarity"]
+    found = {"learner": _part_name(system["learner"])}
+    if "measure" in dissimilarity and "pole" in dissimilarity:
+        found |= {"measure": _part_name(dissimilarity["measure"]), "pole": dissimilarity["pole"]}
+    return found | {"fusion": system["fusion"]}
 
 
 def _data_name(node: Config) -> str:

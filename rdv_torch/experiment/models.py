@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rdv_torch import progress
-from rdv_torch.data import Dataset
-from rdv_torch.data.pens import Pens, load_with_pens
+from rdv_torch.data.pens import Pens, Sides, load_with_pens
 from rdv_torch.desk.commands import Reply
 from rdv_torch.errors import InputError, require_choice
 from rdv_torch.experiment import terminal
@@ -36,18 +35,16 @@ def fit_and_save(names: Sequence[str], path: Path, system: str, settings: Sequen
     require_effective(config | {"protocol": {}}, built)
     data = config["data"]
     require_choice("data.pens", data["pens"], ("original", "varied"))  # a model has no test writers
-    datasets = [
-        _load(
-            name, data["writers"], built.cleans, config["drop_copies"], data["pens"], config["seed"]
-        )
-        for name in names
-    ]
+    pens: Pens = "varied_learning" if data["pens"] == "varied" else "original"
+    options = data["writers"], built.cleans, config["drop_copies"], pens, config["seed"]
+    learned, datasets = zip(*(_load(name, *options) for name in names), strict=True)
     if not any(data.has_forgeries for data in datasets):
         config = compose_config(f"system={system}", *settings, "random_forgeries=100")
         built = build(config["system"], without="name")
     protocol = Fixed(random_forgeries=config["random_forgeries"], seed=config["seed"])
     with terminal.activity("Fitting"):
-        model = fit_model(labels(config)["system"], built, datasets, protocol, progress.report)
+        label = labels(config)["system"]
+        model = fit_model(label, built, datasets, protocol, progress.report, learned)
     model.save(path)
 
     calibration = model.calibration
@@ -72,7 +69,7 @@ def load_and_evaluate(
     name: str, path: Path | None, references: int, writers: Any, limits: Limits
 ) -> dict[str, Any]:
     model = Model.load(path) if path else Model.built_in()
-    data = _load(name, writers, cleaned=True)
+    data = _load(name, writers, cleaned=True).tested
     with terminal.progress() as bar:
         task = bar.add_task("Judging each writer's signatures", total=len(data.writers))
         return evaluate(model, data, references, *limits, advance=lambda: bar.advance(task))
@@ -85,11 +82,11 @@ def _load(
     drop_copies: bool = True,
     pens: Pens = "original",
     seed: int = 0,
-) -> Dataset:
+) -> Sides:
     output = terminal.console(stderr=True)
     with terminal.activity("Reading the images"):
-        data = load_with_pens(find_source(name), pens, seed, writers, drop_copies, cleaned).learning
-    output.print(terminal.data_line(data.summary()))
-    for file, reason in data.unusable.items():
+        sides = load_with_pens(find_source(name), pens, seed, writers, drop_copies, cleaned)
+    output.print(terminal.data_line(sides.tested.summary()))
+    for file, reason in sides.tested.unusable.items():
         output.print(plain(f"  left out {file}: {reason}"))
-    return data
+    return sides

@@ -13,7 +13,16 @@ from rdv_torch.compute import Backend
 from rdv_torch.data.dataset import writers_in
 from rdv_torch.errors import DatasetError, InputError, require_choice
 from rdv_torch.experiment import board, cost, results, terminal
-from rdv_torch.experiment.config import Config, build, is_foreign, labels, load, resolve, run_name
+from rdv_torch.experiment.config import (
+    Config,
+    build,
+    is_foreign,
+    labels,
+    load,
+    pens_of,
+    resolve,
+    run_name,
+)
 from rdv_torch.experiment.idle import require_effective, require_effective_pens
 from rdv_torch.experiment.module import Watcher, fit, in_words
 from rdv_torch.experiment.threshold import with_built_in_threshold
@@ -81,7 +90,6 @@ class Experiment:
         with terminal.activity("Reading the images"):
             data = load(config, "data", system.cleans)
             test_data = load(config, "test_data", system.cleans) if "test_data" in config else data
-        self._all_writers = data.learning
         learning = protocol.usable(data.learning)
         self._tested = protocol.usable(test_data.tested)
         if "test_data" in config:
@@ -146,9 +154,11 @@ class Experiment:
     def _fit_model(self) -> Model:
         protocol = Fixed(random_forgeries=self.config["random_forgeries"], seed=self.config["seed"])
         with terminal.activity("Fitting the model"):
-            name = labels(self.config)["system"]
-            data = [self._all_writers]
-            return fit_model(name, self.system, data, protocol, progress.report)
+            name, node = labels(self.config)["system"], self.config["data"]
+            is_varied = pens_of(node) in ("varied", "varied_learning")
+            node = node | {"pens": "varied_learning" if is_varied else "original"}
+            learned, scanned = load(self.config | {"data": node}, "data", self.system.cleans)
+            return fit_model(name, self.system, [scanned], protocol, progress.report, [learned])
 
     def _run_fold(self, fold: Fold, folder: Path) -> tuple[FoldResult, dict[str, Any], float]:
         title = f"fold {fold.name} ({self.folds.index(fold) + 1} of {len(self.folds)})"

@@ -104,6 +104,8 @@ def compose(
     shared = scope == "independent"
     if normalise == "auto":
         normalise = _USUAL_NORMALISE if shared else 0.0
+    if not isinstance(normalise, int | float):
+        raise InputError(f"normalise is auto or a number, not {normalise!r}")
     segmented = shared and space == "fd" and not selection.features
     needs_features = space in ("feature", "fd") or selection.features
     _refuse(
@@ -211,8 +213,9 @@ def idle_arguments(
     if space not in PAIR_SPACES:
         yield "best", f"space={space} gives a question one score, not one for each reference"
     if references == 1:
-        for name in ("best", "normalise"):
-            yield name, "a writer has only one reference"
+        yield "best", "a writer has only one reference"
+        if isinstance(system, Dichotomizer) and system.normalise:
+            yield "normalise", "a writer has only one reference"
     if space == "feature" and not selection.features:
         yield "dissimilarity.pole", "feature space compares no pairs"
     is_local = getattr(system.representation.dissimilarity, "pole", None) == "local"

@@ -53,8 +53,13 @@ def fit_model(
     datasets: Sequence[Dataset],
     protocol: Fixed | None = None,
     report: Report = lambda _: None,
+    redrawn: Sequence[Dataset] | None = None,
 ) -> Model:
-    """Learn from some writers, if ``system`` learns, and calibrate on the others."""
+    """Learn from some writers, if ``system`` learns, and calibrate on the others.
+
+    It learns from the ``redrawn`` twins of the collections, if there are any. The calibration is
+    always on the images as they were scanned, because those are what the model will be shown.
+    """
     protocol, held_back, learning = protocol or Fixed(), {}, []
     everyone = join(datasets).requiring(2).writers
     for label, data in zip(distinct_names(datasets), datasets, strict=True):
@@ -71,7 +76,8 @@ def fit_model(
                 "each, beside two held back for the calibration; add writers, or use shape"
             )
         report(f"learning from {len(learning)} writers")
-        fold = protocol.fold("model", learning, ())
+        twins = {writer.name: writer for writer in join(redrawn or datasets).writers}
+        fold = protocol.fold("model", [twins[writer.name] for writer in learning], ())
         for _ in system.fit(fold.train, fold.validation):
             pass
     skilled = any(writer.forged for writers, _ in held_back.values() for writer in writers)

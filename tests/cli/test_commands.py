@@ -41,9 +41,7 @@ def test_the_samples_are_judged_rightly_and_nothing_is_stored(samples, verifier)
     ]
     code, text = rdv("verify", "genuine.png", "--references", "alice")
     assert code == 0
-    assert all(
-        words in text for words in ("ACCEPTED", "skilled forger", "highest for", "page 1")
-    )
+    assert all(words in text for words in ("ACCEPTED", "skilled forger", "highest for", "page 1"))
     assert "not to have signed" in rdv("verify", "stranger.png", "--references", "alice")[1]
     verdict = verifier.verify("genuine.png", "alice")
     assert (verdict.score, bool(verdict)) == (rows[0]["score"], True)

@@ -15,6 +15,7 @@ from rdv_torch.experiment.config import compose_config
 from rdv_torch.experiment.idle import IdleSettingError
 from rdv_torch.experiment.run import Experiment
 from rdv_torch.ink.morphology import stroke_width
+from rdv_torch.verification import Model
 from tests.support import on_folder, rdv, signed
 
 CAPTURE = Capture(width=5, tone=0.6, blur=0.4, paper=230, grain=2, seed=0)
@@ -116,3 +117,16 @@ def test_a_union_learns_with_varied_pens_and_another_collection_is_tested(collec
 def test_pens_for_no_side_are_refused(collection, settings, error):
     with pytest.raises(error, match=r"data\.pens"):
         Experiment(compose_config(*on_folder(collection), *settings.split()))
+
+
+def test_a_model_learns_from_redrawn_images_and_is_calibrated_on_the_scans(collection, tmp_path):
+    def fitted(pens):
+        path = tmp_path / f"{pens}.rdv"
+        settings = ("--set", "learner=logistic", "--set", f"data.pens={pens}")
+        assert rdv("fit", collection, "--system", "dichotomizer", "-o", path, *settings)[0] == 0
+        return Model.load(path)
+
+    plain, varied = fitted("original"), fitted("varied")
+    assert varied.version != plain.version
+    assert varied.calibration.collections == plain.calibration.collections
+    assert varied.calibration.captures == plain.calibration.captures

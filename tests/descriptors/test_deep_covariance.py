@@ -1,6 +1,7 @@
 """A small network with random weights stands in for a pretrained one, so nothing is downloaded."""
 
 from dataclasses import fields
+from random import Random
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from rdv_torch.descriptors import DeepCovariances
 from rdv_torch.errors import ImageError, InputError
 from rdv_torch.experiment.config import compose_config
 from rdv_torch.imaging import Sample
+from rdv_torch.synthesis.alterations import ALTERATIONS
 from tests.simulated_cuda import simulated_cuda
 from tests.support import signed, system_of
 
@@ -150,3 +152,14 @@ def test_the_config_and_the_class_have_the_same_defaults():
     node = compose_config("descriptor=deep_covariance")["descriptor"]
     del node["_target_"]
     assert node == {field.name: field.default for field in fields(DeepCovariances) if field.init}
+
+
+def test_it_can_read_the_clean_ink_as_shape_ink_asks(file, descriptor):
+    system = system_of(
+        "system=shape_ink", "descriptor=deep_covariance", f"descriptor.backbone='{file}'"
+    )
+    assert system.members["ink"].cleans
+    cleaning = DeepCovariances(file, layer=1, planes=6, size=96, cleans=True)
+    ruled = ALTERATIONS["caption"](signed(1), Random(0))
+    alone, lifted = described(cleaning, signed(1), ruled)
+    assert (alone - lifted).norm() < described(descriptor, signed(1), ruled).diff(dim=0).norm()

@@ -211,6 +211,14 @@ def with_settings(results, folder, *settings):
     write_json(folder / "results.json", results | {"config": config, "labels": labels(config)})
 
 
+def test_what_two_descriptors_share_is_no_difference(results, tmp_path):
+    for name in ("covariance", "deep_covariance"):
+        with_settings(results, tmp_path / name, f"descriptor={name}", "measure=stein")
+    first, _ = differences(load_runs([tmp_path]))
+    assert not first.keys() & {"learner", "measure", "pole", "fusion"}
+    assert "descriptor" in first
+
+
 @pytest.mark.parametrize(
     ("shared", "setting", "values"),
     [

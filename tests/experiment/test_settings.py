@@ -132,3 +132,14 @@ def test_no_shipped_system_asks_for_a_fusion_that_it_cannot_have(caplog):
     for path in (CONF / "system").glob("*.yaml"):
         system_of(f"system={path.stem}", *["descriptor=gsc"] * (path.stem == "embedding"))
     assert not caplog.text
+
+
+def test_the_published_preset_works_with_one_reference():
+    config = compose_config("+preset=published", "protocol.references=1")
+    require_effective(config)
+    assert config["system"]["normalise"] == 0
+
+
+def test_normalise_is_auto_or_a_number():
+    with pytest.raises(InputError, match="normalise is auto or a number"):
+        require_effective(compose_config("normalise=Auto"))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rdv_torch.errors import InputError
+from rdv_torch.experiment.config import choices_in
 from rdv_torch.experiment.published import cell_of, published
 from rdv_torch.experiment.report.settings import Settings, departures, differing, settings_of
 from rdv_torch.experiment.results import OUTDATED, RESULTS_FILE, Results, read_results
@@ -113,9 +114,8 @@ def differences(runs: Sequence[Run]) -> list[Settings]:
     for run in runs:
         config = run.results["config"]
         settings = settings_of(config)
-        row = run.labels | {
-            name: settings.get(name, "") for name in departed if name not in run.labels
-        }
+        named = run.labels | choices_in(config["system"])
+        row = named | {name: settings.get(name, "") for name in departed if name not in named}
         if "test_data" not in config:
             del row["test_data"]  # the label then only repeats that of the data
         rows.append(row)
