@@ -6,6 +6,7 @@ that fill much of an image, as in a cut-out or a field. A look at the page shows
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +34,11 @@ _UNSURE = 0.1
 _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 #: A signature of more pixels than this on the page is left to the glance.
 _LONGEST = 300
-#: A large find comes first unless one on the page is surer by more than this. A find on the page
-#: may be just one word of it.
-_WORDS_LEAD = 0.25
+#: On the page, each word of a large signature looks like a signature of its own. The large find
+#: replaces such words if it has the first confidence, and they are no surer by the second.
+_SURE_OF_WORDS, _WORDS_LEAD = 0.25, 0.25
+#: The words of one signature lie closer together than this share of the longer one's length.
+_WORDS_GAP = 0.6
 #: A find is alone on the image if this share of the ink lies within this share of its length.
 _ALL_INK, _NEAR = 0.95, 0.15
 #: Cells whose boxes overlap this much vote on one box.
@@ -69,14 +72,16 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     on_page = _detect(detector, image, np.array([0, 0, *image.size]), zoom)
     large = [find for find in glance if zoom * boxes.sides(find.box).max() > _LONGEST]
-    # On the page, each word of a large signature looks like a signature of its own, but less so.
-    surest_on_page = on_page[0].confidence if on_page else 0
-    if large and large[0].confidence >= max(SURE, surest_on_page - _WORDS_LEAD):
-        first = [large.pop(0)]
-    else:
-        first = []
-    rest = sorted([*large, *on_page], key=lambda find: -find.confidence)
-    return sorted(_distinct(first + rest), key=lambda find: -find.confidence)
+    wholes, rest = [], list(on_page)
+    for find in large:
+        words = [each for each in on_page if each.is_sure and _are_one(each.box, find.box)]
+        if _stand_apart(words):
+            continue
+        if words and find.confidence >= max(_SURE_OF_WORDS, words[0].confidence - _WORDS_LEAD):
+            wholes.append(find._replace(is_sure=True))
+        else:
+            rest.append(find)
+    return _surest_first(_distinct(wholes + _surest_first(rest)))
 
 
 def _detect(detector: Detect, image: Image.Image, part: Array, zoom: float) -> list[Find]:
@@ -107,6 +112,17 @@ def _alone(finds: list[Find], overview: Overview) -> Find | None:
         return None
     is_near = np.abs(overview.extent - find.box) < 1.6 * reach
     return Find(np.where(is_near, overview.extent, find.box), find.confidence)
+
+
+def _surest_first(finds: list[Find]) -> list[Find]:
+    return sorted(finds, key=lambda find: -find.confidence)
+
+
+def _stand_apart(finds: list[Find]) -> bool:
+    """Whether they are several signatures in a row, which a glance takes for the words of one."""
+    from_the_left = sorted((find.box for find in finds), key=lambda box: box[0])
+    in_a_row = map(np.array, pairwise(from_the_left))
+    return any(boxes.gaps(pair).max() > _WORDS_GAP * boxes.sides(pair).max() for pair in in_a_row)
 
 
 def _distinct(finds: list[Find]) -> list[Find]:

@@ -10,6 +10,8 @@ from PIL import Image, ImageDraw, ImageOps
 
 from rdv_torch import ImageError, NoSignatureError, Scan
 from rdv_torch.finder.colours import without_other_ink
+from rdv_torch.finder.finding import Find, find_boxes
+from rdv_torch.finder.inference import detect
 from rdv_torch.finder.lifting import Quality, lift
 from rdv_torch.finder.overview import Overview
 from rdv_torch.ink.coarsening import coarsened
@@ -80,6 +82,14 @@ def test_of_two_signatures_the_writers_is_judged(verifier, alice):
     assert verdict.decision == "accept"
     assert other.box[2] < 900 < verdict.box[0]
     assert other.score < 0
+
+
+def test_two_signatures_that_a_glance_takes_for_one_stay_two():
+    page = Overview.of(form(signed(6), witness=signed(7), stamp=False))
+    apart = [Find(np.array([left, 1260.0, left + 340, 1420]), 0.7) for left in (200, 1000)]
+    together = [Find(np.array([180.0, 1230, 1380, 1470]), 0.66)]
+    with patch("rdv_torch.finder.finding._detect", side_effect=[together, apart]):
+        assert [find.box[0] for find in find_boxes(page, detect)] == [200, 1000]
 
 
 def test_one_stamp_on_all_lets_no_stranger_in_and_makes_no_copy(verifier):
