@@ -34,9 +34,11 @@ _UNSURE = 0.1
 _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 #: A signature of more pixels than this on the page is left to the glance.
 _LONGEST = 300
+#: A large find needs only this confidence, because the image was probably cut out around it.
+_SURE_IF_LARGE = 0.3
 #: On the page, each word of a large signature looks like a signature of its own. The large find
-#: replaces such words if it has the first confidence, and they are no surer by the second.
-_SURE_OF_WORDS, _WORDS_LEAD = 0.25, 0.25
+#: replaces such words unless they are surer by more than this.
+_WORDS_LEAD = 0.25
 #: The words of one signature lie closer together than this share of the longer one's length.
 _WORDS_GAP = 0.6
 #: A find is alone on the image if this share of the ink lies within this share of its length.
@@ -72,12 +74,14 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     on_page = _detect(detector, image, np.array([0, 0, *image.size]), zoom)
     large = [find for find in glance if zoom * boxes.sides(find.box).max() > _LONGEST]
+    on_page = _surest_first([_confirmed(find, glance) for find in on_page])
     wholes, rest = [], list(on_page)
     for find in large:
         words = [each for each in on_page if each.is_sure and _are_one(each.box, find.box)]
         if _stand_apart(words):
             continue
-        if words and find.confidence >= max(_SURE_OF_WORDS, words[0].confidence - _WORDS_LEAD):
+        surest_word = words[0].confidence if words else 0
+        if find.confidence >= max(_SURE_IF_LARGE, surest_word - _WORDS_LEAD):
             wholes.append(find._replace(is_sure=True))
         else:
             rest.append(find)
@@ -112,6 +116,15 @@ def _alone(finds: list[Find], overview: Overview) -> Find | None:
         return None
     is_near = np.abs(overview.extent - find.box) < 1.6 * reach
     return Find(np.where(is_near, overview.extent, find.box), find.confidence)
+
+
+def _confirmed(find: Find, glance: list[Find]) -> Find:
+    """An unsure find on the page counts if the glance is sure of the same box."""
+    same = (each for each in glance if boxes.overlap(each.box, find.box) > _AGREEING)
+    second = next(same, find)
+    if second.is_sure and not find.is_sure:
+        return find._replace(confidence=second.confidence, is_sure=True)
+    return find
 
 
 def _surest_first(finds: list[Find]) -> list[Find]:

@@ -8,6 +8,7 @@ import sys
 import weakref
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -62,7 +63,10 @@ def test_a_crop_chooses_the_field(samples):
     (witness,) = verdicts("form.jpg", "--crop", "880,1200,1600,1500")
     (empty,) = verdicts("form.jpg", "--crop", "100,100,1600,900")
     assert whole["box"][2] < 880 < witness["box"][0]
-    assert [other["box"] for other in whole["others"]] == [pytest.approx(witness["box"], abs=30)]
+    # In the crop, the box also takes in the ends of the signing line.
+    (other,) = whole["others"]
+    middles = [np.reshape(each["box"], (2, 2)).mean(0) for each in (other, witness)]
+    assert middles[0] == pytest.approx(middles[1], abs=30)
     assert (witness["decision"], empty["reasons"], empty["score"]) == (
         "reject",
         ["no_signature"],
