@@ -22,6 +22,8 @@ from rdv_torch.experiment.run import Experiment
 from rdv_torch.protocol import Fold, evaluate_fold, held_out_thresholds, summarise
 
 _FILES = 500
+#: Each side then learns once in a fold, and scores as the paper does.
+_ONE_FIT = ("normalise=0", "protocol.threshold_parts=1")
 
 
 @contextmanager
@@ -58,7 +60,7 @@ def descriptors() -> Iterator[Row]:
 
 def experiment() -> Iterator[Row]:
     """Ours includes checking the files, TensorBoard and the result files; the peer does not."""
-    config, data = inputs.config("cedar", "normalise=0"), inputs.dataset("cedar")
+    config, data = inputs.config("cedar", *_ONE_FIT), inputs.dataset("cedar")
     protocol = build(config["protocol"])
 
     def run_peer() -> list[dict[str, float]]:
@@ -80,7 +82,7 @@ def experiment() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         if not inputs.REAL:  # the synthetic files live in the cache that is about to be replaced
             config = inputs.compose_config(
-                "data=folder", f"data.root='{data.listing.root}'", "device=cpu", "normalise=0"
+                "data=folder", f"data.root='{data.listing.root}'", "device=cpu", *_ONE_FIT
             )
         with patch.dict(os.environ, RDV_CACHE=folder):
             ours = once(lambda: Experiment(config).run(Path(folder))["by_fold"])

@@ -22,8 +22,10 @@ def test_every_printed_sheet_bears_the_case_the_writer_and_its_own_file(samples,
     assert_accessible(page)
     sheets = printed(page)
     page.close()
-    writer = "of alice/1.png, alice/2.png and 3 more"
-    files = [re.findall(f"Case 17/4 Writer {writer} File (\\S+)", sheet) for sheet in sheets]
+    references = "alice/1.png, alice/2.png and 3 more"
+    files = [
+        re.findall(f"Case 17/4 References {references} File (\\S+)", sheet) for sheet in sheets
+    ]
     # How many sheets each takes depends on the machine's fonts.
     assert [file for file, _ in groupby(files)] == [["form.jpg:"], ["stranger.png:"], ["form.jpg,"]]
     assert all(words in sheets[0] for words in ("A. Example, 1 May 2025", "Accepted", "Why"))
