@@ -212,12 +212,7 @@ def below_each_other(upper, lower, gap):
     return page
 
 
-ONE_IS_MISSED = pytest.mark.xfail(reason="the upper signature gets too little confidence")
-
-
-@pytest.mark.parametrize(
-    ("upper", "lower"), [(2, 9), (4, 11), pytest.param(5, 12, marks=ONE_IS_MISSED)]
-)
+@pytest.mark.parametrize(("upper", "lower"), [(2, 9), (4, 11), (5, 12)])
 def test_two_people_who_signed_close_below_each_other_are_not_enrolled(verifier, upper, lower):
     page = below_each_other(signed(1, writer=upper), signed(1, writer=lower), gap=0.1)
     with pytest.raises(ImageError, match="signed in more than one hand"):
