@@ -85,6 +85,9 @@ def visit(browser, service, morning):
         pages.append(page)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("request", lambda request: is_foreign(request) and faults.append(request.url))
+        # A page's first route makes Chromium begin to intercept, and a request that follows at once
+        # can slip through. This one matches nothing, and keeps it intercepting from the start.
+        page.route("**/never", lambda route: route.abort())
         if role:
             page.add_init_script(f"sessionStorage.token ??= '{morning[1][role]}'")
         page.goto(f"{service.url}#/{address}")
