@@ -74,6 +74,6 @@ def gpds() -> Iterator[Row]:
     gap = max(
         abs(before[name] - again[name])
         for before, again in zip(first.result, whole.result, strict=False)
-        for name in before.keys() - {"fold"}
+        for name in before.keys() - {"fold", "threshold_from"}
     )
     yield Row("gpds_0rf at GPDS's size, cached, on CUDA", whole.seconds, "a minute", 60, 1, gap)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from itertools import compress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +20,8 @@ from rdv_torch.systems import Graded, System
 from rdv_torch.systems.cases import Case, score_cases
 
 Array = np.ndarray
+#: Where a threshold comes from: the protocol, or writers that the system had or had not learned.
+_Origin = Literal["given", "learned", "held_out"]
 
 _LOG = logging.getLogger(__name__)
 #: The threshold lies in the tail of the strangers' scores, so it meets more of them than a test.
@@ -60,6 +62,7 @@ class FoldResult(NamedTuple):
     thresholds: Array
     column: int
     outcomes: Outcomes
+    threshold_from: _Origin = "given"
 
 
 def column_of(system: System) -> int:
@@ -121,13 +124,14 @@ def evaluate_fold(
         ]
     scored = _trials(system, plans)
     trials, learned = scored[: len(fold.test)], scored[len(fold.test) :]
+    origin: _Origin = "held_out"
     if given is not None:
-        thresholds = np.full(trials[0].scores.shape[-1], given, float)
+        origin, thresholds = "given", np.full(trials[0].scores.shape[-1], given, float)
     elif thresholds is None:
-        thresholds = _thresholds(learned, protocol)
+        origin, thresholds = "learned", _thresholds(learned, protocol)
     column = column_of(system)
     outcomes = protocol.probe(system, fold, float(thresholds[column]))
-    return FoldResult(fold.name, trials, thresholds, column, outcomes)
+    return FoldResult(fold.name, trials, thresholds, column, outcomes, origin)
 
 
 def _given_threshold(protocol: Protocol) -> float | None:

@@ -146,7 +146,12 @@ def summarise(folds: Sequence[FoldResult]) -> dict[str, Any]:
         "intervals": intervals,
         "by_a": _numbered(by_a),
         "by_fold": [
-            {"fold": fold.name, "threshold": float(fold.thresholds[column]), **row[column]}
+            {
+                "fold": fold.name,
+                "threshold": float(fold.thresholds[column]),
+                "threshold_from": fold.threshold_from,
+                **row[column],
+            }
             for fold, row in zip(folds, table, strict=True)
         ],
         "by_writer": writers,

@@ -203,13 +203,17 @@ class Memorising(ByName):
         return super().one(references, question) - 3 * (kind == "f" and writer in self.known)
 
 
-def held_out_rates(writers, **settings):
+def held_out_summary(writers, **settings):
     data, system = paper_dataset(writers, 24, 30), Memorising()
     protocol = TwoFold(repeats=1, draws=2, **settings)
     fold = protocol.folds(data, data)[0]
     thresholds = held_out_thresholds(system, fold, protocol, system.learn)
     system.learn(fold)
-    return summarise([evaluate_fold(system, fold, protocol, thresholds)])["metrics"]
+    return summarise([evaluate_fold(system, fold, protocol, thresholds)])
+
+
+def held_out_rates(writers, **settings):
+    return held_out_summary(writers, **settings)["metrics"]
 
 
 def test_the_threshold_comes_from_writers_that_were_not_learned():
@@ -230,6 +234,11 @@ def test_the_threshold_rejects_at_least_the_asked_share_of_genuine_signatures():
 def test_too_few_writers_to_hold_out_are_reported(caplog):
     assert held_out_rates(6) == held_out_rates(6, threshold_parts=1)
     assert caplog.text.count("3 writers make no 2 parts") == 1
+
+
+@pytest.mark.parametrize(("writers", "origin"), [(6, "learned"), (8, "held_out")])
+def test_the_results_say_where_the_threshold_comes_from(writers, origin):
+    assert held_out_summary(writers)["by_fold"][0]["threshold_from"] == origin
 
 
 def test_each_part_is_tested_once_and_never_learned():
