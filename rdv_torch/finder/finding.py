@@ -25,7 +25,7 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 #: A page is searched at this many pixels, which is about 60 dpi for A4.
 PAGE_PIXELS = 350_000
 #: The least confidence of a find that counts as a signature.
-SURE = 0.36
+SURE = 0.33
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1
@@ -36,9 +36,6 @@ _GLANCE, _GLANCE_MEAN, _GLANCE_MARGIN = 260, 160, 32
 _LONGEST = 300
 #: A large find needs only this confidence, because the image was probably cut out around it.
 _SURE_IF_LARGE = 0.3
-#: On the page, each word of a large signature looks like a signature of its own. The large find
-#: replaces such words unless they are surer by more than this.
-_WORDS_LEAD = 0.25
 #: The words of one signature lie closer together than this share of the longer one's length.
 _WORDS_GAP = 0.6
 #: A find is alone on the image if this share of the ink lies within this share of its length.
@@ -74,18 +71,10 @@ def find_boxes(overview: Overview, detector: Detect) -> list[Find]:
     zoom = math.sqrt(PAGE_PIXELS / (image.width * image.height))
     on_page = _detect(detector, image, np.array([0, 0, *image.size]), zoom)
     large = [find for find in glance if zoom * boxes.sides(find.box).max() > _LONGEST]
-    on_page = _surest_first([_confirmed(find, glance) for find in on_page])
-    wholes, rest = [], list(on_page)
-    for find in large:
-        words = [each for each in on_page if each.is_sure and _are_one(each.box, find.box)]
-        if _stand_apart(words):
-            continue
-        surest_word = words[0].confidence if words else 0
-        if find.confidence >= max(_SURE_IF_LARGE, surest_word - _WORDS_LEAD):
-            wholes.append(find._replace(is_sure=True))
-        else:
-            rest.append(find)
-    return _surest_first(_distinct(wholes + _surest_first(rest)))
+    # On the page, each word of a large signature looks like a signature of its own.
+    large = [find for find in large if not _is_several(find, on_page)]
+    wholes = [find._replace(is_sure=True) for find in large if find.confidence >= _SURE_IF_LARGE]
+    return _surest_first(_distinct(wholes + _surest_first(on_page + large)))
 
 
 def _detect(detector: Detect, image: Image.Image, part: Array, zoom: float) -> list[Find]:
@@ -118,22 +107,14 @@ def _alone(finds: list[Find], overview: Overview) -> Find | None:
     return Find(np.where(is_near, overview.extent, find.box), find.confidence)
 
 
-def _confirmed(find: Find, glance: list[Find]) -> Find:
-    """An unsure find on the page counts if the glance is sure of the same box."""
-    same = (each for each in glance if boxes.overlap(each.box, find.box) > _AGREEING)
-    second = next(same, find)
-    if second.is_sure and not find.is_sure:
-        return find._replace(confidence=second.confidence, is_sure=True)
-    return find
-
-
 def _surest_first(finds: list[Find]) -> list[Find]:
     return sorted(finds, key=lambda find: -find.confidence)
 
 
-def _stand_apart(finds: list[Find]) -> bool:
-    """Whether they are several signatures in a row, which a glance takes for the words of one."""
-    from_the_left = sorted((find.box for find in finds), key=lambda box: box[0])
+def _is_several(large: Find, on_page: list[Find]) -> bool:
+    """Whether it holds several signatures in a row, which a glance takes for the words of one."""
+    within = (find.box for find in on_page if find.is_sure and _are_one(find.box, large.box))
+    from_the_left = sorted(within, key=lambda box: box[0])
     in_a_row = map(np.array, pairwise(from_the_left))
     return any(boxes.gaps(pair).max() > _WORDS_GAP * boxes.sides(pair).max() for pair in in_a_row)
 

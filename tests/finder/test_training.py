@@ -19,7 +19,7 @@ from rdv_torch.finder.network import WEIGHTS, load_finder, read_finder
 from rdv_torch.finder.training import lettering, losses, variation
 from rdv_torch.finder.training.examples import DetectorBatch, DetectorExamples, LifterExamples
 from rdv_torch.finder.training.module import Learning
-from rdv_torch.finder.training.pages import clean_signatures, load, read_labels
+from rdv_torch.finder.training.pages import load, read_labels
 from rdv_torch.finder.training.run import Training
 from rdv_torch.finder.training.supplies import Supplies
 from rdv_torch.ink import boxes
@@ -60,8 +60,8 @@ def test_the_weights_are_small_and_the_fast_networks_are_the_same():
 
 def test_examples_repeat_with_their_seed_in_a_spawned_process_too(labelled):
     pages = [load(page) for page in read_labels(labelled)]
-    assert [len(clean_signatures(page)) for page in pages] == [1] * 4
-    examples = DetectorExamples([pages], Supplies([], []), 12, 2, [3])
+    assert [len(page.inks) for page in pages] == [1] * 4
+    examples = DetectorExamples([pages], Supplies(), 12, 2, [3])
     sent = pickle.loads(pickle.dumps(examples))  # as it reaches a spawned worker
     torch.testing.assert_close(examples.batch(), sent.batch())
 
@@ -81,7 +81,7 @@ def test_a_box_stays_on_its_ink_however_the_batch_is_varied():
 
 
 def test_the_ink_that_the_lifter_is_to_keep_lies_in_its_box():
-    batch = variation.for_lifter(LifterExamples([], Supplies([], []), 16, 1, [3]).batch())
+    batch = variation.for_lifter(LifterExamples([], Supplies(), 16, 1, [3]).batch())
     share, weight = losses.ink_targets(batch)
     own, other = weight * (share > 0.5), weight * (share < 0.5)
     assert (own * batch.inside[:, 0]).sum() > 0.85 * own.sum()

@@ -60,6 +60,27 @@ class Elements:
             self.sheet.sign(mark, left, top, self._pen if self._chance(0.7) else self._any_pen())
         self._trim(left, top, mark.size, trimmings)
 
+    def _sign_in(self, box: np.ndarray) -> None:
+        """A signature of about the size of ``box``, in its place."""
+        random, (width, height) = self._random, box[2:] - box[:2]
+        self.span = max(width, 2 * height) * random.lognormal(0, 0.15)
+        mark = self._signature()
+        mark = scaled(mark, min(1, 1.8 * height / mark.height))
+        left, middle = random.normal((box[0], (box[1] + box[3]) / 2), 0.12 * height)
+        self.sheet.sign(mark, left, middle - mark.height / 2, self._pen)
+
+    def _note(self) -> None:
+        """A few handwritten lines, as a reader leaves them on a letter."""
+        random, supplies = self._random, self._supplies
+        height, slope = self._text_size * random.uniform(1.6, 4), random.normal(8, 12)
+        left, top = random.uniform(0, 0.8, 2) * self.sheet.pen.size
+        for _ in range(random.integers(2, 4)):
+            line = (supplies.date if self._chance(0.25) else supplies.entry)(random)
+            line = turned(scaled(line, height / line.height), slope)
+            if self.sheet.is_free(left, top, *line.size):
+                self.sheet.write(line, left, top, self._pen)
+            top += height * random.uniform(0.9, 1.4)
+
     def _trim(self, left: float, top: float, sides: tuple[int, int], trimmings: float) -> None:
         """A line, captions, a date, a frame and a stamp for the signature at this place."""
         random, supplies, size = self._random, self._supplies, self._text_size

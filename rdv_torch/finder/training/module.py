@@ -7,21 +7,20 @@ import torch
 from lightning.pytorch import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
-from torch.optim import AdamW
 from torch.optim.lr_scheduler import LambdaLR
 
 from rdv_torch.finder.finding import Find, find_boxes
 from rdv_torch.finder.overview import Overview
+from rdv_torch.finder.training.optimiser import Muon
 from rdv_torch.finder.training.pages import LoadedPage
 from rdv_torch.finder.training.scoring import average_precision
 
 _WARM_UP_STEPS = 60
 #: The learning rate falls to nothing over this last share of the steps.
 _DECAY_SHARE = 0.7
-_WEIGHT_DECAY = 0.05
 #: Batches of different formats have different statistics. So normalisation averages over many, and
 #: is fixed for this last share of the steps, in which the network gets used to the averages.
-_AVERAGED_BATCHES, _FIXED_SHARE = 50, 0.3
+_AVERAGED_BATCHES, _FIXED_SHARE = 50, 0.4
 
 
 class Learning(LightningModule):
@@ -50,10 +49,7 @@ class Learning(LightningModule):
         self._found: list[tuple[list[Find], LoadedPage]] = []
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        filters = [each for each in self.parameters() if each.ndim == 4]
-        others = [each for each in self.parameters() if each.ndim != 4]
-        groups: list[dict[str, Any]] = [{"params": filters}, {"params": others, "weight_decay": 0}]
-        optimiser = AdamW(groups, self._learning_rate, (0.9, 0.98), weight_decay=_WEIGHT_DECAY)
+        optimiser = Muon(self.parameters(), self._learning_rate)
         schedule = LambdaLR(optimiser, lambda step: self._share_of_the_rate(step))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 

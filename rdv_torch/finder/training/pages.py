@@ -5,30 +5,28 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps, ImageStat
 
 from rdv_torch.data.layouts import images_among, list_files
 from rdv_torch.documents.decoding import decode, decode_page
 from rdv_torch.documents.files import read
 from rdv_torch.errors import InputError
-from rdv_torch.finder.lifting import MARGIN, own_shares
+from rdv_torch.finder.lifting import MARGIN, SPECKS, lift
 from rdv_torch.finder.network import WEIGHTS, load_finder
 from rdv_torch.ink import boxes
-from rdv_torch.ink.light import even_darkness
 from rdv_torch.ink.pieces import find_pieces
+from rdv_torch.ink.threshold import ink_threshold
 
 LABELS = "pages.json"
 
 #: Pages are kept in memory no larger than this.
 _MAX_SIDE = 1700
-#: Ink is surely print where the shipped finder gives a pen less than this share of it.
-_PRINT = 0.12
-#: A piece belongs to a signature if this share of it lies in the box.
-_INSIDE = 0.5
-#: Print touches a signature if more than this share of its pieces' ink is surely print.
-_MOST_PRINT = 0.008
-#: A mark is taller than print from this share of the page's long side.
-_TALL = 0.014
+#: A lifted signature is not used if more than this share of its ink is in doubt.
+_MOST_DOUBT = 0.1
+#: A mark is larger than print from this share of the page's long side.
+_LARGE = 0.012
+#: A scrawl's ink fills between these shares of its box.
+_FILLED = 0.05, 0.45
 
 
 class Labelled(NamedTuple):
@@ -40,11 +38,15 @@ class Labelled(NamedTuple):
 
 
 class LoadedPage(NamedTuple):
-    """``decoys`` are the boxes of tall marks, such as logos and notes, to tell signatures from."""
+    """A page in memory, with its ``boxes`` in the same pixels."""
 
     image: Image.Image
     boxes: np.ndarray
+    #: The boxes of other scrawls, such as logos and notes, to tell signatures from.
     decoys: np.ndarray
+    #: The page with its signatures erased, and the ink of those that the lifter is sure of.
+    unsigned: Image.Image
+    inks: list[Image.Image]
 
 
 def read_labels(folder: Path) -> list[Labelled]:
@@ -56,23 +58,16 @@ def read_labels(folder: Path) -> list[Labelled]:
 
 
 def load(labelled: Labelled) -> LoadedPage:
-    """The page in memory, with its boxes in the same pixels."""
+    """Read a page, and lift its signatures with the shipped lifter."""
     name, content = read(labelled.file)
     page = decode_page(content, name)
     image = Image.fromarray(page.pixels)
     _, _, width, height = page.box_in_file((0, 0, *image.size))
     image.thumbnail((_MAX_SIDE, _MAX_SIDE))
-    zoom = np.tile(np.divide(image.size, (width, height)), 2)
-    return LoadedPage(image, labelled.boxes * zoom, _tall_marks(image))
-
-
-def clean_signatures(page: LoadedPage) -> list[Image.Image]:
-    """The ink of the boxed signatures that no print touches.
-
-    Colour pages give none, because a stamp or faint print there passes for a part of the signature.
-    """
-    found = (_lone_ink(page.image, box) for box in page.boxes if page.image.mode == "L")
-    return [ink for ink in found if ink]
+    places = labelled.boxes * np.tile(np.divide(image.size, (width, height)), 2)
+    unsigned = image.copy() if len(places) else image
+    inks = [ink for box in places if (ink := _lift_off(unsigned, box))]
+    return LoadedPage(image, places, _scrawls(unsigned), unsigned, inks)
 
 
 def lone_signatures(folder: Path) -> list[Image.Image]:
@@ -92,27 +87,26 @@ def _labelled(folder: Path, page: dict) -> Labelled:
     return Labelled(folder / page["file"], places, [each.get("signer") for each in signatures])
 
 
-def _tall_marks(image: Image.Image) -> np.ndarray:
+def _scrawls(image: Image.Image) -> np.ndarray:
+    """The boxes of marks that are larger than print, and neither solid nor straight."""
     pieces = find_pieces(np.asarray(image.convert("L").reduce(2)) < 170)
-    tall = pieces.last[:, 0] - pieces.first[:, 0] > _TALL * max(image.size) / 2
-    return 2.0 * np.concatenate([pieces.first[tall, ::-1], pieces.last[tall, ::-1] + 1], 1)
+    places = np.concatenate([pieces.first[:, ::-1], pieces.last[:, ::-1] + 1], 1)
+    is_large = boxes.sides(places).min(1) > _LARGE * max(image.size) / 2
+    filled = pieces.area / boxes.area(places)
+    return 2.0 * places[is_large & (filled > _FILLED[0]) & (filled < _FILLED[1])]
 
 
-def _lone_ink(image: Image.Image, box: np.ndarray) -> Image.Image | None:
-    """Whole pieces are kept, so these teach more than the finder that sorts them knows."""
-    frame = boxes.in_whole_pixels(boxes.widened(box, MARGIN * boxes.sides(box).max()), image.size)
-    image, box = image.crop(frame), box - frame[:2] * 2
-    darkness = even_darkness(np.asarray(image))
-    shares = own_shares(image, box, load_finder(WEIGHTS).lifter)
-    pieces = find_pieces(darkness > darkness.max() // 4)
-    inside, share = (
-        np.bincount(pieces.owner, plane.ravel()[pieces.pixels]) / pieces.area
-        for plane in (boxes.mask_of(box, image.size), shares)
-    )
-    kept = pieces.pixels[((inside > _INSIDE) & (share > _PRINT))[pieces.owner]]
-    if not len(kept) or np.mean(shares.ravel()[kept] < _PRINT) > _MOST_PRINT:
+def _lift_off(page: Image.Image, box: np.ndarray) -> Image.Image | None:
+    """Erase a signature from ``page``, and return its ink. One in doubt goes with its whole box."""
+    frame = boxes.in_whole_pixels(boxes.widened(box, MARGIN * boxes.sides(box).max()), page.size)
+    cut_out = page.crop(frame)
+    paper = tuple(ImageStat.Stat(cut_out).median)
+    darkness, quality = lift(cut_out, box - frame[:2] * 2, load_finder(WEIGHTS).lifter)
+    is_ink = darkness > ink_threshold(darkness)
+    if quality.doubt > _MOST_DOUBT or not is_ink.any():
+        page.paste(paper, boxes.in_whole_pixels(box, page.size))
         return None
-    ink = np.zeros_like(darkness)
-    ink.ravel()[kept] = darkness.ravel()[kept]
-    found = ImageOps.autocontrast(Image.fromarray(ink))
-    return found.crop(found.getbbox())
+    strokes = Image.fromarray(darkness > ink_threshold(darkness) // 3).resize(cut_out.size)
+    page.paste(paper, frame, strokes.convert("L").filter(ImageFilter.MaxFilter(3)))
+    ink = ImageOps.autocontrast(Image.fromarray(darkness))
+    return ink.crop(boxes.in_whole_pixels(boxes.bulk(is_ink, SPECKS), ink.size))

@@ -10,7 +10,6 @@ from datetime import timedelta
 from functools import cached_property
 from hashlib import sha256
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -39,6 +38,7 @@ WEIGHTS_FILE = "finder.safetensors"
 BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 _CHECKPOINT, _SETTINGS = "checkpoint", "settings.json"
+_LEAST = {"steps": 1, "batch_size": 2, "repeats": 1, "hold_out": 2, "processes": 1, "workers": 0}
 _MAX_GRADIENT = 5.0
 #: How often a checkpoint is saved, and how many times the detector is validated.
 _SAVE_EVERY, _VALIDATIONS = timedelta(minutes=1), 5
@@ -82,11 +82,11 @@ class Training:
     seed: int
     device: str
     precision: Any
+    processes: int
     workers: int
 
     def __post_init__(self) -> None:
-        counts = {"steps": 1, "batch_size": 2, "repeats": 1, "hold_out": 2, "workers": 0}
-        for setting, least in counts.items():
+        for setting, least in _LEAST.items():
             require_count(setting, getattr(self, setting), least)
         if any(isinstance(each, str) for each in (self.pages, self.signatures, self.stages)):
             raise InputError("pages, signatures and stages are lists, such as pages=[DIR]")
@@ -100,7 +100,7 @@ class Training:
         finder = self._first_networks()
         # Workers compose the examples, so the network leaves them their cores.
         threads = torch.get_num_threads()
-        torch.set_num_threads(max(1, threads - self.workers))
+        torch.set_num_threads(max(1, threads // self.processes - self.workers))
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", module="lightning")
@@ -131,7 +131,7 @@ class Training:
 
         trainer = self._trainer(folder, steps)
         groups, held_out, supplies = self._material
-        # The examples differ after a restart, and between Slurm's tasks.
+        # The examples differ after a restart, and between processes.
         seed = [self.seed, done, trainer.global_rank]
         examples = stage.examples(groups, supplies, self.batch_size, self.repeats, seed)
         is_on_a_gpu = trainer.strategy.root_device.type == "cuda"
@@ -160,8 +160,7 @@ class Training:
         finder = read_finder(WEIGHTS if self.start in (None, "shipped") else Path(str(self.start)))
         if self.start is None:
             finder.detector = _from_the_backbone()
-            return finder
-        if not isinstance(finder.detector, Detector):  # format 1 has only a lifter to carry over
+        elif not isinstance(finder.detector, Detector):  # format 1 has only a lifter to carry over
             finder.detector = read_finder(WEIGHTS).detector
         cast(Detector, finder.detector).freeze_first_layers()
         return finder
@@ -175,14 +174,15 @@ class Training:
                 held_out += loaded[self.hold_out - 1 :: self.hold_out]
                 del loaded[self.hold_out - 1 :: self.hold_out]
                 groups.append(loaded)
-            from_pages = list(chain(*pool.map(real.clean_signatures, chain(*groups))))
-        lone = [ink for folder in self.signatures for ink in real.lone_signatures(Path(folder))]
-        return _Material(groups, held_out, Supplies(from_pages, lone))
+        from_pages = [[ink for page in group for ink in page.inks] for group in groups]
+        lone = [real.lone_signatures(Path(folder)) for folder in self.signatures]
+        return _Material(groups, held_out, Supplies(from_pages + lone))
 
     def _trainer(self, folder: Path, steps: int) -> Trainer:
-        """Under Slurm, each task takes its own examples, and their gradients are averaged."""
+        """Each process, or each of Slurm's tasks, takes its own examples and shares its gradients."""
         device = resolve_device(self.device)
-        tasks, nodes = (int(os.environ.get(name, 1)) for name in ("SLURM_NTASKS", "SLURM_NNODES"))
+        tasks = int(os.environ.get("SLURM_NTASKS", self.processes))
+        nodes = int(os.environ.get("SLURM_NNODES", 1))
         saving = ModelCheckpoint(
             folder, _CHECKPOINT, train_time_interval=_SAVE_EVERY, enable_version_counter=False
         )

@@ -23,29 +23,34 @@ class Scene(Elements):
     """Each public method fills the sheet with one kind of scene. Most numbers here are odds."""
 
     def real_page(self, pages: Sequence[LoadedPage]) -> None:
-        """A part of a real page, often with one more signature."""
-        random, page = self._random, pick(pages, self._random)
-        image, boxes, decoys = page
+        """A part of a real page, often signed anew or with a note on it."""
+        random, is_of_a_signature = self._random, self._chance(0.55)
+        subjects = [page.boxes if is_of_a_signature else page.decoys for page in pages]
+        # Most of a page is plain print, which is soon learned.
+        odds = np.sqrt([min(len(each), 9) + 0.05 for each in subjects])
+        chosen = random.choice(len(pages), p=odds / odds.sum())
+        page, image = pages[chosen], pages[chosen].image
         zoom = math.sqrt(_ON_A_PAGE / (image.width * image.height)) * random.lognormal(0, 0.22)
-        centre = random.uniform(0.05, 0.95, 2) * image.size
-        is_signature = len(boxes) and self._chance(0.6)
-        if is_signature or (len(decoys) and self._chance(0.75)):
-            box = pick(list(boxes if is_signature else decoys), random)
-            if not is_signature:  # one mark may be a part of a word, or a whole border
-                reach = max(image.size) * random.uniform(0.03, 0.1) * np.array([1, 0.4])
-                middle = random.uniform(box[:2], box[2:])
-                box = np.concatenate([middle - reach, middle + reach])
-            if self._close_up:
-                zoom = self.span / max(box[2] - box[0], 1.5 * (box[3] - box[1]))
-            slack = np.maximum(0, np.divide(self.sheet.pen.size, zoom) - box[2:] + box[:2])
-            centre = (box[:2] + box[2:]) / 2 + slack * random.uniform(-0.5, 0.5, 2)
-        elif self._close_up:
-            zoom *= random.uniform(1.4, 3)
+        if is_of_a_signature and len(page.boxes):
+            box = pick(list(page.boxes), random)
+        else:  # a decoy may be a part of a word, or a whole border
+            reach = max(image.size) * random.uniform(0.03, 0.1) * np.array([1, 0.4])
+            decoy = pick(list(page.decoys) or [np.array([0, 0, *image.size])], random)
+            middle = random.uniform(decoy[:2], decoy[2:])
+            box = np.concatenate([middle - reach, middle + reach])
+        if self._close_up:
+            zoom = self.span / max(box[2] - box[0], 1.5 * (box[3] - box[1]))
         zooms = zoom * np.array([1, random.lognormal(0, 0.1)])
-        self._lay_page(page, centre, zooms)
-        if self._chance(0.1 if self.sheet.marks else 0.3):
-            self._text_size = 9 * zoom * math.sqrt(image.width * image.height / _ON_A_PAGE)
-            self._signing_field(trimmings=0.35)
+        shown = self.sheet.pen.size / zooms
+        slack = np.maximum(0, shown - box[2:] + box[:2])
+        centre = (box[:2] + box[2:]) / 2 + slack * random.uniform(-0.5, 0.5, 2)
+        on_the_page = np.sort([0.48 * shown, image.size - 0.48 * shown], 0)
+        self._lay_page(page, centre.clip(*on_the_page), zooms, signed_anew=self._chance(0.45))
+        self._text_size = 9 * zoom * math.sqrt(image.width * image.height / _ON_A_PAGE)
+        if self._chance(0.12):
+            self._signing_field(trimmings=1.2)
+        if self._chance(0.2):
+            self._note()
         if self._chance(0.08):
             self._stamp(*random.uniform(0, self.sheet.pen.size))
 
@@ -263,15 +268,25 @@ class Scene(Elements):
         if self._chance(0.35):
             self._signing_field(trimmings=1)
 
-    def _lay_page(self, page: LoadedPage, centre: np.ndarray, zooms: np.ndarray) -> None:
-        """Print a real page with its point ``centre`` in the middle of the sheet."""
-        image, boxes, decoys = page
+    def _lay_page(
+        self, page: LoadedPage, centre: np.ndarray, zooms: np.ndarray, signed_anew: bool = False
+    ) -> None:
+        """Print a real page with its point ``centre`` in the middle of the sheet.
+
+        Few people signed the real pages. Other signatures in the same places teach the detector
+        where one belongs, which it would not need to know if it had those hands by heart.
+        """
         corner = (centre - (self._width, self._height) / zooms / 2).round()
-        self._lay_image(image, corner, zooms)
-        self.sheet.marks += [Mark(_oval(box, corner, zooms)) for box in boxes]
-        # The tall marks on a grey letter are mostly notes, and on a colour page mostly stamps.
-        written = (*boxes, *decoys) if image.mode == "L" else boxes
-        self.sheet.unsorted += [_oval(box, corner, zooms) for box in written]
+        self._lay_image(page.unsigned if signed_anew else page.image, corner, zooms)
+        for place in (Mark(_oval(box, corner, zooms)) for box in page.boxes):
+            if not signed_anew:
+                self.sheet.marks.append(place)
+                self.sheet.unsorted.append(place.points)
+            elif self._chance(0.9):
+                self._sign_in(place.box)
+        # The decoys on a grey letter are mostly notes, and on a colour page mostly stamps.
+        if page.image.mode == "L":
+            self.sheet.unsorted += [_oval(box, corner, zooms) for box in page.decoys]
 
     def _lay_image(self, image: Image.Image, corner: np.ndarray, zooms: np.ndarray) -> None:
         end = (corner + (self._width, self._height) / zooms).round()

@@ -41,10 +41,10 @@ class Stock(Generic[Item]):
 
 
 class Supplies:
-    """The real signatures ``from_pages`` are used twice as often as the ``lone`` ones."""
+    """Each group of real ``cut_outs`` is used equally often, since a small one has other hands."""
 
-    def __init__(self, from_pages: Sequence[Image.Image], lone: Sequence[Image.Image]) -> None:
-        self._cut_outs = [group for group in (from_pages, from_pages, lone) if group]
+    def __init__(self, cut_outs: Sequence[Sequence[Image.Image]] = ()) -> None:
+        self._cut_outs = [group for group in cut_outs if group]
         self.signature = Stock(self._signature, 3 * _FRESH)
         self.entry = Stock(self._entry)
         self.initials = Stock(hands.initials)
