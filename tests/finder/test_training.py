@@ -21,6 +21,7 @@ from rdv_torch.finder.training.examples import DetectorBatch, DetectorExamples, 
 from rdv_torch.finder.training.module import Learning
 from rdv_torch.finder.training.pages import load, read_labels
 from rdv_torch.finder.training.run import Training
+from rdv_torch.finder.training.scenes import Scene
 from rdv_torch.finder.training.supplies import Supplies
 from rdv_torch.ink import boxes
 from rdv_torch.synthesis.documents import card, form
@@ -64,6 +65,19 @@ def test_examples_repeat_with_their_seed_in_a_spawned_process_too(labelled):
     examples = DetectorExamples([pages], Supplies(), 12, 2, [3])
     sent = pickle.loads(pickle.dumps(examples))  # as it reaches a spawned worker
     torch.testing.assert_close(examples.batch(), sent.batch())
+
+
+def test_a_real_page_is_signed_anew_in_the_place_of_its_signature(labelled):
+    page = load(read_labels(labelled)[0])
+    place = page.boxes[0].astype(int).tolist()
+    before, after = (np.asarray(each.crop(place)) < 170 for each in (page.image, page.unsigned))
+    assert after.sum() < before.sum() / 20
+
+    scene = Scene(page.image.size, (100, 200), Supplies(), np.random.default_rng(0))
+    scene._lay_page(page, np.divide(page.image.size, 2), np.ones(2), signed_anew=True)
+    (mark,) = scene.sheet.marks
+    assert boxes.overlap(mark.box, page.boxes[0]) > 0.3
+    assert scene.sheet.is_written_on
 
 
 def test_a_box_stays_on_its_ink_however_the_batch_is_varied():

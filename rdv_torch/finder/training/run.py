@@ -179,7 +179,7 @@ class Training:
         return _Material(groups, held_out, Supplies(from_pages + lone))
 
     def _trainer(self, folder: Path, steps: int) -> Trainer:
-        """Each process, or each of Slurm's tasks, takes its own examples and shares its gradients."""
+        """Each process or Slurm task takes its own examples, and their gradients are averaged."""
         device = resolve_device(self.device)
         tasks = int(os.environ.get("SLURM_NTASKS", self.processes))
         nodes = int(os.environ.get("SLURM_NNODES", 1))
