@@ -25,7 +25,7 @@ Detect = Callable[[Tensor], Sequence[Tensor]]
 #: A page is searched at this many pixels, which is about 60 dpi for A4.
 PAGE_PIXELS = 350_000
 #: The least confidence of a find that counts as a signature.
-SURE = 0.33
+SURE = 0.36
 
 #: The least confidence of a mark that may be a signature.
 _UNSURE = 0.1

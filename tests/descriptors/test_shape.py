@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 from rdv_torch import Scan
 from rdv_torch.descriptors import Covariances, Ink, Strokes, describe, strokes_cpu
+from rdv_torch.descriptors.keypoints import _neighbourhoods, kept_keypoints
 from rdv_torch.descriptors.neighbourhoods import neighbourhoods
 from rdv_torch.descriptors.strokes import EVEN_POINTS, turned
 from rdv_torch.imaging import Sample
@@ -128,6 +129,9 @@ def test_kept_keypoints_give_the_plain_forms_distances_in_any_pose(keypoints):
 
 
 def test_a_verdict_computes_no_neighbourhood_twice_and_none_of_a_reference(verifier):
+    # An earlier test may have asked about the same signature.
+    kept_keypoints.cache_clear()
+    _neighbourhoods.cache_clear()
     enrolment = verifier.enroll([signature(0, 7, index, False) for index in range(3)])
     references = {each.numpy().tobytes() for each in strokes_of(enrolment.samples)}
     with patch.object(strokes_cpu, "neighbourhoods", wraps=strokes_cpu.neighbourhoods) as kernel:

@@ -55,7 +55,9 @@ class Muon(AdamW):
 
     @torch.no_grad()
     def _move(self, weights: Tensor, gradient: Tensor, rate: float) -> None:
-        momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
+        if not self.state[weights]:  # AdamW restores no state that lacks a step
+            self.state[weights] = {"step": torch.zeros(()), "momentum": torch.zeros_like(weights)}
+        momentum = self.state[weights]["momentum"]
         momentum.lerp_(gradient, 1 - _MOMENTUM)
         direction = _orthogonal(gradient.lerp(momentum, _MOMENTUM).flatten(1))
         size = rate * _TYPICAL_STEP * max(direction.shape) ** 0.5
