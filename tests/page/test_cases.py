@@ -19,7 +19,7 @@ from tests.page.support import (
 pytestmark = pytest.mark.servers
 
 #: The customer's signature on the sample form, in shares of the page.
-SIGNATURE = (0.1, 0.52), (0.45, 0.64)
+SIGNATURE = (0.05, 0.48), (0.5, 0.68)
 UNDECIDED = "The kept picture cannot decide this. Compare it yourself"
 
 
