@@ -11,8 +11,9 @@ from rdv_torch.data.layouts import images_among, list_files
 from rdv_torch.documents.decoding import decode, decode_page
 from rdv_torch.documents.files import read
 from rdv_torch.errors import InputError
-from rdv_torch.finder.lifting import MARGIN, SPECKS, lift
+from rdv_torch.finder.lifting import SPECKS, lift
 from rdv_torch.finder.network import WEIGHTS, load_finder
+from rdv_torch.finder.preparation import with_margin
 from rdv_torch.ink import boxes
 from rdv_torch.ink.pieces import find_pieces
 from rdv_torch.ink.threshold import ink_threshold
@@ -98,15 +99,16 @@ def _scrawls(image: Image.Image) -> np.ndarray:
 
 def _lift_off(page: Image.Image, box: np.ndarray) -> Image.Image | None:
     """Erase a signature from ``page``, and return its ink. One in doubt goes with its whole box."""
-    frame = boxes.in_whole_pixels(boxes.widened(box, MARGIN * boxes.sides(box).max()), page.size)
+    frame = boxes.in_whole_pixels(with_margin(box), page.size)
     cut_out = page.crop(frame)
     paper = tuple(ImageStat.Stat(cut_out).median)
     darkness, quality = lift(cut_out, box - frame[:2] * 2, load_finder(WEIGHTS).lifter)
-    is_ink = darkness > ink_threshold(darkness)
+    threshold = ink_threshold(darkness)
+    is_ink = darkness > threshold
     if quality.doubt > _MOST_DOUBT or not is_ink.any():
         page.paste(paper, boxes.in_whole_pixels(box, page.size))
         return None
-    strokes = Image.fromarray(darkness > ink_threshold(darkness) // 3).resize(cut_out.size)
+    strokes = Image.fromarray(darkness > threshold // 3).resize(cut_out.size)
     page.paste(paper, frame, strokes.convert("L").filter(ImageFilter.MaxFilter(3)))
     ink = ImageOps.autocontrast(Image.fromarray(darkness))
     return ink.crop(boxes.in_whole_pixels(boxes.bulk(is_ink, SPECKS), ink.size))
